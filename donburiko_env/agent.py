@@ -1,0 +1,34 @@
+"""What an agent is. None is ever handed a `Game`, so none can cheat."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from donburiko_env.history import Event
+
+Observation = Mapping[str, np.ndarray]  # "observation" and "action_mask", as the environment gives them
+
+
+class Agent(Protocol):
+    """The usual kind: a function from observations to probabilities, asked in batches."""
+
+    def policy(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """(n, 79) probabilities, zero on illegal actions, for (n, 75) observations and (n, 79) masks."""
+
+
+class ActingAgent(Protocol):
+    """One that can only name a move, such as a language model."""
+
+    def act(self, observation: Observation) -> int | str:
+        """One legal action, as a number or as text."""
+
+
+class RememberingAgent(Protocol):
+    """One that follows the whole game."""
+
+    def new_memory(self, seat: int) -> Any:
+        """The state for one seat of one game. `decide` gets it back, and may change it in place."""
+
+    def decide(self, memory: Any, events: Sequence[Event], observation: Observation) -> int | str:
+        """One legal action, given the events that this seat has seen since its last decision."""

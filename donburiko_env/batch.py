@@ -1,0 +1,301 @@
+"""`BatchEnv`: thousands of games a call, on threads."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from donburiko_env import batch_kernels as kernels
+from donburiko_env.actions import NUM_ACTIONS, IllegalActionError, action_number
+from donburiko_env.batch_kernels import SLOT, WAIT
+from donburiko_env.cards import MAX_CARDS, NONE
+from donburiko_env.chance import ACTIONS, DEALS, as_seed, streams
+from donburiko_env.checks import as_integer, whole_number, whole_numbers
+from donburiko_env.decks import deck_array
+from donburiko_env.history import Event, Witness
+from donburiko_env.observation import FULL_STATE_SIZE, OBSERVATION_SIZE
+from donburiko_env.refusal import refusal
+from donburiko_env.rewards import forfeits, reward_code
+from donburiko_env.rules import Rules, RulesLike, as_rules
+from donburiko_env.state import copy_states, new_states
+from donburiko_env.threads import available_cores, run_in_slices
+from donburiko_env.worlds import MAX_ROUND_ACTIONS
+
+GAMES_PER_THREAD = 1024  # with fewer, waking a thread costs more than it saves
+_NO_ACTION = NUM_ACTIONS  # stands for anything that is not an action at all
+
+
+@dataclass(frozen=True, eq=False)
+class SavedBatch:
+    """A copy of a batch's games, for `BatchEnv.restore`. It lives in memory, and is not a file format."""
+
+    rules: Rules
+    states: np.ndarray
+    finals: np.ndarray
+    slots: np.ndarray
+    decks: np.ndarray
+    logs: np.ndarray
+
+
+class BatchEnv:
+    """Many games under the same rules, dealt and ready. Each step takes one action for each game's mover.
+
+    Args:
+        rules: a preset's name, or `Rules`.
+        num_games: how many games run side by side.
+        seed: with a game's place, episode and round, it fixes the deck. Game 0 is dealt like `Game(rules, seed)`.
+        reward: `win` or `margin`.
+        autoreset: deal a game's successor in the step that ends it. Otherwise it waits for `reset`.
+        threads: at most this many; None for all cores. Results don't depend on it.
+        histories: log actions, so that `history` works.
+        on_illegal: `raise` and move no game, or `forfeit` each game with an illegal action.
+
+    >>> batch = BatchEnv("mini", num_games=100)
+    >>> rewards, done = batch.step(batch.random_actions())
+    >>> batch.observations.shape, rewards.shape, done.shape
+    ((100, 75), (100, 2), (100,))
+    """
+
+    def __init__(
+        self,
+        rules: RulesLike = "standard",
+        num_games: int = 4096,
+        seed: int | None = 0,
+        reward: str = "win",
+        autoreset: bool = True,
+        threads: int | None = None,
+        histories: bool = False,
+        *,
+        on_illegal: str = "raise",
+    ) -> None:
+        self._rules = as_rules(rules)
+        count = whole_number("num_games", num_games, 1)
+        self._reward, self._forfeits, self._autoreset = reward_code(reward), forfeits(on_illegal), bool(autoreset)
+        threads = available_cores() if threads is None else whole_number("threads", threads, 1)
+        self._slices = min(threads, count // GAMES_PER_THREAD)
+        self._states, self._finals = new_states(self._rules, count), new_states(self._rules, count)
+        self._slots = np.zeros(count, SLOT)
+        self._decks = np.empty((count, 0, MAX_CARDS), np.int8)
+        self._logs = np.zeros((count, self._rules.rounds * MAX_ROUND_ACTIONS if histories else 0), np.int8)
+        self._accepted = np.empty(count, np.int8)
+        self._observations = np.empty((count, OBSERVATION_SIZE), np.int8)
+        self._masks = np.empty((count, NUM_ACTIONS), np.int8)
+        self._players = np.empty(count, np.int8)
+        self.reset(seeds=as_seed(seed))
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    @property
+    def num_games(self) -> int:
+        return len(self._states)
+
+    @property
+    def observations(self) -> np.ndarray:
+        """(games, 75) int8, of each game's mover. Each step overwrites it in place."""
+        return self._observations
+
+    @property
+    def masks(self) -> np.ndarray:
+        """(games, 79) int8, of each game's mover; all zero for a game that is over. Overwritten in place."""
+        return self._masks
+
+    @property
+    def players(self) -> np.ndarray:
+        """(games,) int8: each game's mover, or last mover if it is over. Overwritten in place."""
+        return self._players
+
+    @property
+    def points(self) -> np.ndarray:
+        """A new (games, players) array."""
+        return self._states["points"][:, : self._rules.players].astype(np.int64)
+
+    @property
+    def bank(self) -> np.ndarray:
+        """A new (games,) array."""
+        return self._states["bank"].astype(np.int64)
+
+    @property
+    def is_over(self) -> np.ndarray:
+        """Which games await `reset`. With autoreset, none ever does."""
+        return self._slots["legal"] == 0
+
+    @property
+    def final_points(self) -> np.ndarray:
+        """(games, players): the points of the game that last ended in each place, or zeros if none has."""
+        return self._finals["points"][:, : self._rules.players].astype(np.int64)
+
+    @property
+    def final_winners(self) -> np.ndarray:
+        """(games, players) booleans: who won the game that last ended in each place."""
+        winners = np.empty((self.num_games, self._rules.players), np.bool_)
+        kernels.mark_winners(self._finals, winners)
+        return winners
+
+    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Make one action in each game; -1 leaves a game as it is.
+
+        Returns new arrays: (games, players) rewards, and which games are done. Under autoreset, a done game's
+        observation is already its successor's. Without it, a game stays done until it is reset.
+        """
+        count = len(self._states)
+        game = kernels.accept(self._slots, self._action_numbers(actions), self._forfeits, self._accepted)
+        if game != NONE:
+            raise self.refusal(game, np.asarray(actions, object)[game])
+        rewards, done = np.empty((count, self._rules.players)), np.empty(count, np.bool_)
+        games = (self._states, self._finals, self._slots, self._decks, self._logs)
+        outputs = (self._observations, self._masks, self._players, rewards, done)
+        run_in_slices(
+            kernels.step, count, self._slices, *games, self._accepted, self._reward, self._autoreset, *outputs
+        )
+        return rewards, done
+
+    def _action_numbers(self, actions: Any) -> np.ndarray:
+        array = np.asarray(actions, object) if isinstance(actions, list | tuple) else np.asarray(actions)
+        if array.shape != self._players.shape:
+            raise IllegalActionError(f"actions must have shape {self._players.shape}, one a game, not {array.shape}")
+        if array.dtype.kind == "i":
+            return np.require(array, np.int64, "CW")
+        if array.dtype.kind == "u":
+            return np.minimum(array, _NO_ACTION).astype(np.int64)
+        if array.dtype.kind in "OU":
+            return np.array([_number_or_not(action) for action in array.tolist()], np.int64)
+        fractional = np.flatnonzero(array != np.round(array)) if array.dtype.kind == "f" else []
+        if len(fractional):
+            raise self.refusal(fractional[0], array[fractional[0]].item())
+        raise IllegalActionError(f"actions must be integers, not {array.dtype}")
+
+    def refusal(self, game: int, action: Any) -> IllegalActionError:
+        """The error that says why `action` is not legal in `game`."""
+        return refusal(self._states[game], action, f"game {game}: ")
+
+    def random_actions(self) -> np.ndarray:
+        """One uniformly drawn legal action for each game, or -1 where it is over. Drawing never changes the deals."""
+        actions = np.empty(len(self._slots), np.int64)
+        kernels.draw_actions(self._slots, actions)
+        return actions
+
+    def observe(self, players: Any, games: Any = None, *, final: bool = False) -> np.ndarray:
+        """New observations for one seat in every game, or for a seat in each; of all games, or of `games`.
+
+        With `final`, they show the last table of the game that last ended in each place.
+        """
+        games, seats = self._games_and_seats(games, players)
+        states = self._finals if final else self._states
+        if final and not states["round"][games].all():
+            raise ValueError(f"no game has ended yet in place {games[states['round'][games].argmin()]}")
+        observations = np.empty((len(games), OBSERVATION_SIZE), np.int8)
+        kernels.observe_seats(states, games, seats, observations)
+        return observations
+
+    def state(self, players: Any = 0, games: Any = None) -> np.ndarray:
+        """Like `observe`, followed by every secret of the round: for critics, never for policies."""
+        games, seats = self._games_and_seats(games, players)
+        rows = np.empty((len(games), FULL_STATE_SIZE), np.int8)
+        kernels.observe_states(self._states, games, seats, rows)
+        return rows
+
+    def history(self, game: int, player: int) -> list[Event]:
+        """The events that `player` has seen in the game now in place `game`."""
+        if not self._logs.shape[1]:
+            raise ValueError("this batch keeps no histories: make it with histories=True")
+        game = whole_number("game", game, 0, self.num_games - 1)
+        player = whole_number("player", player, 0, self._rules.players - 1)
+        here = slice(game, game + 1)
+        opening, decks = copy_states(self._states[here]), self._decks[here].copy()
+        kernels.start(np.zeros(1, np.int64), opening, self._slots[here].copy(), decks)
+        return Witness(opening, decks[0], player).events(self._logs[game, : self._slots["logged"][game]].tolist())
+
+    def reset(self, games: Any = None, seeds: Any = None, decks: Any = None) -> None:
+        """Deal new games.
+
+        Args:
+            games: which, as indices or as a boolean mask; None for all.
+            seeds: None goes on to each place's next episode. One seed starts as a new batch with that seed would.
+                With one for each of `games`, each is dealt like `Game(rules, seed)`, wherever it is in the batch.
+            decks: for each of `games`, None or its decks for the first rounds. They last for this episode.
+        """
+        games = self._games(games)
+        if len(np.unique(games)) < len(games):
+            raise ValueError("games names a game twice")
+        given = self._given_decks(decks, len(games))
+        if seeds is None:
+            self._slots["episode"][games] += 1
+        else:
+            seeds, places = _seeds_and_places(seeds, games)
+            self._slots["deals"][games] = streams(seeds, DEALS, places)
+            self._slots["draws"][games] = streams(seeds, ACTIONS, games)
+            self._slots["episode"][games] = 0
+        more_rounds = max(map(len, given), default=0) - self._decks.shape[1]
+        if more_rounds > 0:
+            self._decks = np.pad(self._decks, ((0, 0), (0, more_rounds), (0, 0)), constant_values=NONE)
+        self._decks[games] = NONE
+        for game, rounds in zip(games, given, strict=False):
+            self._decks[game, : len(rounds)] = rounds
+        kernels.start(games, self._states, self._slots, self._decks)
+        self._publish(games)
+
+    def _given_decks(self, decks: Any, count: int) -> list[np.ndarray]:
+        if decks is None:
+            return []
+        if not isinstance(decks, list | tuple | np.ndarray) or len(decks) != count:
+            raise ValueError(f"decks must be a list with an entry for each of the {count} games: its decks, or None")
+        return [deck_array(self._rules, rounds, f"decks[{index}]") for index, rounds in enumerate(decks)]
+
+    def save(self) -> SavedBatch:
+        """A copy of every game, with its coming deals and random actions."""
+        states, finals = copy_states(self._states), copy_states(self._finals)
+        return SavedBatch(self._rules, states, finals, self._slots.copy(), self._decks.copy(), self._logs.copy())
+
+    def restore(self, saved: SavedBatch) -> None:
+        """Go back to what `save` returned, from this batch or one like it. One copy can be restored many times."""
+        if not isinstance(saved, SavedBatch):
+            raise ValueError(f"restore takes what save() returned, not {type(saved).__name__}")
+        if saved.rules != self._rules:
+            raise ValueError(f"the saved batch has other rules: {saved.rules.differences(self._rules)}")
+        if len(saved.states) != self.num_games:
+            raise ValueError(f"the saved batch has {len(saved.states)} games, not {self.num_games}")
+        if saved.logs.shape != self._logs.shape:
+            raise ValueError("the saved batch and this one must both keep histories, or neither")
+        if not self._autoreset or saved.slots["legal"].all():
+            self._states, self._finals = copy_states(saved.states), copy_states(saved.finals)
+            self._slots, self._decks, self._logs = saved.slots.copy(), saved.decks.copy(), saved.logs.copy()
+            self._publish(self._games(None))
+        else:
+            raise ValueError("the saved batch has games that are over, which a batch with autoreset can't hold")
+
+    def _publish(self, games: np.ndarray) -> None:
+        kernels.publish(games, self._states, self._slots, self._observations, self._masks, self._players)
+
+    def _games(self, games: Any) -> np.ndarray:
+        if games is None:
+            return np.arange(self.num_games, dtype=np.int64)
+        array = np.atleast_1d(games)
+        if array.dtype != np.bool_:
+            return whole_numbers("games", array, 0, self.num_games - 1)
+        if array.shape != (self.num_games,):
+            raise ValueError(f"a boolean mask of games must have shape ({self.num_games},), not {array.shape}")
+        return np.flatnonzero(array).astype(np.int64)
+
+    def _games_and_seats(self, games: Any, players: Any) -> tuple[np.ndarray, np.ndarray]:
+        games = self._games(games)
+        return games, whole_numbers("players", players, 0, self._rules.players - 1, len(games))
+
+
+def _number_or_not(action: Any) -> int:
+    try:
+        return WAIT if as_integer(action) == WAIT else action_number(action)
+    except IllegalActionError:
+        return _NO_ACTION
+
+
+def _seeds_and_places(seeds: Any, games: np.ndarray) -> tuple[Any, Any]:
+    """The seeds, and the place in a batch whose deals each game is to get."""
+    if np.ndim(seeds) == 0:
+        return as_seed(seeds), games
+    if np.shape(seeds) != games.shape:
+        raise ValueError(f"seeds must be one number, or have shape {games.shape}, not {np.shape(seeds)}")
+    if isinstance(seeds, np.ndarray) and seeds.dtype.kind in "iu" and (seeds >= 0).all():
+        return seeds, 0
+    return [as_seed(whole_number("seed", seed, 0)) for seed in seeds], 0

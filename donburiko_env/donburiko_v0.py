@@ -1,0 +1,161 @@
+"""The PettingZoo AEC environment. Its number changes only if observations, actions or seeded deals do."""
+
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Space
+from pettingzoo import AECEnv
+
+from donburiko_env import spaces
+from donburiko_env.actions import IllegalActionError
+from donburiko_env.chance import as_seed
+from donburiko_env.checks import one_of
+from donburiko_env.game import Game
+from donburiko_env.rewards import forfeits, reward_code
+from donburiko_env.rules import RulesLike, as_rules
+
+
+class DonburikoEnv(AECEnv):
+    """Donburiko for `player_0`, `player_1` and so on.
+
+    Args:
+        num_players: 2 to 4. It sizes `standard`, and must agree with any other rules.
+        rules: a preset's name, or `Rules`.
+        reward: `win`, paid at the end, or `margin`, paid after every action.
+        on_illegal: `raise` an IllegalActionError and change nothing, or `forfeit` the game.
+        render_mode: `ansi` for text, from the view of the agent whose turn it is.
+
+    The order of calls is checked here, because PettingZoo's wrapper for that would halve the speed.
+    """
+
+    metadata = {"name": "donburiko_v0", "render_modes": ["ansi"], "is_parallelizable": False, "render_fps": 1}  # noqa: RUF012
+
+    def __init__(
+        self,
+        num_players: int | None = None,
+        rules: RulesLike = "standard",
+        reward: str = "win",
+        on_illegal: str = "raise",
+        render_mode: str | None = None,
+    ) -> None:
+        super().__init__()
+        self.rules = as_rules(rules, num_players)
+        reward_code(reward)
+        self._reward, self._forfeits = reward, forfeits(on_illegal)
+        if render_mode is not None:
+            one_of("render_mode", render_mode, self.metadata["render_modes"])
+        self.render_mode = render_mode
+        self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self.observation_spaces = {agent: spaces.masked_observation_space() for agent in self.possible_agents}
+        self.action_spaces = {agent: spaces.ActionSpace() for agent in self.possible_agents}
+        self.state_space = spaces.state_space()
+        self._seed, self._episode = as_seed(None), 0
+        self._game: Game | None = None
+
+    @property
+    def game(self) -> Game:
+        """The game being played, secrets and all."""
+        if self._game is None:
+            raise RuntimeError("call reset() first: no game has been dealt")
+        return self._game
+
+    def observation_space(self, agent: str) -> Space:
+        return self.observation_spaces[one_of("agent", agent, self.possible_agents)]
+
+    def action_space(self, agent: str) -> Space:
+        return self.action_spaces.get(agent) or self.action_spaces[one_of("agent", agent, self.possible_agents)]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Deal a new game: the first of `seed`, or with no seed the next. `options["decks"]` fixes its first decks."""
+        seed, episode = (self._seed, self._episode + 1) if seed is None else (as_seed(seed), 0)
+        self._game = Game(self.rules, seed, (options or {}).get("decks"), episode=episode, reward=self._reward)
+        self._seed, self._episode = seed, episode
+        self.agents = self.possible_agents.copy()
+        self.agent_selection = self.agents[self.game.current_player]
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
+
+    def observe(self, agent: str) -> dict[str, np.ndarray]:
+        """New arrays of what `agent` knows and may do. Valid for any agent at any time after `reset`."""
+        if agent not in self._seats:
+            one_of("agent", agent, self.possible_agents)
+        return (self._game or self.game)._see(self._seats[agent])
+
+    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
+        self.game  # noqa: B018 - fails at once if nothing has been dealt
+        return self._selections(max_iter)
+
+    def _selections(self, most: int) -> Iterator[str]:
+        while self.agents and most > 0:
+            most -= 1
+            yield self.agent_selection
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        game, agent = self._game or self.game, self.agent_selection
+        observation = self.observe(agent) if observe else None
+        return observation, self._cumulative_rewards.get(agent, 0.0), game._over, False, self.infos.get(agent, {})
+
+    def step(self, action: Any) -> None:
+        game = self._game or self.game
+        if game._over:
+            self._retire(action)
+            return
+        try:
+            game.step(action)
+        except IllegalActionError:
+            if not self._forfeits:
+                raise
+            game.forfeit()
+        agents = self.agents
+        self._cumulative_rewards[self.agent_selection] = 0.0
+        if game._over or self._reward == "margin":
+            self.rewards = dict(zip(agents, game.rewards, strict=True))
+            self._accumulate_rewards()
+        # New dicts, since some wrappers write into the ones that they are given.
+        infos = self.infos = {}
+        for agent in agents:
+            infos[agent] = {}
+        if game._over:
+            self.terminations = dict.fromkeys(agents, True)
+            self.agent_selection = agents[0]
+        else:
+            self.agent_selection = agents[game._mover]
+
+    def _retire(self, action: Any) -> None:
+        """Each agent's one `step(None)` after the end."""
+        if not self.agents:
+            raise IllegalActionError("the game is over and every agent has left it: call reset()")
+        if action is not None:
+            raise IllegalActionError(f"the game is over, so the only legal move is None, not {action!r}")
+        leaving = self.agent_selection
+        self.agents = [agent for agent in self.agents if agent != leaving]
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, True)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos = {agent: {} for agent in self.agents}
+        del self._cumulative_rewards[leaving]
+        if self.agents:
+            self.agent_selection = self.agents[0]
+
+    def state(self) -> np.ndarray:
+        """Everything about the round, hidden cards included, for a central critic."""
+        return self.game.state()
+
+    def render(self) -> str | None:
+        if self.render_mode is None:
+            warnings.warn("render() shows nothing: make the environment with render_mode='ansi'", stacklevel=2)
+            return None
+        return self.game.render(self._seats[self.agent_selection])
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+
+# PettingZoo's customary names. No wrapper stands between them.
+env = raw_env = DonburikoEnv

@@ -1,0 +1,247 @@
+"""`Game`: one game, for people, search and replay."""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from donburiko_env import engine
+from donburiko_env.actions import NUM_ACTIONS, IllegalActionError, action_number
+from donburiko_env.cards import LABELS, NONE
+from donburiko_env.chance import DEALS, WORLDS, as_seed, branch, stream, streams
+from donburiko_env.checks import whole_number
+from donburiko_env.compiler import entry_point
+from donburiko_env.decks import deal_next, deck_array
+from donburiko_env.history import FORFEIT, Event, Witness, points_of, winners_of
+from donburiko_env.legal import is_legal, write_mask
+from donburiko_env.observation import FULL_STATE_SIZE, OBSERVATION_SIZE, as_observations, observe, observe_everything
+from donburiko_env.primitives import as_record
+from donburiko_env.refusal import refusal
+from donburiko_env.render.text import table_text
+from donburiko_env.rewards import reward_code, write_rewards
+from donburiko_env.rules import RulesLike, as_rules
+from donburiko_env.state import DEALING, STATE, copy_states, new_states
+from donburiko_env.worlds import sample_world
+
+# What `_step` returns in place of the next mover.
+_REFUSED, _ENDED = -1, -2
+_PLAIN_INTEGERS = (int, np.int64)
+_INT8 = np.dtype(np.int8)  # NumPy allocates sooner given this than given the type
+
+
+# These take the state as plain bytes, which Numba's dispatcher recognises much sooner than a record.
+@entry_point
+def _start(raw: np.ndarray, seed: np.ndarray, episode: int, decks: np.ndarray) -> None:
+    state = as_record(raw, STATE)
+    engine.begin(state, branch(stream(seed[0], DEALS, 0), episode))
+    deal_next(state, decks)
+
+
+@entry_point
+def _step(raw: np.ndarray, action: int, decks: np.ndarray, reward: int, rewards: np.ndarray) -> int:
+    state = as_record(raw, STATE)
+    mover = state["mover"]
+    before = state["points"][mover]
+    if action == FORFEIT and state["legal"]:
+        engine.forfeit(state)
+    elif is_legal(state["legal"], action):
+        engine.step(state, action)
+    else:
+        return _REFUSED
+    write_rewards(state, reward, mover, before, rewards)
+    if state["phase"] == DEALING:
+        deal_next(state, decks)
+    return _ENDED if engine.is_over(state) else int(state["mover"])
+
+
+@entry_point
+def _observe(raw: np.ndarray, seat: int, observation: np.ndarray, mask: np.ndarray) -> None:
+    state = as_record(raw, STATE)
+    observe(state, seat, observation)
+    write_mask(state["legal"] if seat == state["mover"] else 0, mask)
+
+
+@entry_point
+def _observe_everything(raw: np.ndarray, seat: int, row: np.ndarray) -> None:
+    observe_everything(as_record(raw, STATE), seat, row)
+
+
+class Game:
+    """One game, dealt and ready for its first move.
+
+    `decks` are lists of labels for the first rounds, in dealing order; `seed` and `episode` shuffle the rest.
+    `reward` chooses what `rewards` holds after each action.
+
+    >>> game = Game("micro", decks=["1 2 5 4 3 -2 L"])
+    >>> game.step("down 5 a")
+    >>> game.step("take a")
+    >>> game.points, game.is_over, game.winners
+    ([3, 11], True, [1])
+    """
+
+    def __init__(
+        self,
+        rules: RulesLike = "standard",
+        seed: int | None = 0,
+        decks: Any = None,
+        *,
+        episode: int = 0,
+        reward: str = "win",
+    ) -> None:
+        self.rules = as_rules(rules)
+        self._reward = reward_code(reward)
+        self._decks = deck_array(self.rules, decks)
+        self._raw = new_states(self.rules).view(np.uint8)
+        episode = whole_number("episode", episode, 0, 2**62)
+        _start(self._raw, np.array([as_seed(seed)], np.uint64), episode, self._decks)
+        self._opening = self._raw.tobytes()
+        self._actions: list[int] = []
+        self._rewards = np.zeros(self.rules.players)
+        self._mover = 0
+        self._over = False
+
+    @classmethod
+    def sample(cls, rules: RulesLike, observation: Any, seed: int | None = 0) -> "Game":
+        """A world that fits what one seat knows, drawn uniformly, with that seat numbered as it really sits.
+
+        The draw takes no hint from how others played. Its histories start at the observed round.
+        """
+        game = cls(rules)
+        array = as_observations(observation["observation"] if isinstance(observation, dict) else observation, ndim=1)
+        states = game._raw.view(STATE)
+        opening = copy_states(states)
+        game._actions = sample_world(states, opening, array, streams(as_seed(seed), WORLDS, 0))
+        game._opening = opening.tobytes()
+        game._mover, game._over = int(states[0]["mover"]), bool(engine.is_over(states[0]))
+        return game
+
+    @property
+    def _state(self) -> Any:
+        return self._raw.view(STATE)[0]
+
+    @property
+    def current_player(self) -> int:
+        """Who is to move; once the game is over, who moved last."""
+        return self._mover
+
+    @property
+    def is_over(self) -> bool:
+        return self._over
+
+    @property
+    def points(self) -> list[int]:
+        return points_of(self._state)
+
+    @property
+    def bank(self) -> int:
+        return int(self._state["bank"])
+
+    @property
+    def round(self) -> int:
+        """The round's number, from 1."""
+        return int(self._state["round"])
+
+    @property
+    def winners(self) -> list[int]:
+        """The players who share the win; none before the end."""
+        return winners_of(self._state)
+
+    @property
+    def rewards(self) -> list[float]:
+        """Each seat's reward for the last action."""
+        return self._rewards.tolist()
+
+    @property
+    def actions(self) -> list[int]:
+        """Every action so far. Like the game itself, this shows hidden cards: give agents a `history`."""
+        return [action for action in self._actions if action != FORFEIT]
+
+    @property
+    def forfeited(self) -> bool:
+        """Whether the game ended because `current_player` forfeited it."""
+        return self._actions[-1:] == [FORFEIT]
+
+    @property
+    def decks(self) -> list[list[str]]:
+        """The deck of each round so far, in dealing order. With `actions`, they replay the game."""
+        replay = self.clone()
+        replay._raw = np.frombuffer(bytearray(self._opening), np.uint8)
+        if replay.round > 1:
+            raise ValueError("a world sampled after the first round has no earlier decks")
+        decks = {1: replay._state["deck"].tolist()}
+        for action in self._actions:
+            replay._advance(action)
+            decks[replay.round] = replay._state["deck"].tolist()
+        return [[LABELS[kind] for kind in deck if kind != NONE] for deck in decks.values()]
+
+    def legal_actions(self) -> list[int]:
+        """In rising order; empty once the game is over."""
+        return self._see(self._mover)["action_mask"].nonzero()[0].tolist()
+
+    def step(self, action: Any) -> None:
+        """Make the mover's action, given as a number or as text. An IllegalActionError leaves all as it was."""
+        if type(action) in _PLAIN_INTEGERS and 0 <= (number := int(action)) < NUM_ACTIONS:
+            self._advance(number)
+            return
+        try:
+            number = action_number(action)
+        except IllegalActionError:
+            raise refusal(self._state, action) from None
+        self._advance(number)
+
+    def forfeit(self) -> None:
+        """End the game against the mover. The others share the win."""
+        self._advance(FORFEIT)
+
+    def _advance(self, action: int) -> None:
+        outcome = _step(self._raw, action, self._decks, self._reward, self._rewards)
+        if outcome >= 0:
+            self._mover = outcome
+        elif outcome == _ENDED:
+            self._over = True
+        else:
+            raise refusal(self._state, action)
+        self._actions.append(action)
+
+    def observation(self, player: int) -> np.ndarray:
+        """What `player` knows of this round, as a new int8 array."""
+        return self.observe(player)["observation"]
+
+    def observe(self, player: int) -> dict[str, np.ndarray]:
+        """The observation with its action mask, as an agent's `act` takes them. Only the mover's mask has ones."""
+        return self._see(self._seat(player))
+
+    def _see(self, seat: int) -> dict[str, np.ndarray]:
+        observation, mask = np.empty(OBSERVATION_SIZE, _INT8), np.empty(NUM_ACTIONS, _INT8)
+        _observe(self._raw, seat, observation, mask)
+        return {"observation": observation, "action_mask": mask}
+
+    def state(self, player: int = 0) -> np.ndarray:
+        """`player`'s observation followed by every secret of the round: for critics, never for policies."""
+        row = np.empty(FULL_STATE_SIZE, np.int8)
+        _observe_everything(self._raw, self._seat(player), row)
+        return row
+
+    def history(self, player: int) -> list[Event]:
+        """The events that `player` saw in the whole game. Later calls only add to the list."""
+        return Witness(np.frombuffer(self._opening, STATE), self._decks, self._seat(player)).events(self._actions)
+
+    def clone(self) -> "Game":
+        """An independent copy, which will be dealt the same decks."""
+        return copy.copy(self)
+
+    def __copy__(self) -> "Game":
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        twin._raw, twin._rewards, twin._actions = self._raw.copy(), self._rewards.copy(), self._actions.copy()
+        return twin
+
+    def render(self, player: int | None = None) -> str:
+        """The table as text, as `player` sees it. With no player it shows only what everyone knows."""
+        return table_text(self.observation(0 if player is None else player), public=player is None)
+
+    def __str__(self) -> str:
+        return self.render()
+
+    def _seat(self, player: Any) -> int:
+        return whole_number("player", player, 0, self.rules.players - 1)

@@ -1,0 +1,195 @@
+"""Game records: JSON Lines, one game a line. Reading one never runs code."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from donburiko_env.actions import ACTION_TEXTS, NUM_ACTIONS, IllegalActionError
+from donburiko_env.cards import LABELS, NONE, plain
+from donburiko_env.decks import deck_array
+from donburiko_env.files import PathLike, write_whole
+from donburiko_env.game import Game
+from donburiko_env.observation import OBSERVATION_SIZE
+from donburiko_env.rules import MAX_PLAYERS, Rules
+from donburiko_env.settings import check_version, written_rules
+from donburiko_env.textfiles import LineError, known_keys, parse_json, read_text
+
+VERSION = 1
+MAX_FILE_BYTES = 256 << 20
+MAX_LINE = 1 << 18  # characters; the longest possible game takes about 40,000
+_KEYS = ("version", "rules", "decks", "actions", "agents")
+_FORFEIT = "forfeit"
+
+
+@dataclass(frozen=True)
+class GameRecord:
+    """One game, finished or not. `from_dict` and `from_game` make one that is known to replay.
+
+    >>> record = GameRecord.from_dict({"rules": "micro", "decks": ["1 2 5 4 3 -2 L"], "actions": ["down 5 a", 72]})
+    >>> record.replay().points
+    [3, 11]
+    """
+
+    rules: Rules
+    decks: tuple[tuple[str, ...], ...]
+    actions: tuple[int, ...]
+    agents: tuple[str, ...] | None = None  # who sat in each seat
+    forfeited: bool = False  # by the player to move after the last action
+
+    @classmethod
+    def from_game(cls, game: Game, agents: Sequence[str] | None = None) -> "GameRecord":
+        decks = tuple(map(tuple, game.decks))
+        return cls(game.rules, decks, tuple(game.actions), _agents(agents, game.rules), game.forfeited)
+
+    @classmethod
+    def from_dict(cls, written: Any) -> "GameRecord":
+        """Check a line's JSON, by playing it."""
+        if isinstance(written, dict):
+            check_version(next((value for key, value in written.items() if plain(key) == "version"), 1), VERSION)
+        fields = known_keys(written, _KEYS, "a record")
+        missing = [key for key in ("rules", "decks", "actions") if fields.get(key) is None]
+        if missing:
+            raise ValueError(f"a record needs {' and '.join(missing)}")
+        rules = written_rules(fields["rules"])
+        kinds = deck_array(rules, fields["decks"]).tolist()
+        decks = tuple(tuple(LABELS[kind] for kind in deck if kind != NONE) for deck in kinds)
+        if not decks:
+            raise ValueError("decks must hold at least the first round's deck")
+        if not isinstance(fields["actions"], list):
+            raise ValueError("actions must be a list of moves, as text or as numbers")
+        game = Game(rules, decks=decks)
+        for number, action in enumerate(fields["actions"], 1):
+            if game.round > len(decks):
+                raise ValueError(f"action {number} is in round {game.round}, for which decks has no deck")
+            try:
+                _make(game, action)
+            except IllegalActionError as error:
+                raise IllegalActionError(f"action {number}: {error}") from None
+        return cls(rules, decks, tuple(game.actions), _agents(fields.get("agents"), rules), game.forfeited)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "version": VERSION,
+            "rules": self.rules.to_dict(),
+            **({} if self.agents is None else {"agents": list(self.agents)}),
+            "decks": [list(deck) for deck in self.decks],
+            "actions": [ACTION_TEXTS[action] for action in self.actions] + [_FORFEIT] * self.forfeited,
+        }
+
+    def replay(self, reward: str = "win") -> Game:
+        """The game after its last action. If that starts a round with no deck here, seed 0 deals it."""
+        *_, game = self.positions(reward)
+        return game
+
+    def outcome(self) -> dict[str, Any]:
+        game = self.replay()
+        return {"points": game.points, "winners": game.winners, "is_over": game.is_over}
+
+    def positions(self, reward: str = "win") -> Iterator[Game]:
+        """One `Game`, yielded before each action and again at the end. Clone it to keep a position."""
+        game = Game(self.rules, decks=self.decks, reward=reward)
+        for action in self.actions:
+            yield game
+            game.step(action)
+        if self.forfeited:
+            yield game
+            game.forfeit()
+        yield game
+
+
+def _make(game: Game, action: Any) -> None:
+    text = plain(action) if isinstance(action, str) else ""
+    if text == _FORFEIT:
+        game.forfeit()
+    else:
+        game.step(int(text) if text.isdecimal() and len(text) < 10 else action)
+
+
+def _agents(names: Any, rules: Rules) -> tuple[str, ...] | None:
+    if names is None:
+        return None
+    if not (isinstance(names, list | tuple) and len(names) == rules.players and all(isinstance(n, str) for n in names)):
+        raise ValueError(f"agents must be a list of {rules.players} names, one for each seat")
+    return tuple(name.strip().encode(errors="replace").decode() for name in names)
+
+
+def read_records(path: PathLike) -> list[GameRecord]:
+    """Every game in a file, checked. A ValueError names the file and the line at fault."""
+    records = []
+    for first_line, text in _entries(read_text(path, MAX_FILE_BYTES)):
+        try:
+            if len(text) > MAX_LINE:
+                raise ValueError(f"the game is longer than the limit of {MAX_LINE:,} characters")
+            records.append(GameRecord.from_dict(parse_json(text)))
+        except ValueError as error:
+            line = first_line + (error.line - 1 if isinstance(error, LineError) else 0)
+            raise ValueError(f"{path}, line {line}: {error}") from None
+    if not records:
+        raise ValueError(f"{path} holds no games")
+    return records
+
+
+def _entries(text: str) -> Iterator[tuple[int, str]]:
+    """Each game's text with its first line's number. A game that an editor has laid out runs from a lone { to a }."""
+    laid_out: list[str] = []
+    for number, line in enumerate(text.split("\n"), 1):
+        if laid_out or line.strip() == "{":
+            laid_out.append(line)
+            if line.rstrip() == laid_out[0].rstrip().replace("{", "}"):
+                yield number - len(laid_out) + 1, "\n".join(laid_out)
+                laid_out = []
+        elif line.strip().strip("\ufeff"):
+            yield number, line
+    if laid_out:
+        yield number - len(laid_out) + 1, "\n".join(laid_out)
+
+
+def write_records(path: PathLike, records: Iterable[GameRecord]) -> None:
+    """Write the file whole, or not at all."""
+    write_whole(path, "".join(json.dumps(record.to_dict()) + "\n" for record in records))
+
+
+def records_to_arrays(records: Iterable[GameRecord], reward: str = "win") -> dict[str, np.ndarray]:
+    """One row for each decision, in the order played, for offline learning.
+
+    `games`, `seats`, `observations`, `masks` and `actions` are the decision's. `rewards` has each of 4 seats' reward
+    for it, `returns` the mover's from there to the end of the record, and `dones` whether it ended its game.
+    """
+    columns: dict[str, tuple[list[Any], type, tuple[int, ...]]] = {
+        "games": ([], np.int64, ()),
+        "seats": ([], np.int64, ()),
+        "observations": ([], np.int8, (OBSERVATION_SIZE,)),
+        "masks": ([], np.int8, (NUM_ACTIONS,)),
+        "actions": ([], np.int64, ()),
+        "rewards": ([], np.float64, (MAX_PLAYERS,)),
+        "returns": ([], np.float64, ()),
+        "dones": ([], np.bool_, ()),
+    }
+    for number, record in enumerate(records):
+        for name, values in _decisions(record, number, reward).items():
+            columns[name][0].extend(values)
+    return {name: np.array(rows, dtype).reshape(-1, *shape) for name, (rows, dtype, shape) in columns.items()}
+
+
+def _decisions(record: GameRecord, number: int, reward: str) -> dict[str, Any]:
+    count = len(record.actions)
+    seats, views, rewards = [], [], np.zeros((count, MAX_PLAYERS))
+    for made, game in enumerate(record.positions(reward)):
+        if made and count:  # a forfeit's reward goes with the last action
+            rewards[min(made, count) - 1, : record.rules.players] += game.rewards
+        if made < count:
+            seats.append(game.current_player)
+            views.append(game.observe(game.current_player))
+    return {
+        "games": [number] * count,
+        "seats": seats,
+        "observations": [view["observation"] for view in views],
+        "masks": [view["action_mask"] for view in views],
+        "actions": record.actions,
+        "rewards": rewards,
+        "returns": rewards[::-1].cumsum(axis=0)[::-1][range(count), seats],
+        "dones": (np.arange(count) == count - 1) & game.is_over,
+    }

@@ -1,0 +1,119 @@
+"""The decoder: an observation as plain Python values, with players numbered as they really sit."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from donburiko_env.actions import ROW_NAMES
+from donburiko_env.cards import HIDDEN, LABELS, NONE
+from donburiko_env.engine import next_player, starter
+from donburiko_env.observation import OBSERVATION, OBSERVATION_HIGH, OBSERVATION_LOW, as_observations
+from donburiko_env.rules import MAX_ROWS
+from donburiko_env.state import DOWN, TOOK
+
+PHASES = ("turn", "fives", "over", "forfeited")
+MOVES = ("up", "down", "take")
+
+
+@dataclass(frozen=True)
+class Card:
+    label: str | None  # None if the observer can't see it
+    player: int | None  # who played it; None for a row's starting card
+    face_down: bool  # as it was played
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    cards: tuple[Card, ...]
+    stakes: int
+    taker: int | None
+    fives: int | None
+
+
+@dataclass(frozen=True)
+class Turn:
+    player: int
+    move: str  # "up", "down" or "take"
+    row: str
+    card: str | None  # None for a take, or if the observer can't see it
+
+
+@dataclass(frozen=True)
+class View:
+    seat: int
+    round: int
+    phase: str  # "turn", "fives", "over" or "forfeited"
+    mover: int  # once the game has ended, whoever moved last
+    last_round: bool
+    bank: int
+    points: tuple[int, ...]
+    opening_points: tuple[int, ...]
+    hand: tuple[str, ...]
+    rows: tuple[Row, ...]
+    turns: tuple[Turn, ...]
+
+
+def decode(observation: Any) -> View:
+    """Read one observation: the array, or the dict that the environment gives.
+
+    >>> from donburiko_env import Game
+    >>> game = Game("micro", decks=["1 2 3 4 5 -2 L"])
+    >>> game.step("down 3 b")
+    >>> view = decode(game.observation(1))
+    >>> view.hand, view.points, view.rows[1].cards[1]
+    (('4',), (3, 4), Card(label=None, player=0, face_down=True))
+    """
+    array = as_observations(observation["observation"] if isinstance(observation, dict) else observation, ndim=1)
+    named = array.view(OBSERVATION)[0]
+    seat, players = int(named["seat"]), int((named["points"] != NONE).sum())
+    if (array < OBSERVATION_LOW).any() or (array > OBSERVATION_HIGH).any() or not seat < players >= 2:
+        raise ValueError("this is not an observation: a value is outside its field's range")
+
+    def by_seat(name: str) -> tuple[int, ...]:
+        return tuple(np.roll(named[name][:players], seat).tolist())
+
+    rows, turns = _read_table(named, players)
+    return View(
+        seat=seat,
+        round=int(named["round"]),
+        phase=PHASES[named["phase"]],
+        mover=(seat + int(named["mover"])) % players,
+        last_round=bool(named["last_round"]),
+        bank=int(named["bank"]),
+        points=by_seat("points"),
+        opening_points=by_seat("opening_points"),
+        hand=tuple(np.repeat(LABELS, named["hand"]).tolist()),
+        rows=rows,
+        turns=turns,
+    )
+
+
+def _read_table(named: Any, players: int) -> tuple[tuple[Row, ...], tuple[Turn, ...]]:
+    labels = [[None if kind == HIDDEN else LABELS[kind] for kind in row if kind != NONE] for row in named["cards"]]
+    cards = [[Card(label, None, False) for label in row[:1]] for row in labels]
+    took, turns = np.full(players, NONE), []
+    player = starter(int(named["round"]), players)
+    for code in named["turns"][named["turns"] != NONE].tolist():
+        move, row = divmod(code, MAX_ROWS)
+        if player == NONE or (move != TOOK and len(cards[row]) == len(labels[row])):
+            raise ValueError("this is not an observation: its turns don't lead to its table")
+        label = None
+        if move == TOOK:
+            took[player] = row
+        else:
+            label = labels[row][len(cards[row])]
+            cards[row].append(Card(label, player, move == DOWN))
+        turns.append(Turn(player, MOVES[move], ROW_NAMES[row], label))
+        player = next_player(took, player, players)
+    if [len(row) for row in cards] != [len(row) for row in labels]:
+        raise ValueError("this is not an observation: its turns don't lead to its table")
+    takers = {row: player for player, row in enumerate(took.tolist())}
+    fives = [None if count == NONE else count for count in named["fives"].tolist()]
+    rows = [
+        Row(ROW_NAMES[row], tuple(cards[row]), int(named["stakes"][row]), takers.get(row), fives[row])
+        for row in range(MAX_ROWS)
+        if cards[row]
+    ]
+    return tuple(rows), tuple(turns)
