@@ -1,0 +1,38 @@
+"""Ways to play Donburiko: scripted agents, networks, one seat against opponents, and training."""
+
+import importlib
+from typing import Any
+
+from donburiko_agents.language import LanguageAgent
+from donburiko_agents.network import Network
+from donburiko_agents.no_hiding import without_hiding
+from donburiko_agents.play import play_games
+from donburiko_agents.policy import PolicyAgent, PolicyError
+from donburiko_agents.registry import load
+from donburiko_agents.replies import parse_reply
+from donburiko_agents.seat_env import SeatEnv
+from donburiko_agents.table import AgentError
+from donburiko_agents.trajectories import Trajectories, Trajectory, collect_trajectories
+
+__all__ = [
+    "AgentError",
+    "LanguageAgent",
+    "Network",
+    "PolicyAgent",
+    "PolicyError",
+    "SeatEnv",
+    "Trajectories",
+    "Trajectory",
+    "collect_trajectories",
+    "load",
+    "parse_reply",
+    "play_games",
+    "without_hiding",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # These need torch, so they load on first use.
+    if name in ("SeatVecEnv", "train"):
+        return getattr(importlib.import_module("donburiko_agents.training"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,75 @@
+"""`AGENT+honest`: the same agent with its hiding masked out, so that a paired run shows what hiding is worth."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from donburiko_agents.policy import PolicyAgent, checked, has_policy, remembers, trusting
+from donburiko_env.actions import TAKE, action_number
+from donburiko_env.agent import Observation
+from donburiko_env.history import Event
+from donburiko_env.rules import RulesLike
+
+FACE_UP, FACE_DOWN = slice(0, TAKE, 2), slice(1, TAKE, 2)
+
+
+def without_hiding(agent: Any, rules: RulesLike = "standard", seed: int | None = 0) -> Any:
+    """A live agent of any kind, made never to play a card face down."""
+    if has_policy(agent):
+        return _OpenPolicy(agent, rules, seed)
+    return _OpenMemory(agent) if remembers(agent) else _OpenActor(agent)
+
+
+class _OpenPolicy(PolicyAgent):
+    """The weight on hiding is spread over the other actions in proportion; if it was all, those cards go face up."""
+
+    def __init__(self, inner: Any, rules: RulesLike, seed: int | None) -> None:
+        super().__init__(rules, seed)
+        self.inner = inner
+
+    def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        weights = checked(trusting(self.inner, self.rules)(observations, masks.copy()), masks).copy()
+        hidden = weights[:, FACE_DOWN].copy()
+        weights[:, FACE_DOWN] = 0
+        all_hidden = ~weights.any(axis=1)
+        weights[all_hidden, FACE_UP] = hidden[all_hidden]
+        return weights / weights.sum(axis=1, keepdims=True)
+
+
+class _Open:
+    """For agents that only name a move: they are shown a mask without hiding, and any card they hide goes face up."""
+
+    def __init__(self, inner: Any) -> None:
+        self.inner = inner
+
+    @property
+    def fallbacks(self) -> int:
+        return self.inner.fallbacks
+
+    @staticmethod
+    def _narrowed(observation: Observation) -> Observation:
+        mask = np.array(observation["action_mask"])
+        mask[FACE_DOWN] = 0
+        return {**observation, "action_mask": mask}
+
+    @staticmethod
+    def _face_up(action: Any) -> int:
+        number = action_number(action)
+        return number - number % 2 if number < TAKE else number
+
+
+class _OpenActor(_Open):
+    def act(self, observation: Observation) -> int:
+        return self._face_up(self.inner.act(self._narrowed(observation)))
+
+
+class _OpenMemory(_Open):
+    def new_memory(self, seat: int) -> Any:
+        return self.inner.new_memory(seat)
+
+    def decide(self, memory: Any, events: Sequence[Event], observation: Observation) -> int:
+        return self._face_up(self.inner.decide(memory, events, self._narrowed(observation)))
+
+
+WITHOUT_HIDING = (_OpenPolicy, _Open)  # each has the agent that it wraps as `inner`

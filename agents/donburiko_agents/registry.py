@@ -1,0 +1,154 @@
+"""From what a user calls an agent to the agent."""
+
+import importlib
+import os
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from donburiko_agents.network import Network
+from donburiko_agents.no_hiding import without_hiding
+from donburiko_agents.scripted import Bluffer, Greedy, Honest, Random
+from donburiko_agents.search import Search
+from donburiko_env.chance import AGENTS, streams
+from donburiko_env.checks import suggestion
+from donburiko_env.rules import Rules, RulesLike, as_rules
+
+WEIGHTS_NAME = "agent.safetensors"  # in a training run's folder
+
+_BUILT_IN: dict[str, Callable[..., Any]] = {
+    "random": Random,
+    "greedy": Greedy,
+    "honest": Honest,
+    "bluffer": Bluffer,
+    "search": Search,
+}
+# For agents that take a setting after a colon: its name, its type and an example.
+_SETTINGS: dict[str, tuple[str, type, str]] = {
+    "bluffer": ("rate", float, "bluffer:0.3"),
+    "search": ("simulations", int, "search:200"),
+}
+_FACTORY = re.compile(r"([^\W\d]\w*(?:\.\w+)*):([^\W\d]\w*(?:\.\w+)*)")
+_HONEST = "+honest"
+_NO_HIDING = re.compile(r"(.*\S)\s*\+\s*honest", re.IGNORECASE)
+
+SCRIPTED = ("random", "greedy", "honest", "bluffer")
+
+
+def load(agent: Any, rules: RulesLike = "standard", seed: int | None = 0) -> Any:
+    """An agent for these rules.
+
+    Args:
+        agent: a built-in name, such as `honest` or `bluffer:0.3`; a weights file, or the run folder that holds one;
+            `package.module:factory`, called as `factory(rules, seed)`; a live MaskablePPO model; or a live agent,
+            which comes back as it is. `+honest` after a name masks out that agent's hiding.
+        seed: for the actions that `act` draws.
+
+    >>> load("bluffer:0.3", "duel").rate
+    0.3
+    """
+    rules = as_rules(rules)
+    if isinstance(agent, os.PathLike):
+        return _from_file(Path(agent), rules, seed)
+    if not isinstance(agent, str):
+        return _live(agent, rules, seed, repr(agent))
+    agent = tidy_name(agent)
+    if agent.endswith(_HONEST):
+        return without_hiding(load(agent.removesuffix(_HONEST), rules, seed), rules, seed)
+    name, colon, setting = agent.partition(":")
+    if name in _BUILT_IN:
+        return _BUILT_IN[name](rules, seed, **(_setting(name, setting) if colon else {}))
+    if _is_file(agent, Path()):
+        return _from_file(Path(agent), rules, seed)
+    if is_factory(agent):
+        return _live(_call_factory(agent, rules, seed), rules, seed, f"what {agent} returned")
+    raise ValueError(
+        f"unknown agent {agent!r}{suggestion(name, _BUILT_IN)}: "
+        f"give one of {', '.join(_BUILT_IN)}, a weights file, or package.module:factory"
+    )
+
+
+def load_all(agents: Sequence[Any], rules: Rules, seed: int) -> list[Any]:
+    """Load each agent with a seed of its own."""
+    seeds = streams(seed, AGENTS, np.arange(len(agents))) >> np.uint64(33)  # 31 bits, which any library takes
+    return [load(agent, rules, own) for agent, own in zip(agents, seeds.tolist(), strict=True)]
+
+
+def tidy_name(agent: str) -> str:
+    """A typed name without stray spaces, and with built-in names in lower case.
+
+    >>> tidy_name(" Bluffer : 0.3 + HONEST")
+    'bluffer:0.3+honest'
+    """
+    if barred := _NO_HIDING.fullmatch(agent.strip()):
+        return tidy_name(barred[1]) + _HONEST
+    name, colon, setting = map(str.strip, agent.lower().partition(":"))
+    return name + colon + setting if name in _BUILT_IN else agent.strip()
+
+
+def relative_to(folder: Path, agent: str) -> str:
+    """A tidy name as seen from `folder`: a relative path to weights starts there, and anything else is as it was."""
+    bare = agent.removesuffix(_HONEST)
+    is_file = bare.partition(":")[0] not in _BUILT_IN and _is_file(bare, folder)
+    return str(folder / os.path.expanduser(agent)) if is_file else agent
+
+
+def _is_file(agent: str, folder: Path) -> bool:
+    named_like_one = re.search(r"[/\\]|\.(safetensors|zip)$", agent)
+    return bool(named_like_one or (agent and os.path.exists(folder / os.path.expanduser(agent))))
+
+
+def is_factory(agent: Any) -> bool:
+    """Whether `agent` names user code to call, as package.module:factory does."""
+    if not isinstance(agent, str):
+        return False
+    name = agent.partition("+")[0].strip()
+    return bool(_FACTORY.fullmatch(name)) and name.partition(":")[0].lower() not in _BUILT_IN
+
+
+def name_of(agent: Any) -> str:
+    """What to call an agent that comes without a name."""
+    return os.fspath(agent) if isinstance(agent, str | os.PathLike) else type(agent).__name__
+
+
+def _setting(name: str, text: str) -> dict[str, Any]:
+    if name not in _SETTINGS:
+        raise ValueError(f"the agent {name} takes no setting, but was given {text!r}")
+    setting, convert, example = _SETTINGS[name]
+    try:
+        return {setting: convert(text)}
+    except ValueError:
+        raise ValueError(f"{text!r} won't do as {name}'s {setting}: write it like {example}") from None
+
+
+def _from_file(path: Path, rules: Rules, seed: int | None) -> Any:
+    path = Path(os.path.expanduser(path))
+    return Network.load(path / WEIGHTS_NAME if path.is_dir() else path, rules, seed)
+
+
+def _call_factory(name: str, rules: Rules, seed: int | None) -> Any:
+    module, _, attributes = name.partition(":")
+    try:
+        factory: Any = importlib.import_module(module)
+        for attribute in attributes.split("."):
+            factory = getattr(factory, attribute)
+        return factory(rules, seed)
+    except Exception as error:
+        raise ValueError(f"can't make the agent {name!r}: {type(error).__name__}: {error}") from error
+
+
+def _live(agent: Any, rules: Rules, seed: int | None, name: str) -> Any:
+    # A model's `policy` is its torch module, not our method. Only a user who has a model gets torch imported.
+    if hasattr(agent, "predict") and hasattr(getattr(agent, "policy", None), "get_distribution"):
+        from donburiko_agents.training.live import LiveModel
+
+        return LiveModel(agent, rules, seed)
+    if isinstance(agent, type):
+        raise ValueError(f"{name} is a class: pass an instance of it")
+    kinds = (["policy"], ["act"], ["new_memory", "decide"])
+    if not any(all(callable(getattr(agent, method, None)) for method in methods) for methods in kinds):
+        raise ValueError(f"{name} is not an agent: it needs a policy method, an act method, or new_memory and decide")
+    return agent

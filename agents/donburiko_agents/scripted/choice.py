@@ -1,0 +1,37 @@
+"""From a score for each action to probabilities."""
+
+import numpy as np
+
+from donburiko_env.actions import FIVES, NUM_ACTIONS
+from donburiko_env.compiler import Record, kernel
+from donburiko_env.scoring import payout, row_total, tally_of
+
+TIE = 1e-9
+NEVER = -1e9  # the score of an action that is made only if the mask allows nothing better
+
+
+@kernel
+def best_score(scores: np.ndarray, mask: np.ndarray) -> float:
+    best = NEVER
+    for action in range(NUM_ACTIONS):
+        if mask[action] and scores[action] > best:
+            best = scores[action]
+    return best
+
+
+@kernel
+def share_among_best(scores: np.ndarray, mask: np.ndarray, weight: float, probabilities: np.ndarray) -> None:
+    """Add `weight` to `probabilities`, split evenly over the allowed actions with the best score."""
+    bar, count = best_score(scores, mask) - TIE, 0
+    for action in range(NUM_ACTIONS):
+        count += (mask[action] != 0) & (scores[action] >= bar)
+    share = weight / count
+    for action in range(NUM_ACTIONS):
+        probabilities[action] += share if (mask[action] != 0) & (scores[action] >= bar) else 0.0
+
+
+@kernel
+def score_fives(observation: Record, scores: np.ndarray) -> None:
+    tally = tally_of(observation["cards"][observation["took"][0]])
+    for action in range(FIVES, NUM_ACTIONS):
+        scores[action] = payout(row_total(tally, action - FIVES))

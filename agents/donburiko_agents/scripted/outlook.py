@@ -1,0 +1,184 @@
+"""How `honest` and `bluffer` score a move: by the table that it leaves for the others, and for their own next turn."""
+
+import numpy as np
+
+from donburiko_agents.reading import BEST_PAYOUT, appraise
+from donburiko_agents.scripted.choice import NEVER
+from donburiko_env.actions import PLACES, TAKE
+from donburiko_env.cards import KINDS, NONE
+from donburiko_env.compiler import Record, kernel
+from donburiko_env.rules import MAX_HAND, MAX_ROWS
+from donburiko_env.scoring import DONBURIKO, TALLY
+
+_WINS = 100.0  # the score of reaching the goal
+
+OUTLOOK = np.dtype(
+    [
+        ("worth", "f8", (MAX_ROWS,)),  # points for taking each row, stakes included
+        ("six", "f8", (MAX_ROWS,)),  # the chance that it is a Donburiko
+        ("looks", "f8", (MAX_ROWS,)),  # its worth to one who can't see our hidden cards
+        ("finishers", "i8", (MAX_ROWS,)),  # bit kind: that card would make its known cards a Donburiko
+        ("rivals", "i8"),  # others still in the round
+        ("rival_cards", "i8"),
+        ("next", "i8"),  # the rival who moves next
+        ("held", "i8"),  # bit kind
+        ("hand", "i8", (MAX_HAND,)),
+        ("subsets", "i8", (1 << MAX_HAND,)),
+    ],
+    align=True,
+)
+
+_FINISHERS = np.array(
+    [
+        sum(1 << kind for kind in range(KINDS) if BEST_PAYOUT[(tally + TALLY[kind]) % len(BEST_PAYOUT)] == DONBURIKO)
+        for tally in range(len(BEST_PAYOUT))
+    ],
+    np.int16,
+)
+
+
+@kernel
+def survey(rules: Record, observation: Record, reading: Record, weights: Record, outlook: Record) -> None:
+    outlook["rivals"] = outlook["rival_cards"] = outlook["held"] = 0
+    for player in range(rules["players"] - 1, 0, -1):
+        if observation["took"][player] == NONE:
+            outlook["rivals"] += 1
+            outlook["rival_cards"] += reading["cards_left"][player]
+            outlook["next"] = player
+    for kind in range(KINDS):
+        outlook["held"] |= int(observation["hand"][kind] > 0) << kind
+    for row in range(MAX_ROWS):
+        if reading["size"][row]:
+            _judge_row(observation, reading, weights, outlook, row, NONE, 0)
+
+
+@kernel
+def _judge_row(
+    observation: Record, reading: Record, weights: Record, outlook: Record, row: int, kind: int, face_down: int
+) -> None:
+    """Set the outlook for `row` as it would be with one more card of ours, or as it is if `kind` is NONE."""
+    tally, hidden = reading["tally"][row] + TALLY[kind], reading["hidden"][row]
+    stakes, ours = observation["stakes"][row] + face_down, reading["hidden_by"][row, 0] + face_down
+    paid, outlook["six"][row] = appraise(reading["own"], tally, hidden, weights["suspicion"])
+    outlook["worth"][row] = stakes + paid
+    if ours:
+        shown = reading["open_tally"][row] + (0 if face_down else TALLY[kind])
+        paid = appraise(reading["onlooker"], shown, hidden + ours, weights["suspicion"])[0]
+    outlook["looks"][row] = stakes + paid
+    outlook["finishers"][row] = 0 if hidden else _FINISHERS[tally]
+
+
+@kernel
+def score_takes(
+    rules: Record, observation: Record, reading: Record, weights: Record, outlook: Record, scores: np.ndarray
+) -> None:
+    rival = outlook["next"]
+    for row in range(MAX_ROWS):
+        if reading["size"][row] < 2:
+            continue
+        runner_up = 0.0
+        for other in range(MAX_ROWS):
+            if other != row and reading["size"][other] >= 2:
+                runner_up = max(runner_up, outlook["worth"][other])
+        # Unless it is a Donburiko, the others play on without us.
+        cost = weights["rival_card"] * outlook["rival_cards"] + weights["runner_up"] * runner_up
+        if outlook["rivals"] == 1:
+            cards = reading["cards_left"][rival]
+            cost += weights["left_alone"] * min(cards, 2)
+            reach = observation["points"][rival] + cards + (DONBURIKO if cards else runner_up)
+            cost += weights["left_to_win"] * (reach >= rules["goal"])
+        worth, six = outlook["worth"][row], outlook["six"][row]
+        scores[TAKE + row] = worth + weights["donburiko"] * six - (1 - six) * cost
+        if observation["points"][0] + worth >= rules["goal"]:
+            scores[TAKE + row] += weights["near_win"] if reading["hidden"][row] else _WINS
+
+
+@kernel
+def score_plays(
+    rules: Record,
+    observation: Record,
+    reading: Record,
+    weights: Record,
+    outlook: Record,
+    face_down: int,
+    scores: np.ndarray,
+) -> None:
+    """Score each card on each row, face up or else face down. Hiding scores only as a stash or a bait."""
+    for row in range(MAX_ROWS):
+        if not 0 < reading["size"][row] < rules["row_limit"]:
+            continue
+        kept = outlook["worth"][row], outlook["six"][row], outlook["looks"][row], outlook["finishers"][row]
+        reading["size"][row] += 1
+        for kind in range(KINDS):
+            if not observation["hand"][kind]:
+                continue
+            _judge_row(observation, reading, weights, outlook, row, kind, face_down)
+            held = outlook["held"] ^ int(observation["hand"][kind] == 1) << kind
+            score = _score_table(rules, observation, reading, weights, outlook, held)
+            if face_down:
+                score += _score_secret(rules, reading, weights, outlook, row)
+            elif observation["points"][0] + 1 >= rules["goal"] and observation["bank"] > 0:
+                score += _WINS
+            scores[kind * PLACES + 2 * row + face_down] = max(score, NEVER)
+        reading["size"][row] -= 1
+        outlook["worth"][row], outlook["six"][row], outlook["looks"][row], outlook["finishers"][row] = kept
+
+
+@kernel
+def _score_secret(rules: Record, reading: Record, weights: Record, outlook: Record, row: int) -> float:
+    worth, looks, six = outlook["worth"][row], outlook["looks"][row], outlook["six"][row]
+    edge, tempting = worth - looks, _rank(reading, outlook, row) < outlook["rivals"]
+    score = weights["hide_card"] * reading["cards_left"][0] + weights["hide_rival"] * outlook["rivals"]
+    if edge >= 1 and worth > 0:
+        safe = reading["size"][row] == rules["row_limit"] or outlook["rival_cards"] == 0  # nobody can add to it
+        score += weights["stash"] + weights["stash_six"] * six + weights["stash_edge"] * edge
+        return score + weights["stash_safe"] * safe * worth + weights["stash_tempting"] * tempting
+    if edge <= -1 and looks > 0:
+        score += weights["bait"] + weights["bait_looks"] * looks - weights["bait_edge"] * edge
+        return score + weights["bait_tempting"] * tempting
+    return NEVER
+
+
+@kernel
+def _score_table(
+    rules: Record, observation: Record, reading: Record, weights: Record, outlook: Record, held: int
+) -> float:
+    """Score the table after our card, supposing that the rivals take rows in the order of their looks."""
+    rival, cards = outlook["next"], reading["cards_left"][0] - 1
+    offered = offered_six = leftover = secret = 0.0
+    finishers, any_left = 0, False
+    for row in range(MAX_ROWS):
+        size, worth = reading["size"][row], outlook["worth"][row]
+        if size == 0:
+            continue
+        rank = _rank(reading, outlook, row) if size >= 2 else MAX_ROWS
+        if rank == 0:
+            offered, offered_six = worth, outlook["six"][row] * min(max(outlook["looks"][row], 0) / DONBURIKO, 1)
+        elif size < rules["row_limit"]:
+            finishers += outlook["finishers"][row] & held != 0
+        if size >= 2:
+            secret = max(secret, worth - outlook["looks"][row])
+            if rank >= outlook["rivals"] and (not any_left or worth > leftover):
+                leftover, any_left = worth, True
+    score = weights["play"] + weights["card"] * cards + weights["secret"] * secret
+    score -= weights["offered_six"] * offered_six + weights["offered_good"] * max(offered - 3, 0)
+    score -= weights["offered"] * offered
+    if reading["cards_left"][rival] == 0:
+        score -= weights["offered_forced"] * offered
+    if observation["points"][rival] + max(offered, 0) >= rules["goal"]:
+        score -= weights["offered_win"]
+    score += (weights["leftover"] if cards else weights["leftover_forced"]) * leftover
+    score += weights["finisher"] * min(finishers, 1) + weights["finishers"] * finishers
+    if outlook["rivals"] == 1:
+        score += weights["last_two"] * min(cards, 2) - weights["offered_last_two"] * offered
+    return score
+
+
+@kernel
+def _rank(reading: Record, outlook: Record, row: int) -> int:
+    """How many rows that can be taken look better than this one."""
+    rank = 0
+    for other in range(MAX_ROWS):
+        looks, ours = outlook["looks"][other], outlook["looks"][row]
+        rank += (reading["size"][other] >= 2) & ((looks > ours) | ((looks == ours) & (other < row)))
+    return rank

@@ -1,0 +1,82 @@
+"""`honest` and `bluffer`: they count cards and plan ahead, and differ only in whether they hide any."""
+
+from numbers import Real
+
+import numpy as np
+
+from donburiko_agents.policy import PolicyAgent
+from donburiko_agents.reading import READING, read
+from donburiko_agents.scripted.alone import score_alone
+from donburiko_agents.scripted.choice import NEVER, best_score, score_fives, share_among_best
+from donburiko_agents.scripted.outlook import OUTLOOK, score_plays, score_takes, survey
+from donburiko_agents.scripted.weights import tuned_weights
+from donburiko_env.actions import NUM_ACTIONS, TAKE
+from donburiko_env.compiler import entry_point
+from donburiko_env.observation import OBSERVATION
+from donburiko_env.primitives import as_record
+from donburiko_env.rules import RulesLike
+from donburiko_env.state import CHOOSING_FIVES, new_states
+
+DEFAULT_RATE = 0.7
+_LAST_RESORT = NEVER / 2  # any open move comes before hiding a card for no reason
+
+
+class Bluffer(PolicyAgent):
+    """Plays like `Honest`, but where a stash or a bait scores above every open move, it makes one at `rate`."""
+
+    def __init__(self, rules: RulesLike = "standard", seed: int | None = 0, rate: float = DEFAULT_RATE) -> None:
+        super().__init__(rules, seed)
+        if not isinstance(rate, Real) or not 0 <= rate <= 1:
+            raise ValueError(f"the bluffer's rate must be from 0 to 1, not {rate!r}")
+        self.rate = float(rate)
+        self.weights = tuned_weights(self.rules.players)
+
+    def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        probabilities = np.zeros(masks.shape)
+        scratch = np.empty(1, READING), np.zeros(1, OUTLOOK), np.empty(NUM_ACTIONS), np.empty(NUM_ACTIONS)
+        _plan(new_states(self.rules), self.weights, self.rate, observations, masks, *scratch, probabilities)
+        return probabilities
+
+
+class Honest(Bluffer):
+    """Counts cards, weighs what each move leaves on the table, plans its solo finish exactly, and never hides a card."""
+
+    def __init__(self, rules: RulesLike = "standard", seed: int | None = 0) -> None:
+        super().__init__(rules, seed, rate=0.0)
+
+
+@entry_point
+def _plan(
+    states: np.ndarray,
+    all_weights: np.ndarray,
+    rate: float,
+    observations: np.ndarray,
+    masks: np.ndarray,
+    readings: np.ndarray,
+    outlooks: np.ndarray,
+    scores: np.ndarray,
+    hiding: np.ndarray,
+    probabilities: np.ndarray,
+) -> None:
+    rules, weights, reading, outlook = states[0]["rules"], all_weights[0], readings[0], outlooks[0]
+    for index in range(len(observations)):
+        observation, mask, hides = as_record(observations[index], OBSERVATION), masks[index], 0.0
+        for action in range(NUM_ACTIONS):
+            scores[action] = NEVER if action < TAKE and action % 2 else _LAST_RESORT
+        if observation["phase"] == CHOOSING_FIVES:
+            score_fives(observation, scores)
+        else:
+            read(rules, observation, reading)
+            survey(rules, observation, reading, weights, outlook)
+            if outlook["rivals"] == 0:
+                score_alone(rules, observation, reading, weights, outlook, scores)
+            else:
+                score_takes(rules, observation, reading, weights, outlook, scores)
+                score_plays(rules, observation, reading, weights, outlook, 0, scores)
+                if rate > 0:
+                    hiding[:] = NEVER
+                    score_plays(rules, observation, reading, weights, outlook, 1, hiding)
+                    if best_score(hiding, mask) > max(best_score(scores, mask), _LAST_RESORT):
+                        hides = rate
+                        share_among_best(hiding, mask, hides, probabilities[index])
+        share_among_best(scores, mask, 1 - hides, probabilities[index])

@@ -1,0 +1,69 @@
+"""`random` and `greedy`: the floor that any agent should clear."""
+
+import numpy as np
+
+from donburiko_agents.policy import PolicyAgent
+from donburiko_agents.reading import READING, expected_payout, read
+from donburiko_agents.scripted.choice import score_fives, share_among_best
+from donburiko_env.actions import NUM_ACTIONS, TAKE
+from donburiko_env.compiler import entry_point
+from donburiko_env.observation import OBSERVATION
+from donburiko_env.primitives import as_record
+from donburiko_env.rules import MAX_ROWS
+from donburiko_env.state import CHOOSING_FIVES, new_states
+
+
+class Random(PolicyAgent):
+    """Every legal action is equally likely."""
+
+    def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        probabilities = np.empty(masks.shape)
+        _random(masks, probabilities)
+        return probabilities
+
+
+class Greedy(PolicyAgent):
+    """The most points this turn, on average over the cards that it can't see. Ties are broken at random."""
+
+    def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        probabilities = np.zeros(masks.shape)
+        _greedy(new_states(self.rules), observations, masks, np.empty(1, READING), np.zeros(NUM_ACTIONS), probabilities)
+        return probabilities
+
+
+@entry_point
+def _random(masks: np.ndarray, probabilities: np.ndarray) -> None:
+    for index in range(len(masks)):
+        count = 0
+        for action in range(NUM_ACTIONS):
+            count += int(masks[index, action])
+        share = 1 / count
+        for action in range(NUM_ACTIONS):
+            probabilities[index, action] = masks[index, action] * share
+
+
+@entry_point
+def _greedy(
+    states: np.ndarray,
+    observations: np.ndarray,
+    masks: np.ndarray,
+    readings: np.ndarray,
+    scores: np.ndarray,
+    probabilities: np.ndarray,
+) -> None:
+    reading = readings[0]
+    for index in range(len(observations)):
+        observation = as_record(observations[index], OBSERVATION)
+        if observation["phase"] == CHOOSING_FIVES:
+            score_fives(observation, scores)
+        else:
+            read(states[0]["rules"], observation, reading)
+            for action in range(0, TAKE, 2):
+                scores[action], scores[action + 1] = min(1, observation["bank"]), -1
+            for row in range(MAX_ROWS):
+                if masks[index, TAKE + row]:
+                    stakes = observation["stakes"][row]
+                    least, most = -(observation["points"][0] + stakes), observation["bank"]
+                    tally, hidden = reading["tally"][row], reading["hidden"][row]
+                    scores[TAKE + row] = stakes + expected_payout(reading["own"], tally, hidden, least, most)
+        share_among_best(scores, masks[index], 1.0, probabilities[index])

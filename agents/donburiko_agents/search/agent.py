@@ -1,0 +1,53 @@
+"""The agent over the search."""
+
+import numpy as np
+
+from donburiko_agents.policy import PolicyAgent
+from donburiko_agents.search.playout import PLAYOUT
+from donburiko_agents.search.tree import NODE, WALK, search
+from donburiko_env.chance import SEARCH, streams
+from donburiko_env.checks import whole_number
+from donburiko_env.rules import RulesLike
+from donburiko_env.state import new_states
+from donburiko_env.threads import available_cores, run_in_slices
+from donburiko_env.worlds import WORLD
+
+MAX_SIMULATIONS = 10_000_000
+_MOST_NODES = 1 << 17  # 85 MB; past it the tree stops growing
+_SIMULATIONS_A_CALL = 200_000  # compiled code can't be interrupted, so it returns this often
+
+
+class Search(PolicyAgent):
+    """Runs `simulations` for each move, each in a world drawn from its observation and to the end of the round.
+
+    Its luck follows from the seed and the observation, so its policy is a fixed function, on any number of threads.
+    """
+
+    def __init__(
+        self, rules: RulesLike = "standard", seed: int | None = 0, simulations: int = 2000, threads: int | None = None
+    ) -> None:
+        super().__init__(rules, seed)
+        self.simulations = whole_number("search's simulations", simulations, 1, MAX_SIMULATIONS)
+        self.threads = None if threads is None else whole_number("threads", threads, 1)
+        self.k = np.zeros(32)
+        self.k[:22] = [4, 2.5, 0.3, 4, 0.5, 0.1, 8, 8, 0.8, 0.8, 1, 0, 0.25, 2, 20, 60, 0.15, 0.1, 1.5, 0.2, 0, 0.002]
+
+    def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        actions = np.empty(len(masks), np.int64)
+        threads, rows = self.threads or available_cores(), max(1, _SIMULATIONS_A_CALL // self.simulations)
+        for start in range(0, len(masks), rows * threads):
+            part = [array[start : start + rows * threads] for array in (observations, masks, actions)]
+            run_in_slices(self._search, len(part[0]), min(threads, len(part[0])), *part)
+        probabilities = np.zeros(masks.shape)
+        probabilities[np.arange(len(masks)), actions] = 1
+        return probabilities
+
+    def _search(self, start: int, stop: int, observations: np.ndarray, masks: np.ndarray, actions: np.ndarray) -> None:
+        nodes = np.empty(min(self.simulations + 1, _MOST_NODES), NODE)
+        index = np.empty(2 << len(nodes).bit_length(), np.int32)
+        scratch = new_states(self.rules, 2), np.zeros(1, WORLD), nodes, index, np.zeros(1, WALK), np.zeros(1, PLAYOUT)
+        scratch[-1]["k"] = self.k
+        rows = slice(start, stop)
+        search(
+            observations[rows], masks[rows], streams(self.seed, SEARCH, 0), self.simulations, *scratch, actions[rows]
+        )

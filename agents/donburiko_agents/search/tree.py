@@ -1,0 +1,216 @@
+"""The search: a tree of every player's information sets, grown over worlds drawn from the searcher's observation."""
+
+import numpy as np
+
+from donburiko_agents.reading import BEST_PAYOUT
+from donburiko_agents.search.playout import quick_action
+from donburiko_env import engine
+from donburiko_env.actions import NUM_ACTIONS, PLACES, TAKE
+from donburiko_env.cards import HIDDEN, KINDS, NONE
+from donburiko_env.chance import Key, branch
+from donburiko_env.compiler import Record, entry_point, kernel
+from donburiko_env.legal import write_mask
+from donburiko_env.observation import OBSERVATION_SIZE
+from donburiko_env.primitives import copy_into
+from donburiko_env.rewards import winner_bits
+from donburiko_env.rules import MAX_PLAYERS
+from donburiko_env.scoring import DONBURIKO, tally_of
+from donburiko_env.worlds import MAX_ROUND_ACTIONS, fit, redraw
+
+NODE = np.dtype(
+    [
+        ("key", "u8"),
+        ("visits", "i4"),
+        ("total", "f4"),
+        ("action_visits", "f4", (NUM_ACTIONS,)),
+        ("action_totals", "f4", (NUM_ACTIONS,)),
+    ],
+    align=True,
+)
+WALK = np.dtype(
+    [
+        ("nodes", "i8"),  # in use
+        ("depth", "i8"),
+        ("path", "i8", (MAX_ROUND_ACTIONS, 3)),  # node, action, mover
+        ("known", "u8", (MAX_PLAYERS,)),  # a hash of all that each player has learnt since the root
+        ("values", "f8", (MAX_PLAYERS,)),
+        ("mask", "i1", (NUM_ACTIONS,)),
+    ],
+    align=True,
+)
+
+
+@entry_point
+def search(
+    observations: np.ndarray,
+    masks: np.ndarray,
+    seeds: np.ndarray,
+    simulations: int,
+    states: np.ndarray,
+    worlds: np.ndarray,
+    nodes: np.ndarray,
+    index: np.ndarray,
+    walks: np.ndarray,
+    playouts: np.ndarray,
+    actions: np.ndarray,
+) -> None:
+    """The best action for each observation. `states[0]` holds the root, and `states[1]` each simulation."""
+    walk, root = walks[0], nodes[0]
+    for row in range(len(observations)):
+        key, choices = seeds[0], 0
+        for byte in range(OBSERVATION_SIZE):
+            key = branch(key, int(observations[row, byte]) + 1)
+        for action in range(NUM_ACTIONS):
+            choices += masks[row, action]
+        fit(states[0], observations[row], key, worlds[0])
+        index[:] = NONE
+        walk["nodes"] = 0
+        _new_node(nodes, walk, key)
+        for _ in range(simulations if choices > 1 else 1):
+            action = _select(root, masks[row], playouts[0]["k"][12], playouts[0]["k"][20], True)
+            # The nth try of every action meets the same world and the same luck, so that they compare fairly.
+            luck = branch(key, int(root["action_visits"][action]))
+            _draw_world(states, luck, worlds[0], playouts[0]["k"])
+            _simulate(states[1], action, branch(luck, 1), nodes, index, walk, playouts[0])
+        actions[row] = _most_tried(root)
+
+
+@kernel
+def _draw_world(states: np.ndarray, key: Key, world: Record, k: np.ndarray) -> None:
+    """Cards are hidden for a reason: a world in which none of them makes a Donburiko is sometimes drawn again."""
+    state, seat = states[1], states[0]["mover"]
+    copy_into(states[1:2], states[0:1])
+    for attempt in range(0, 2 * int(k[13]), 2):
+        redraw(state, seat, branch(key, attempt + 2), world)
+        hidden = stashed = False
+        for row in range(state["rules"]["rows"]):
+            last = state["sizes"][row] - 1
+            if state["seen"][seat, row, last] == HIDDEN:
+                hidden = True
+                stashed |= BEST_PAYOUT[tally_of(state["cards"][row])] == DONBURIKO
+        if stashed or not hidden:
+            return
+
+
+@kernel
+def _simulate(
+    state: Record, action: int, key: Key, nodes: np.ndarray, index: np.ndarray, walk: Record, playout: Record
+) -> None:
+    """Make `action` at the root, go down the tree, add a node, play the round out, and credit each choice made."""
+    k = playout["k"]
+    for player in range(state["rules"]["players"]):
+        hand = 0
+        for kind in range(KINDS):
+            hand = 3 * hand + int(state["hands"][player, kind])
+        walk["known"][player] = np.uint64(hand * MAX_PLAYERS + player)
+        for row in range(state["rules"]["rows"]):
+            walk["known"][player] = branch(walk["known"][player], tally_of(state["seen"][player, row]))
+    node = walk["depth"] = playout["planned"] = turn = 0
+    while True:
+        mover = state["mover"]
+        if node != NONE:
+            step = walk["path"][walk["depth"]]
+            step[0], step[1], step[2] = node, action, mover
+            walk["depth"] += 1
+            _tell(state, action, walk)
+        engine.step(state, int(action))
+        if not state["legal"]:
+            break
+        turn += 1
+        if node != NONE:
+            node = _find(nodes, index, walk, walk["known"][state["mover"]]) if nodes[node]["visits"] else NONE
+        if node != NONE:
+            playout["planned"] = 0
+        if node != NONE and nodes[node]["visits"] >= (k[14] if state["mover"] == walk["path"][0, 2] else k[15]):
+            write_mask(state["legal"], walk["mask"])
+            action = _select(nodes[node], walk["mask"], k[16], k[17], False)
+        else:
+            action = quick_action(state, branch(key, turn), playout)
+    _evaluate(state, walk["values"], k)
+    for depth in range(walk["depth"]):
+        visited, made, value = (
+            nodes[walk["path"][depth, 0]],
+            walk["path"][depth, 1],
+            walk["values"][walk["path"][depth, 2]],
+        )
+        visited["visits"] += 1
+        visited["total"] += value
+        visited["action_visits"][made] += 1
+        visited["action_totals"][made] += value
+
+
+@kernel
+def _tell(state: Record, action: int, walk: Record) -> None:
+    """Add to each player's hash what the coming action shows them."""
+    shown = action
+    if action < TAKE and action % 2:
+        shown = NUM_ACTIONS + action % PLACES
+    elif TAKE <= action < TAKE + len(state["sizes"]):
+        shown += 2 * NUM_ACTIONS * tally_of(state["cards"][action - TAKE])
+    for player in range(state["rules"]["players"]):
+        own = player == state["mover"] and action < TAKE
+        walk["known"][player] = branch(walk["known"][player], action if own else shown)
+
+
+@kernel
+def _find(nodes: np.ndarray, index: np.ndarray, walk: Record, key: Key) -> int:
+    """The node of an information set, made if it is new; NONE if the tree is full."""
+    place = np.int64(key >> np.uint64(1)) & len(index) - 1
+    while index[place] != NONE and nodes[index[place]]["key"] != key:
+        place = place + 1 & len(index) - 1
+    if index[place] == NONE and walk["nodes"] < len(nodes):
+        index[place] = _new_node(nodes, walk, key)
+    return int(index[place])
+
+
+@kernel
+def _new_node(nodes: np.ndarray, walk: Record, key: Key) -> int:
+    node = nodes[walk["nodes"]]
+    node["key"], node["visits"], node["total"] = key, 0, 0
+    node["action_visits"][:] = 0
+    node["action_totals"][:] = 0
+    walk["nodes"] += 1
+    return walk["nodes"] - 1
+
+
+@kernel
+def _select(node: Record, mask: np.ndarray, exploration: float, doubt: float, root: bool) -> int:
+    """Upper confidence bounds, where each action starts with one imagined try at a little under the node's mean."""
+    start = np.float32(node["total"] / max(node["visits"], 1) - doubt)
+    bonus = np.float32(exploration * np.sqrt(np.log(node["visits"] + 2.0)))
+    best, choice = np.float32(-1e9), 0
+    for action in range(NUM_ACTIONS):
+        if mask[action]:
+            tries = node["action_visits"][action] + np.float32(1)
+            score = (node["action_totals"][action] + start + bonus * np.sqrt(tries)) / tries
+            if score > best:
+                best, choice = score, action
+    return choice
+
+
+@kernel
+def _most_tried(root: Record) -> int:
+    best, choice = -1.0, 0
+    for action in range(NUM_ACTIONS):
+        tries = root["action_visits"][action]
+        score = tries + root["action_totals"][action] / (tries + 1) / 2 if tries else -1.0
+        if score > best:
+            best, choice = score, action
+    return choice
+
+
+@kernel
+def _evaluate(state: Record, values: np.ndarray, k: np.ndarray) -> None:
+    """Each player's share of the win; or between rounds a guess at it, where a lead counts more near the goal."""
+    players, most, total = state["rules"]["players"], 0, 0.0
+    for player in range(players):
+        most = max(most, state["points"][player])
+    winners = winner_bits(state)
+    for player in range(players):
+        behind = state["points"][player] - most
+        values[player] = (
+            winners >> player & 1 if winners else np.exp(behind / (k[18] + k[19] * (state["rules"]["goal"] - most)))
+        )
+        total += values[player]
+    for player in range(players):
+        values[player] = values[player] / total + k[21] * (state["points"][player] - most)

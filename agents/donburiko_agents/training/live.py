@@ -1,0 +1,36 @@
+"""A MaskablePPO model in memory, as an agent."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from donburiko_agents.policy import PolicyAgent, masked_softmax
+from donburiko_agents.tensor_files import digest
+from donburiko_env import NUM_ACTIONS, OBSERVATION_SIZE
+from donburiko_env.rules import RulesLike
+
+
+class LiveModel(PolicyAgent):
+    """Plays a Stable-Baselines3 model that was made for `SeatEnv`, with whatever weights it has at each call."""
+
+    def __init__(self, model: Any, rules: RulesLike = "standard", seed: int | None = 0) -> None:
+        super().__init__(rules, seed)
+        if model.observation_space.shape != (OBSERVATION_SIZE,) or getattr(model.action_space, "n", 0) != NUM_ACTIONS:
+            raise ValueError(
+                f"the model has spaces {model.observation_space} and {model.action_space}, which are not SeatEnv's"
+            )
+        self.network = model.policy
+
+    @property
+    def sha256(self) -> str:
+        """A hash of the weights as they are now, which a result can cite."""
+        return digest({name: tensor.cpu().numpy() for name, tensor in self.network.state_dict().items()})
+
+    def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        was_training = self.network.training
+        self.network.set_training_mode(False)
+        with torch.no_grad():
+            logits = self.network.get_distribution(self.network.obs_to_tensor(observations)[0]).distribution.logits
+        self.network.set_training_mode(was_training)
+        return masked_softmax(logits.cpu().numpy(), masks)
