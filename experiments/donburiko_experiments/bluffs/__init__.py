@@ -1,0 +1,1 @@
+"""Bluffing, measured: a row for each decision, and what the rows add up to."""

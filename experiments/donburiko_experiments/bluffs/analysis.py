@@ -1,0 +1,109 @@
+"""`bluffing`: who bluffed in some recorded games, and how it went."""
+
+import copy
+import functools
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from donburiko_agents import play_games
+from donburiko_env import GameRecord, Rules, fields, read_records, records_to_arrays
+from donburiko_env.actions import ACTION_TEXTS
+from donburiko_env.cards import NONE
+from donburiko_env.files import PathLike
+from donburiko_experiments.bluffs.counts import BUCKETS, COLUMNS, count, summarise
+from donburiko_experiments.bluffs.decisions import BLUFFS, OPEN, DecisionLog
+from donburiko_experiments.output import spreadsheets, terminal
+
+BASELINE_GAMES = 2000
+TABLE_COLUMNS = ("game", "round", "seat", "agent", "action", "points", "bluff", "edge", "taker", "taker_gain", "earned")
+
+
+@dataclass(frozen=True)
+class Bluffing:
+    """`decisions` is a table, as a list of values for each column: `pandas.DataFrame` takes it as it is."""
+
+    decisions: dict[str, list[Any]]
+    agents: dict[str, dict[str, Any]]
+    baseline: dict[str, Any] | None  # None if the games had different rules
+
+    def to_dict(self) -> dict[str, Any]:
+        return copy.deepcopy({"agents": self.agents, "baseline": self.baseline})
+
+    def to_csv(self) -> str:
+        """The table of decisions."""
+        return spreadsheets.csv_text(TABLE_COLUMNS, zip(*self.decisions.values(), strict=True))
+
+    def __rich__(self) -> Any:
+        return terminal.bluffing_table(self.to_dict())
+
+    def __str__(self) -> str:
+        return terminal.as_text(self)
+
+
+def bluffing(records: Iterable[GameRecord] | PathLike) -> Bluffing:
+    """Measure the bluffing in records, or in a file of them. Seats with no agent named are `player_0` and so on.
+
+    >>> record = GameRecord.from_dict({"rules": "micro", "decks": ["1 2 5 4 3 -2 L"], "actions": ["down 5 a", 72]})
+    >>> analysis = bluffing([record])
+    >>> analysis.decisions["bluff"], analysis.agents["player_0"]["stash_stolen"]["value"]
+    (['stash', None], 1.0)
+    """
+    table: dict[str, list[Any]] = {column: [] for column in TABLE_COLUMNS}
+    counts: dict[str, np.ndarray] = {}
+    deals: dict[Any, int] = {}
+    variants = set()
+    for number, record in enumerate(
+        records if isinstance(records, Iterable) and not isinstance(records, str) else read_records(records)
+    ):
+        players = record.rules.players
+        names = record.agents or [f"player_{seat}" for seat in range(players)]
+        rows = _decisions(record)
+        _tabulate(table, rows, number, names)
+        # Games on the same first deck are one deal, as in a duplicate tournament.
+        bucket = deals.setdefault(record.decks[0], len(deals)) % BUCKETS
+        by_seat = count(rows, np.arange(players)[None], np.zeros(1, np.int64), players)[0]
+        for name, columns in zip(names, by_seat, strict=True):
+            if name not in counts:
+                counts[name] = np.zeros((BUCKETS, len(COLUMNS)), np.int64)
+            counts[name][bucket] += columns
+        variants.add(record.rules)
+    baseline = random_baseline(variants.pop()) if len(variants) == 1 else None
+    return Bluffing(table, {name: summarise(columns) for name, columns in counts.items()}, baseline)
+
+
+def _decisions(record: GameRecord) -> np.ndarray:
+    arrays, game, log = records_to_arrays([record]), record.replay(), DecisionLog(record.rules)
+    log.add(arrays["observations"], arrays["actions"], arrays["games"])
+    last_round = fields(arrays["observations"])["round"].max(initial=0)
+    settled = game.round > last_round or (game.is_over and not game.forfeited)
+    return log.finish(np.array([game.points]), np.array([settled]))
+
+
+def _tabulate(table: dict[str, list[Any]], rows: np.ndarray, game: int, names: Any) -> None:
+    columns = ("round", "seat", "action", "points", "bluff", "edge", "settled", "taker", "taker_gain", "lead")
+    for round_, seat, action, points, bluff, edge, settled, taker, gain, lead in zip(
+        *(rows[column].tolist() for column in columns), strict=True
+    ):
+        values = (game, round_, seat, names[seat], ACTION_TEXTS[action], points[seat])
+        hiding = (None, None) if bluff == OPEN else (BLUFFS[bluff], edge)
+        taking = (taker, gain) if settled and taker != NONE else (None, None)
+        earned = lead / (len(names) - 1) if settled else None
+        for column, value in zip(table.values(), (*values, *hiding, *taking, earned), strict=True):
+            column.append(value)
+
+
+def random_baseline(rules: Rules) -> dict[str, Any]:
+    """The same figures for a table of `random` under these rules: 2,000 games from seed 0."""
+    return copy.deepcopy(_random_baseline(rules))
+
+
+@functools.lru_cache(maxsize=16)
+def _random_baseline(rules: Rules) -> dict[str, Any]:
+    log, seating = DecisionLog(rules), np.zeros((BASELINE_GAMES, rules.players), np.int64)
+    played = play_games(
+        ["random"], rules, BASELINE_GAMES, seating=seating, watch=lambda batch, made: log.add(batch.observations, made)
+    )
+    return summarise(count(log.finish(played.points), seating, np.arange(BASELINE_GAMES) % BUCKETS, 1)[:, 0])

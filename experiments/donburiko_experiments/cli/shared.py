@@ -1,0 +1,73 @@
+"""Options, progress bars and printing that the commands share."""
+
+import contextlib
+import json
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+from donburiko_experiments.output import terminal
+
+RulesOption = Annotated[
+    str | None,
+    typer.Option(
+        "--rules", metavar="NAME|FILE", help="standard (the default), duel, small, mini, micro, or a TOML or JSON file."
+    ),
+]
+Players = Annotated[
+    int | None, typer.Option("--players", help="2 to 4. It sizes standard, and must agree with other rules.")
+]
+Seed = Annotated[int, typer.Option("--seed", help="The same seed gives the same result.")]
+Out = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="A new folder for the output.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
+
+
+def say(message: str) -> None:
+    """To standard error, which leaves standard output to the result."""
+    print(terminal.text(message).plain, file=sys.stderr)
+
+
+def json_text(result: dict[str, Any]) -> str:
+    return json.dumps(result, indent=2, allow_nan=False) + "\n"
+
+
+def show(result: Any, as_json: bool) -> None:
+    if as_json:
+        sys.stdout.write(json_text(result.to_dict()))
+    else:
+        Console(width=None if sys.stdout.isatty() else 120).print(result)
+
+
+@contextlib.contextmanager
+def working(task: str) -> Iterator[Callable[..., None]]:
+    """Yields `update(done, total, note="")` for a progress bar. Whatever agents print meanwhile goes to standard error.
+
+    Where that is not a terminal, a long task writes a line for each tenth.
+    """
+    console, tenths = Console(stderr=True), 0
+    columns = (
+        TextColumn(task),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+        TextColumn("{task.description}"),
+    )
+    with (
+        contextlib.redirect_stdout(sys.stderr),
+        Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar,
+    ):
+        row = bar.add_task("starting (a first run compiles the game)", total=None)
+
+        def update(done: int, total: int, note: str = "") -> None:
+            nonlocal tenths
+            bar.update(row, completed=done, total=total, **({"description": note} if done else {}))  # type: ignore[arg-type]
+            if not console.is_terminal and 10 * done // total != tenths and (bar.tasks[0].elapsed or 0) > 3:
+                tenths = 10 * done // total
+                say(f"{task}: {done:,} of {total:,} {note}".rstrip())
+
+        yield update

@@ -1,0 +1,81 @@
+"""`donburiko tournament`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import donburiko_experiments
+from donburiko_env.settings import named_rules
+from donburiko_experiments.cli.shared import Json, Out, Players, RulesOption, say, show, working
+
+
+def tournament(
+    agents: Annotated[
+        list[str] | None,
+        typer.Argument(
+            help="random, greedy, honest, bluffer[:RATE], search[:N], a weights file or module:factory; any with +honest."
+        ),
+    ] = None,
+    games: Annotated[
+        int | None, typer.Option(help="In all, rounded up to whole deals. By default 2,000, or 100 deals if more.")
+    ] = None,
+    precision: Annotated[
+        float | None, typer.Option(help="Size the run for this half-width of win shares, such as 0.01.")
+    ] = None,
+    versus: Annotated[
+        bool, typer.Option("--versus", help="Seat the first agent once, against a table of each other.")
+    ] = False,
+    group: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=A,B,...", help="Entrants that are runs of one method.")
+    ] = None,
+    records: Annotated[
+        bool, typer.Option("--records", help="Also write every game and every decision to --out.")
+    ] = False,
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Read the experiment from TOML; options override it.")
+    ] = None,
+    workers: Annotated[int | None, typer.Option(help="Play on this many processes.")] = None,
+    ray: Annotated[str | None, typer.Option(metavar="ADDRESS|local", help="Play on a Ray cluster.")] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on with the same run in --out.")] = False,
+    rules: RulesOption = None,
+    players: Players = None,
+    seed: Annotated[int | None, typer.Option(help="The same seed gives the same result. By default 0.")] = None,
+    out: Out = None,
+    as_json: Json = False,
+) -> None:
+    """Play each deal in every seating of some agents, and report who is better, how surely, and who bluffs."""
+    if records and out is None:
+        raise ValueError("--records needs --out, the folder to write them to")
+    given: dict[str, Any] = {"agents": agents or None, "games": games, "precision": precision, "seed": seed}
+    given |= {"versus": versus or None, "records": records or None, "groups": _groups(group), "workers": workers}
+    given |= {"rules": named_rules(rules, players) if rules else None, "players": players}
+    settings = {key: value for key, value in given.items() if value is not None}
+    if config is None and not agents:
+        raise ValueError("name some agents, as in: donburiko tournament honest bluffer")
+    try:
+        with working("Playing") as update:
+            if config is not None:
+                settings = donburiko_experiments.read_config(config, **settings)
+            else:
+                settings["rules"] = named_rules(settings.get("rules", "standard"), settings.pop("players", None))
+            result = donburiko_experiments.tournament(**settings, ray=ray, out=out, resume=resume, progress=update)
+    except donburiko_experiments.TournamentError as error:
+        if error.finished is not None:
+            say(f"The deals finished before the failure:\n{error.finished}\n")
+        if out is not None:
+            say(f"Finished games are kept in {out}: mend the agent, and add --resume.")
+        raise
+    show(result, as_json)
+    if out is not None:
+        say(f"The report is {out / 'report.html'}")
+
+
+def _groups(typed: list[str] | None) -> dict[str, list[str]] | None:
+    groups: dict[str, list[str]] = {}
+    for group in typed or ():
+        name, equals, members = group.partition("=")
+        if not equals or not name.strip() or name.strip() in groups:
+            raise ValueError(f"--group takes a new name and its entrants, as in ppo=run1,run2, not {group!r}")
+        groups[name.strip()] = [member.strip() for member in members.split(",")]
+    return groups or None

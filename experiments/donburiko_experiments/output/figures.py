@@ -1,0 +1,100 @@
+"""How figures and the facts of a run read, in every format."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from donburiko_env import PRESETS, Rules
+
+BASELINE = "random (baseline)"
+FEW_DEALS = 30
+
+_STYLES = {
+    "share": (100, ".1f", "%"),
+    "gap": (100, "+.1f", ""),
+    "points": (1, "+.2f", ""),
+    "rating": (1, "+.0f", ""),
+    "bits": (1, ".3f", ""),
+}
+
+
+def number(value: float, style: str, unit: bool = True) -> str:
+    scale, form, suffix = _STYLES[style]
+    text = format(value * scale, form)
+    return (text.lstrip("+-") if float(text) == 0 else text) + suffix * unit
+
+
+def span(interval: Sequence[float] | None, style: str) -> str:
+    return "" if interval is None else f"[{number(interval[0], style, False)}, {number(interval[1], style, False)}]"
+
+
+def estimate(value: float, interval: Sequence[float] | None, style: str) -> str:
+    """
+    >>> estimate(0.5321, [0.51, 0.554], "share")
+    '53.2% [51.0, 55.4]'
+    """
+    return f"{number(value, style)} {span(interval, style)}".strip()
+
+
+def p_text(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def rules_name(fields: dict[str, Any]) -> str:
+    """The preset that these rules are, or how they differ from `standard`."""
+    rules = Rules(**fields)
+    standard = Rules(players=rules.players)
+    name = next((name for name in PRESETS if rules == Rules.preset(name)), "standard")
+    if rules != standard and name == "standard":
+        changed = {field: value for field, value in fields.items() if value != standard.to_dict()[field]}
+        words = (f"{field} {' '.join(value) if field == 'deck' else value}" for field, value in changed.items())
+        name = f"standard with {', '.join(words)}"
+    return f"{name}, {rules.players} players"
+
+
+def run_line(summary: dict[str, Any]) -> str:
+    return (
+        f"{rules_name(summary['rules'])}; {summary['games']:,} games "
+        f"({summary['deals']:,} deals in {summary['seatings']:,} seatings); seed {summary['seed']}"
+    )
+
+
+def ranked(summary: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
+    return sorted(summary["agents"].items(), key=lambda entry: -entry[1]["win_share"])
+
+
+def leader_first(gap: dict[str, Any]) -> dict[str, Any]:
+    """A paired difference in win share, turned round if need be so that it is not negative."""
+    if gap["win_share"] >= 0:
+        return gap
+    low, high = gap["interval"]
+    return gap | {"agents": gap["agents"][::-1], "win_share": -gap["win_share"], "interval": [-high, -low]}
+
+
+def bluffers(bluffing: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
+    """Each agent's bluffing figures, and last the baseline's."""
+    return [*bluffing["agents"].items(), *([(BASELINE, bluffing["baseline"])] if bluffing["baseline"] else [])]
+
+
+def notes(summary: dict[str, Any]) -> list[str]:
+    """What a reader should know beside the standings."""
+    lines = []
+    if summary["deals"] < FEW_DEALS:
+        lines.append(f"With fewer than {FEW_DEALS} deals the intervals are rough: play more games.")
+    if summary["versus"]:
+        lines.append("The first entrant met a table of each of the others, who never met: compare them head to head.")
+    if precision := summary["precision"]:
+        widest = max(agent["interval"][1] - agent["interval"][0] for agent in summary["agents"].values()) / 2
+        lines.append(
+            f"A pilot of {precision['pilot_games']:,} other games sized the run for a precision of "
+            f"{precision['target']:g}; it {'reached' if widest <= precision['target'] else 'missed that, at'} {widest:.2g}."
+        )
+    if (saved := summary["duplicate"]["games_saved"]) is not None:
+        needed = summary["duplicate"]["independent_games"]
+        gain = f"duplicate play needed {saved / needed:.0%} fewer" if saved > 0 else "duplicate play saved none"
+        lines.append(f"Independent deals would take about {needed:,} games for this precision: {gain}.")
+    lines += [f"A cycle, which ratings hide: {' beats '.join([*ring, ring[0]])}." for ring in summary["cycles"]]
+    for name, agent in summary["agents"].items():
+        if agent["fallbacks"] is not None:
+            decisions = summary["bluffing"]["agents"][name]["decisions"]
+            lines.append(f"{name} fell back on a random move in {agent['fallbacks']:,} of {decisions:,} decisions.")
+    return lines

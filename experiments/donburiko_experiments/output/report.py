@@ -1,0 +1,56 @@
+"""The report: one HTML page that fetches nothing and runs no script."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from donburiko_experiments.bluffs.counts import FIGURES
+from donburiko_experiments.output import figures
+
+_MOST_DIFFERENCES = 45
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Places values along a plot, in per cent of its width."""
+
+    low: float
+    high: float
+    mark: float
+
+    @classmethod
+    def around(cls, intervals: Iterable[list[float]], mark: float) -> "Scale":
+        ends = [mark, *(end for interval in intervals for end in interval)]
+        return cls(min(ends), max(ends), mark)
+
+    def at(self, value: float) -> str:
+        return f"{3 + 94 * (value - self.low) / ((self.high - self.low) or 1):.2f}%"
+
+
+def shade(ahead: float) -> str:
+    """Blue for ahead and orange for behind, pale enough for dark text."""
+    return f"hsl({212 if ahead > 0.5 else 28} 75% {98 - 64 * abs(ahead - 0.5):.0f}%)"
+
+
+def page(summary: dict[str, Any]) -> str:
+    import jinja2
+
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader("donburiko_experiments", "output"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    gaps = sorted(map(figures.leader_first, summary["differences"]), key=lambda gap: gap["win_share"])
+    return pages.get_template("report.html").render(
+        summary=summary,
+        order=figures.ranked(summary),
+        gaps=gaps[:_MOST_DIFFERENCES],
+        show=figures,
+        scale=Scale.around,
+        shade=shade,
+        bluffing_figures=FIGURES,
+        rules=json.dumps(summary["rules"]),
+    )

@@ -1,0 +1,110 @@
+"""Results as tables for a terminal."""
+
+import io
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console, Group
+from rich.table import Table
+from rich.text import Text
+
+from donburiko_experiments.bluffs.counts import FIGURES
+from donburiko_experiments.output.figures import (
+    bluffers,
+    estimate,
+    leader_first,
+    notes,
+    number,
+    p_text,
+    ranked,
+    run_line,
+)
+
+_WIDEST_MATRIX = 6  # entrants; the files hold the pairs of more
+_BRIEF = ("hide_rate", "bait_taken", "stash_stolen")
+
+
+def text(words: str, style: str = "") -> Text:
+    """Never markup, and with no control character that could steer the terminal."""
+    return Text("".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in words), style)
+
+
+def table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Group:
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index, heading in enumerate(headings):
+        grid.add_column(text(heading), justify="right" if index else "left", overflow="fold")
+    for row in rows:
+        grid.add_row(*map(text, row))
+    return Group(text(title, "bold"), grid, Text())
+
+
+def as_text(renderable: Any) -> str:
+    console = Console(file=io.StringIO(), width=120, color_system=None, force_jupyter=False)
+    with console.capture() as captured:
+        console.print(renderable)
+    return "\n".join(line.rstrip() for line in captured.get().rstrip().split("\n"))
+
+
+def tournament_tables(summary: dict[str, Any]) -> Group:
+    order = ranked(summary)
+    rows = [
+        [name, *_scores(agent), estimate(agent["rating"], agent["rating_interval"], "rating")] for name, agent in order
+    ]
+    rows += [
+        [f"{name} (group of {len(group['members'])})", *_scores(group), ""] for name, group in summary["groups"].items()
+    ]
+    title = f"Standings, with 95% intervals. The fair share is {number(summary['fair_share'], 'share')}."
+    parts = [text(run_line(summary) + "\n"), table(title, ["Agent", "Win share", "Point margin", "Rating"], rows)]
+    names = [name for name, _ in order]
+    if summary["versus"]:
+        first = next(iter(summary["agents"]))
+        rows = [[rival, *_scores(cell)] for rival, cell in summary["head_to_head"][first].items()]
+        parts.append(table(f"{first} against a table of each", ["Opponent", "Win share", "Point margin"], rows))
+    elif 2 < len(names) <= _WIDEST_MATRIX:
+        cells = [[summary["head_to_head"][one].get(other) for other in names] for one in names]
+        rows = [
+            [name, *(number(c["ahead"], "share") if c else "" for c in row)]
+            for name, row in zip(names, cells, strict=True)
+        ]
+        parts.append(table("Head to head: how often the row finishes ahead of the column", ["", *names], rows))
+    if len(names) > 1:
+        parts.append(_neighbours(summary, names))
+    seats = [[f"player_{seat}", *_scores(figures)] for seat, figures in enumerate(summary["seats"])]
+    parts += [table("Seats", ["Seat", "Win share", "Point margin"], seats), bluffing_table(summary["bluffing"], _BRIEF)]
+    return Group(*parts, *map(text, notes(summary)))
+
+
+def _scores(figures: dict[str, Any]) -> list[str]:
+    return [
+        estimate(figures["win_share"], figures["interval"], "share"),
+        estimate(figures["margin"], figures["margin_interval"], "points"),
+    ]
+
+
+def _neighbours(summary: dict[str, Any], names: list[str]) -> Group:
+    gaps = {tuple(gap["agents"]): gap for gap in map(leader_first, summary["differences"])}
+    rows = []
+    for pair in itertools.pairwise(names):
+        gap = gaps.get(pair) or gaps[pair[::-1]]
+        rows.append(
+            [" - ".join(gap["agents"]), estimate(gap["win_share"], gap["interval"], "gap"), p_text(gap["p_corrected"])]
+        )
+    return table(
+        "Paired differences of neighbours, corrected for all pairs", ["Pair", "Points of win share", "p"], rows
+    )
+
+
+def bluffing_table(bluffing: dict[str, Any], keys: Sequence[str] | None = None) -> Group:
+    """Some figures with a row for each agent, or by default all of them, with a column for each agent."""
+
+    def cell(figures: dict[str, Any], key: str) -> str:
+        return estimate(figures[key]["value"], figures[key]["interval"], FIGURES[key][1]) if figures[key] else "-"
+
+    agents = bluffers(bluffing)
+    if keys is None:
+        rows = [[heading, *(cell(figures, key) for _, figures in agents)] for key, (heading, _) in FIGURES.items()]
+        return table("Bluffing", ["", *(name for name, _ in agents)], rows)
+    rows = [[name, *(cell(figures, key) for key in keys)] for name, figures in agents]
+    return table("Bluffing", ["Agent", *(FIGURES[key][0] for key in keys)], rows)

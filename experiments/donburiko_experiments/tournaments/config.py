@@ -1,0 +1,70 @@
+"""A tournament written down in TOML."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from donburiko_agents.registry import load, relative_to, tidy_name
+from donburiko_env.checks import whole_number
+from donburiko_env.files import PathLike
+from donburiko_env.rules import Rules
+from donburiko_env.settings import Settings, named_rules
+from donburiko_experiments.tournaments.entrants import checked_groups, numbered
+from donburiko_experiments.tournaments.plan import MAX_GAMES, check_precision
+
+KEYS = ("agents", "rules", "players", "games", "precision", "seed", "versus", "groups", "records", "workers")
+_WHOLE = {"players": (2, 4), "games": (1, MAX_GAMES), "seed": (0, None), "workers": (1, None)}
+
+
+def read_config(path: PathLike, **changes: Any) -> dict[str, Any]:
+    """The arguments of `tournament` that a file gives, checked: `tournament(**read_config(path))`.
+
+    Paths in the file are relative to it. `changes` replace its values. A `module:factory` in it is imported and called.
+    """
+    settings = Settings(path, KEYS)
+    folder, values = Path(os.path.expanduser(path)).parent, dict(settings.values)
+    with settings.blame():
+        _check_plain_values(values)
+    if changes.keys() & {"games", "precision"}:
+        values = {key: value for key, value in values.items() if key not in ("games", "precision")}
+    if "rules" in changes:
+        values.pop("players", None)
+    values |= changes
+    with settings.blame("rules"):
+        values["rules"] = named_rules(values.get("rules", "standard"), values.pop("players", None), folder)
+    if "agents" not in changes:
+        values["agents"] = _agents(settings, values.get("agents"), values["rules"], folder)
+    if "groups" in values and "groups" not in changes:
+        with settings.blame("groups"):
+            names = values["agents"] if isinstance(values["agents"], dict) else numbered(values["agents"])
+            values["groups"] = checked_groups(values["groups"], list(names))
+    return values
+
+
+def _check_plain_values(values: dict[str, Any]) -> None:
+    for key, (low, high) in _WHOLE.items():
+        if key in values:
+            whole_number(key, values[key], low, high)
+    for key in ("versus", "records"):
+        if not isinstance(values.get(key, False), bool):
+            raise ValueError(f"{key} must be true or false, not {values[key]!r}")
+    if "precision" in values:
+        check_precision(values["precision"], values.get("games"))
+
+
+def _agents(settings: Settings, agents: Any, rules: Rules, folder: Path) -> dict[str, str]:
+    with settings.blame("agents"):
+        sources = list(agents.values()) if isinstance(agents, dict) else agents
+        if not (isinstance(sources, list) and sources and all(isinstance(source, str) for source in sources)):
+            raise ValueError("agents must be a list of agents as text, or a table of names and agents")
+        names = (
+            [name.strip() for name in agents] if isinstance(agents, dict) else numbered(list(map(tidy_name, sources)))
+        )
+        if len(set(names)) < len(names):
+            raise ValueError("agents gives a name twice")
+    found = {}
+    for name, source in zip(names, sources, strict=True):
+        with settings.blame("agents", text=source):
+            found[name] = relative_to(folder, tidy_name(source))
+            load(found[name], rules)
+    return found

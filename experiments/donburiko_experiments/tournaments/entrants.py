@@ -1,0 +1,91 @@
+"""Entrants: their names, what plays for them, and what a result cites to repeat them."""
+
+import importlib.metadata
+import platform
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from donburiko_agents.no_hiding import WITHOUT_HIDING
+from donburiko_agents.policy import has_policy
+from donburiko_agents.registry import is_factory, load_all, name_of
+from donburiko_agents.search import Search
+from donburiko_env.checks import one_of
+from donburiko_env.rules import Rules
+
+MAX_ENTRANTS = 200
+
+
+@dataclass(frozen=True)
+class Entrants:
+    names: tuple[str, ...]
+    agents: tuple[Any, ...]  # loaded, so that a worker needs no files; but a factory is called anew for each chunk
+    sources: dict[str, dict[str, str | None]]
+    chunk_games: int
+
+
+def enter(agents: Any, rules: Rules, seed: int) -> Entrants:
+    """From a mapping of names to agents, or a list of agents. Every one is loaded, so that a bad one fails now."""
+    if isinstance(agents, Mapping):
+        names, given = list(agents), list(agents.values())
+    elif isinstance(agents, list | tuple):
+        names, given = numbered([name_of(agent) for agent in agents]), list(agents)
+    else:
+        raise ValueError(f"agents must be a list of agents, or a mapping of names to agents, not {agents!r}")
+    if not 1 <= len(names) <= MAX_ENTRANTS:
+        raise ValueError(f"a tournament takes 1 to {MAX_ENTRANTS} entrants, not {len(names)}")
+    for name in names:
+        if not isinstance(name, str) or not name.strip():
+            raise ValueError(f"an entrant's name must be some text, not {name!r}")
+    loaded = load_all(given, rules, seed)
+    sources = {
+        name: {"source": name_of(agent), "sha256": _weights_hash(live)}
+        for name, agent, live in zip(names, given, loaded, strict=True)
+    }
+    playing = tuple(agent if is_factory(agent) else live for agent, live in zip(given, loaded, strict=True))
+    return Entrants(tuple(names), playing, sources, min(map(_chunk_games, loaded)))
+
+
+def numbered(names: list[str]) -> list[str]:
+    """The second `honest` becomes `honest#2`."""
+    unique: list[str] = []
+    for name in names:
+        copies = (name if copy == 1 else f"{name}#{copy}" for copy in range(1, len(names) + 2))
+        unique.append(next(candidate for candidate in copies if candidate not in unique))
+    return unique
+
+
+def _core(agent: Any) -> Any:
+    return _core(agent.inner) if isinstance(agent, WITHOUT_HIDING) else agent
+
+
+def _chunk_games(agent: Any) -> int:
+    """Slow agents get small chunks, so that a kill loses little. The number of workers has no say in it."""
+    if not has_policy(agent):
+        return 64
+    return 256 if isinstance(_core(agent), Search) else 4096
+
+
+def _weights_hash(agent: Any) -> str | None:
+    digest = getattr(_core(agent), "sha256", None)
+    return digest if isinstance(digest, str) else None
+
+
+def checked_groups(groups: Any, names: Sequence[str]) -> dict[str, list[str]]:
+    if groups is None:
+        return {}
+    if not isinstance(groups, Mapping):
+        raise ValueError(f"groups must map each group's name to a list of entrants, not {groups!r}")
+    for group, members in groups.items():
+        if not isinstance(members, list | tuple) or len(members) < 2:
+            raise ValueError(
+                f"groups: {group!r} must be a list of two entrants or more, to show the spread between them"
+            )
+        if len({one_of("entrant", member, names) for member in members}) < len(members):
+            raise ValueError(f"groups: {group!r} names an entrant twice")
+    return {str(group): list(members) for group, members in groups.items()}
+
+
+def versions() -> dict[str, str]:
+    packages = {name: importlib.metadata.version(name) for name in ("donburiko", "numpy", "numba")}
+    return packages | {"environment": "donburiko_v0", "python": platform.python_version()}

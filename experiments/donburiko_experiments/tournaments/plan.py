@@ -1,0 +1,93 @@
+"""Who sits where, on which deals, in which chunks. All of it follows from the entrants and the seed."""
+
+import dataclasses
+import functools
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+
+from donburiko_env.chance import PILOT, TOURNAMENT, TOURNAMENT_ACTIONS, streams
+from donburiko_env.rules import Rules
+
+MAX_SEATINGS = 500_000
+MAX_GAMES = 200_000_000
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan:
+    """Game `n` is deal `n // seatings` in seating `n % seatings`."""
+
+    rules: Rules
+    names: tuple[str, ...]
+    versus: bool
+    seed: int
+    deals: int
+    chunk_games: int
+    records: bool = False
+    pilot: bool = False  # a pilot has deals of its own
+
+    @property
+    def seatings(self) -> np.ndarray:
+        """(seatings, players) indices into `names`."""
+        return seatings(len(self.names), self.rules.players, self.versus)
+
+    @property
+    def games(self) -> int:
+        return self.deals * len(self.seatings)
+
+    @property
+    def chunks(self) -> int:
+        return -(-self.games // self.chunk_games)
+
+    def games_of(self, chunk: int) -> range:
+        return range(self.games)[chunk * self.chunk_games : (chunk + 1) * self.chunk_games]
+
+    def deal_seeds(self, deals: Any) -> np.ndarray:
+        """Each deal is that of `Game(rules, seed)`. 48 bits survive a spreadsheet and JavaScript."""
+        return (streams(self.seed, PILOT if self.pilot else TOURNAMENT, deals) >> np.uint64(16)).astype(np.int64)
+
+    def action_seed(self, chunk: int) -> int:
+        return int(streams(self.seed, TOURNAMENT_ACTIONS, 2 * chunk + self.pilot)[0])
+
+    def to_dict(self) -> dict[str, Any]:
+        return dataclasses.asdict(self) | {"rules": self.rules.to_dict(), "names": list(self.names)}
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> "Plan":
+        return cls(**fields | {"rules": Rules(**fields["rules"]), "names": tuple(fields["names"])})
+
+
+@functools.lru_cache(maxsize=4)
+def seatings(entrants: int, players: int, versus: bool) -> np.ndarray:
+    """Every distinct seating. With fewer entrants than seats, they repeat as evenly as they can.
+
+    >>> seatings(2, 3, versus=True).tolist(), len(seatings(2, 4, versus=False)), len(seatings(5, 4, versus=False))
+    ([[0, 1, 1], [1, 0, 1], [1, 1, 0]], 6, 120)
+    """
+    seats = range(players)
+    if versus:
+        if entrants < 2:
+            raise ValueError("versus needs at least two entrants: one to test, and its opponents")
+        tables: Any = [[0 if seat == own else rival for seat in seats] for rival in range(1, entrants) for own in seats]
+    elif entrants >= players:
+        if math.perm(entrants, players) > MAX_SEATINGS:
+            raise ValueError(
+                f"{entrants} entrants make {math.perm(entrants, players):,} seatings of each deal, over the limit of "
+                f"{MAX_SEATINGS:,}: enter fewer, or use versus"
+            )
+        tables = list(itertools.permutations(range(entrants), players))
+    else:
+        every = itertools.product(range(entrants), repeat=players)
+        tables = [table for table in every if np.ptp(np.bincount(table, minlength=entrants)) <= 1]
+    array = np.array(tables, np.int64)
+    array.flags.writeable = False
+    return array
+
+
+def check_precision(precision: Any, games: Any) -> None:
+    if games is not None:
+        raise ValueError("precision sizes the run itself: give it or games, not both")
+    if not isinstance(precision, float | np.floating) or not 0 < precision < 0.5:
+        raise ValueError(f"precision must be a share above 0 and below 0.5, such as 0.01, not {precision!r}")

@@ -1,0 +1,178 @@
+"""`TournamentResult`: every game's points, and the figures that follow from them."""
+
+import copy
+import dataclasses
+import functools
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from donburiko_env import GameRecord, write_records
+from donburiko_env.files import PathLike, new_folder, write_whole
+from donburiko_experiments.bluffs.analysis import bluffing, random_baseline
+from donburiko_experiments.bluffs.counts import BUCKETS, COLUMNS, summarise
+from donburiko_experiments.output import report, spreadsheets, terminal
+from donburiko_experiments.output.latex import standings_latex
+from donburiko_experiments.tournaments.chunks import Chunk, record_of
+from donburiko_experiments.tournaments.folder import RunFolder
+from donburiko_experiments.tournaments.plan import Plan
+from donburiko_experiments.tournaments.scores import per_deal
+from donburiko_experiments.tournaments.standings import Standings
+
+VERSION = 1
+
+
+class TournamentResult:
+    """What `tournament` returns. `to_dict()` is what `--json` prints, and `print` shows the tables."""
+
+    def __init__(self, plan: Plan, about: dict[str, Any]) -> None:
+        self.plan, self._about = plan, about
+        self._points = np.zeros((plan.games, plan.rules.players), np.int8)
+        self._counts = np.zeros((BUCKETS, len(plan.names), len(COLUMNS)), np.int64)
+        self._fallbacks = np.full(len(plan.names), -1)
+        self._actions: list[tuple[np.ndarray, np.ndarray]] = []
+        self._played = self.moves = 0
+
+    def add(self, chunk: Chunk) -> None:
+        """Take in the next chunk; they come in order."""
+        self._points[self._played : self._played + len(chunk.points)] = chunk.points
+        self._played += len(chunk.points)
+        self._counts[chunk.buckets] += chunk.counts
+        self._fallbacks = np.where(chunk.fallbacks < 0, self._fallbacks, self._fallbacks.clip(0) + chunk.fallbacks)
+        self.moves += int(chunk.lengths.sum())
+        if self.plan.records:
+            self._actions.append((chunk.actions, chunk.lengths))
+
+    def so_far(self) -> "TournamentResult | None":
+        """The result of the deals that are complete. Its bluffing figures and records cover every game played."""
+        part, deals = copy.copy(self), self._played // len(self.plan.seatings)
+        part.plan = dataclasses.replace(self.plan, deals=deals)
+        part._points = self._points[: part.plan.games]
+        return part if deals else None
+
+    @classmethod
+    def load(cls, folder: PathLike) -> "TournamentResult":
+        """The result in a finished run's folder."""
+        saved = RunFolder(folder)
+        run = saved.read()
+        try:
+            result = cls(Plan.from_dict(run["plan"]), run["about"])
+        except (KeyError, TypeError):
+            raise ValueError(f"the run in {folder} is unfinished or damaged: resume it") from None
+        for index in range(result.plan.chunks):
+            chunk = saved.load(result.plan, index)
+            if chunk is None:
+                raise ValueError(f"chunk {index} of the run in {folder} is missing or damaged: resume it")
+            result.add(chunk)
+        return result
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.plan.names
+
+    @property
+    def seatings(self) -> np.ndarray:
+        """(seatings, players) indices into `names`."""
+        return self.plan.seatings
+
+    @property
+    def points(self) -> np.ndarray:
+        """(deals, seatings, players) final points."""
+        return self._points.reshape(self.plan.deals, *self.seatings.shape)
+
+    @property
+    def deal_seeds(self) -> np.ndarray:
+        """Each deal is that of `Game(rules, seed)`."""
+        return self.plan.deal_seeds(np.arange(self.plan.deals))
+
+    @property
+    def scores(self) -> np.ndarray:
+        """(deals, entrants): each entrant's win share in each deal."""
+        return per_deal(self.points, self.seatings, len(self.names))[0]
+
+    @property
+    def margins(self) -> np.ndarray:
+        """(deals, entrants): each entrant's point margin in each deal."""
+        return per_deal(self.points, self.seatings, len(self.names))[1]
+
+    def records(self) -> Iterator[GameRecord]:
+        """Every game, if the tournament ran with `records=True`."""
+        if not self.plan.records:
+            raise ValueError("this tournament kept no records: run it with records=True")
+        games = (game.tolist() for made, lengths in self._actions for game in np.split(made, lengths.cumsum()[:-1]))
+        return (record_of(self.plan, number, actions) for number, actions in enumerate(games))
+
+    def to_dict(self) -> dict[str, Any]:
+        return copy.deepcopy(self._summary)
+
+    @functools.cached_property
+    def _summary(self) -> dict[str, Any]:
+        plan, about = self.plan, self._about
+        figures = Standings(plan, self.points, about["groups"]).to_dict()
+        for entrant, name in enumerate(self.names):
+            fallbacks = int(self._fallbacks[entrant])
+            figures["agents"][name] |= about["entrants"][name] | {"fallbacks": None if fallbacks < 0 else fallbacks}
+        return {
+            "format": "tournament_result",
+            "version": VERSION,
+            "rules": plan.rules.to_dict(),
+            "seed": plan.seed,
+            "versus": plan.versus,
+            "games": plan.games,
+            "deals": plan.deals,
+            "seatings": len(plan.seatings),
+            "moves": self.moves,
+            "fair_share": 1 / plan.rules.players,
+            "precision": about["precision"],
+            "versions": about["versions"],
+            **figures,
+            "bluffing": {
+                "agents": {name: summarise(self._counts[:, entrant]) for entrant, name in enumerate(self.names)},
+                "baseline": random_baseline(plan.rules),
+            },
+        }
+
+    def to_json(self) -> str:
+        return json.dumps(self._summary, indent=2, allow_nan=False) + "\n"
+
+    def to_csv(self) -> str:
+        """The standings, with a row for each entrant and each group."""
+        return spreadsheets.standings_csv(self._summary)
+
+    def to_latex(self) -> str:
+        """The standings as a table that needs no packages."""
+        return standings_latex(self._summary)
+
+    def to_html(self) -> str:
+        """The report: one page that fetches nothing."""
+        return report.page(self._summary)
+
+    def save(self, folder: PathLike) -> None:
+        """Write the result in every format to a new folder."""
+        self.write_into(new_folder(folder))
+
+    def write_into(self, folder: Path) -> None:
+        shares, margins = per_deal(self.points, self.seatings, len(self.names))
+        files = {
+            "result.json": self.to_json(),
+            "standings.csv": self.to_csv(),
+            "standings.tex": self.to_latex(),
+            "head_to_head.csv": spreadsheets.head_to_head_csv(self._summary),
+            "bluffing.csv": spreadsheets.bluffing_csv(self._summary["bluffing"]),
+            "deals.csv": spreadsheets.deals_csv(self.names, self.deal_seeds, shares, margins),
+            "report.html": self.to_html(),
+        }
+        for name, text in files.items():
+            write_whole(folder / name, text)
+        if self.plan.records:
+            write_records(folder / "games.jsonl", self.records())
+            write_whole(folder / "decisions.csv", bluffing(self.records()).to_csv())
+
+    def __rich__(self) -> Any:
+        return terminal.tournament_tables(self._summary)
+
+    def __str__(self) -> str:
+        return terminal.as_text(self)
