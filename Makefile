@@ -45,5 +45,5 @@ clean:
 	@touch $@
 
 .venv/.all: .venv/.dev
-	$(INSTALL) --editable ".[train,dev,bench,ray]"
+	$(INSTALL) --editable ".[train,dev,bench,openspiel,ray]"
 	@touch $@

@@ -18,7 +18,7 @@ from donburiko_env.refusal import refusal
 from donburiko_env.rewards import forfeits, reward_code
 from donburiko_env.rules import Rules, RulesLike, as_rules
 from donburiko_env.state import copy_states, new_states
-from donburiko_env.threads import available_cores, run_in_slices
+from donburiko_env.threads import run_in_slices, thread_count
 from donburiko_env.worlds import MAX_ROUND_ACTIONS
 
 GAMES_PER_THREAD = 1024  # with fewer, waking a thread costs more than it saves
@@ -71,8 +71,7 @@ class BatchEnv:
         self._rules = as_rules(rules)
         count = whole_number("num_games", num_games, 1)
         self._reward, self._forfeits, self._autoreset = reward_code(reward), forfeits(on_illegal), bool(autoreset)
-        threads = available_cores() if threads is None else whole_number("threads", threads, 1)
-        self._slices = min(threads, count // GAMES_PER_THREAD)
+        self._slices = min(thread_count(threads), count // GAMES_PER_THREAD)
         self._states, self._finals = new_states(self._rules, count), new_states(self._rules, count)
         self._slots = np.zeros(count, SLOT)
         self._decks = np.empty((count, 0, MAX_CARDS), np.int8)

@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import os
 import sys
 import tempfile
 from collections.abc import Callable
@@ -11,6 +10,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.extending import register_jitable
+
+from donburiko_env.files import user_cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -50,8 +51,7 @@ def _cache_folder(package: str) -> Path | None:
         for root in getattr(sys.modules.get(name), "__path__", []):
             for source in sorted(Path(root).rglob("*.py")):
                 digest.update(source.read_bytes())
-    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    for parent in (numba.config.CACHE_DIR, Path(__file__).parent / "__pycache__", Path(user_cache, "donburiko")):
+    for parent in (numba.config.CACHE_DIR, Path(__file__).parent / "__pycache__", user_cache()):
         if not parent:
             continue
         folder = Path(parent, f"kernels-{digest.hexdigest()[:16]}")

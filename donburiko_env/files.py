@@ -1,8 +1,12 @@
 """Writing files so that a kill or a full disk never leaves half of one, and no run overwrites another."""
 
+import json
 import os
 import uuid
 from pathlib import Path
+from typing import Any
+
+from donburiko_env.rules import as_rules
 
 PathLike = str | os.PathLike[str]
 
@@ -32,3 +36,25 @@ def new_folder(path: PathLike) -> Path:
     if not os.access(path, os.W_OK):
         raise ValueError(f"{path} can't be written to")
     return path
+
+
+def user_cache() -> Path:
+    """Where things that can be made again are kept. It may not exist, or be writable."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "donburiko")
+
+
+def remove_partials(folder: Path) -> None:
+    """Clear away what a killed `write_whole` left."""
+    for partial in folder.glob(".*.partial"):
+        partial.unlink()
+
+
+def check_same(saved: dict[str, Any], asked: dict[str, Any], folder: Path) -> None:
+    """Refuse to resume a run that was asked for something else, and name the first difference."""
+    for key, value in asked.items():
+        was, now = json.dumps(saved.get(key)), json.dumps(value)  # as text, since the order of entrants matters
+        if was != now:
+            difference = (
+                as_rules(saved.get(key) or {}).differences(as_rules(value)) if key == "rules" else f"{was}, not {now}"
+            )
+            raise ValueError(f"can't resume {folder}, which differs in {key}: it has {difference}")

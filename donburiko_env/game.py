@@ -236,6 +236,9 @@ class Game:
         twin._raw, twin._rewards, twin._actions = self._raw.copy(), self._rewards.copy(), self._actions.copy()
         return twin
 
+    def __deepcopy__(self, _memo: dict[int, Any]) -> "Game":
+        return self.__copy__()  # all that the two share is never changed
+
     def render(self, player: int | None = None) -> str:
         """The table as text, as `player` sees it. With no player it shows only what everyone knows."""
         return table_text(self.observation(0 if player is None else player), public=player is None)

@@ -54,14 +54,30 @@ def write_mask(legal: int, row: np.ndarray) -> None:
 
 
 @kernel
-def random_action(legal: int, bits: Key) -> int:
-    """One of the legal actions, each equally likely. There must be one."""
+def face_up_only(legal: int) -> int:
+    return int(legal) & ~(0b10101010 << KINDS)
+
+
+@kernel
+def count_actions(legal: int) -> int:
+    kinds, places, calls = unpack(legal)
+    return count_bits(kinds) * count_bits(places) + count_bits(calls)
+
+
+@kernel
+def nth_action(legal: int, nth: int) -> int:
+    """The legal actions in rising order, from 0 to below `count_actions`."""
     kinds, places, calls = unpack(legal)
     width = count_bits(places)
     plays = count_bits(kinds) * width
-    drawn = below(bits, plays + count_bits(calls))
     # Both outcomes are worked out, because a branch on a random number is mispredicted.
-    nth_kind, nth_place = divmod(np.uint32(drawn), np.uint32(max(width, 1)))
+    nth_kind, nth_place = divmod(np.uint32(nth), np.uint32(max(width, 1)))
     play = _NTH_BIT[kinds, nth_kind & 7] * PLACES + _NTH_BIT[places, nth_place]
-    call = TAKE + _NTH_BIT[calls, (drawn - plays) & 7]
-    return play if drawn < plays else call
+    call = TAKE + _NTH_BIT[calls, (nth - plays) & 7]
+    return int(play if nth < plays else call)
+
+
+@kernel
+def random_action(legal: int, bits: Key) -> int:
+    """One of the legal actions, each equally likely. There must be one."""
+    return nth_action(legal, below(bits, count_actions(legal)))

@@ -10,6 +10,7 @@ from donburiko_env.state import FORFEITED
 
 REWARDS = ("win", "margin")
 WIN, MARGIN = range(2)
+UNITS = {"win": "wins less losses a game", "margin": "points of margin a game"}
 ON_ILLEGAL = ("raise", "forfeit")
 
 

@@ -1,10 +1,14 @@
 """Runs a GIL-free kernel over slices of a batch. Numba's own threads abort or hang beside `fork` and torch."""
 
+import contextlib
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
 from typing import Any
+
+from donburiko_env.checks import whole_number
 
 _jobs: SimpleQueue = SimpleQueue()
 _workers: list[threading.Thread] = []
@@ -12,6 +16,21 @@ _workers: list[threading.Thread] = []
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def thread_count(threads: int | None) -> int:
+    """A user's number of threads, where None means one for each core."""
+    return available_cores() if threads is None else whole_number("threads", threads, 1, 1024)
+
+
+@contextlib.contextmanager
+def mapping(threads: int) -> Iterator[Callable[..., Iterator[Any]]]:
+    """A `map` for long GIL-free tasks. An error or Ctrl-C drops those not yet started."""
+    pool = ThreadPoolExecutor(threads)
+    try:
+        yield pool.map
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def run_in_slices(function: Callable[..., None], count: int, slices: int, *arguments: Any) -> None:

@@ -3,7 +3,7 @@
     python experiments/tune_scripted.py --players 2
 
 It starts from the shipped weights, and prints a new column for `donburiko_agents/scripted/weights.py`. Candidates play
-tables of `greedy` and of earlier generations, so that they don't fit one opponent.
+tables of `greedy`, of earlier generations and of a player that stashes whenever it can, so that they fit no one style.
 """
 
 import argparse
@@ -19,7 +19,7 @@ from donburiko_agents.scripted.weights import TUNED, WEIGHTS, tuned_weights
 from donburiko_env import BatchEnv, Rules
 from donburiko_env.actions import TAKE
 
-HIDDEN_SHARE = 0.14  # of its cards, the least that the bluffer should hide
+HIDDEN_SHARE = 0.13  # of its cards, the least that the bluffer should hide, against every opponent
 SUSPICION = list(TUNED).index("suspicion")
 
 
@@ -30,22 +30,30 @@ def both_agents(rules: Rules, values: np.ndarray) -> list[Any]:
     return agents
 
 
+def stasher(rules: Rules, values: np.ndarray) -> Bluffer:
+    agent = Bluffer(rules, rate=1)
+    agent.weights = values.copy().view(WEIGHTS)
+    agent.weights["stash_six"] += 8
+    agent.weights["bait"] = -100
+    return agent
+
+
 def fitness(rules: Rules, values: np.ndarray, pool: list[Any], games: int, seed: int) -> tuple[float, float]:
-    """The mean win share of both agents, less a fine for hiding too little; and the share of cards hidden."""
+    """The mean win share of both agents, less a fine for hiding too little; and the least share hidden."""
     random = np.random.default_rng(seed)
     everyone, seats = np.arange(games), random.integers(rules.players, size=games)
     seating = np.repeat(2 + random.integers(len(pool), size=(games, 1)), rules.players, axis=1)
     seating[everyone, seats] = everyone % 2
-    faces = np.zeros(2)
+    rivals, faces = seating.max(axis=1) - 2, np.zeros((len(pool), 2))
 
     def count_faces(batch: BatchEnv, actions: np.ndarray) -> None:
-        played = actions[(seating[everyone, batch.players] == 1) & (actions >= 0) & (actions < TAKE)]
-        faces[:] += np.bincount(played % 2, minlength=2)
+        plays = (seating[everyone, batch.players] == 1) & (actions >= 0) & (actions < TAKE)
+        np.add.at(faces, (rivals[plays], actions[plays] % 2), 1)
 
     agents = both_agents(rules, values) + pool
     played = play_games(agents, rules, games, seed, seating=seating, watch=count_faces, threads=1)
-    hidden = faces[1] / faces.sum()
-    return played.shares[everyone, seats].mean() - max(0, HIDDEN_SHARE - hidden), hidden
+    hidden = (faces[:, 1] / faces.sum(axis=1)).min()
+    return played.shares[everyone, seats].mean() - 2 * max(0, HIDDEN_SHARE - hidden), hidden
 
 
 def tune(rules: Rules, generations: int, games: int, seed: int, pairs: int = 14) -> np.ndarray:
@@ -53,8 +61,8 @@ def tune(rules: Rules, generations: int, games: int, seed: int, pairs: int = 14)
     mean = tuned_weights(rules.players).view(np.float64)
     scale, past = 0.2 + 0.2 * np.abs(mean), [mean]
     for generation in range(generations):
-        rivals = [past[0], past[random.integers(len(past))], mean]
-        pool = ["greedy", *(agent for values in rivals for agent in both_agents(rules, values))]
+        rivals = [past[random.integers(len(past))], mean]
+        pool = ["greedy", stasher(rules, mean), *(agent for values in rivals for agent in both_agents(rules, values))]
         noise = random.standard_normal((pairs, len(mean)))
         candidates = mean + scale * np.concatenate([noise, -noise]) * (1 - 0.5 * generation / generations)
         candidates[:, SUSPICION] = np.maximum(candidates[:, SUSPICION], 1)

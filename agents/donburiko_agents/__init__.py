@@ -11,22 +11,28 @@ from donburiko_agents.policy import PolicyAgent, PolicyError
 from donburiko_agents.registry import load
 from donburiko_agents.replies import parse_reply
 from donburiko_agents.seat_env import SeatEnv
+from donburiko_agents.solver.exploit import Exploitability, exploitability
+from donburiko_agents.solver.solve import Solution, solve
 from donburiko_agents.table import AgentError
 from donburiko_agents.trajectories import Trajectories, Trajectory, collect_trajectories
 
 __all__ = [
     "AgentError",
+    "Exploitability",
     "LanguageAgent",
     "Network",
     "PolicyAgent",
     "PolicyError",
     "SeatEnv",
+    "Solution",
     "Trajectories",
     "Trajectory",
     "collect_trajectories",
+    "exploitability",
     "load",
     "parse_reply",
     "play_games",
+    "solve",
     "without_hiding",
 ]
 

@@ -101,5 +101,5 @@ def _describe_row(rules: Record, observation: Record, reading: Record, row: int,
 
 @kernel
 def _prospect(guesses: Record, tally: int, hidden: int) -> tuple[float, float]:
-    paid, six = appraise(guesses, tally, hidden, 1.0)
+    paid, six = appraise(guesses, tally, hidden, 1.0, tally)
     return paid / 3, 2 * six

@@ -8,7 +8,7 @@ import numpy as np
 
 from donburiko_agents.features import FEATURES_VERSION, NUM_FEATURES, expand
 from donburiko_agents.policy import PolicyAgent, masked_softmax
-from donburiko_agents.tensor_files import check_version, digest, read_tensors, write_tensors
+from donburiko_agents.tensor_files import blame_file, check_format, check_version, digest, read_tensors, write_tensors
 from donburiko_env.actions import NUM_ACTIONS
 from donburiko_env.files import PathLike
 from donburiko_env.observation import OBSERVATION_VERSION
@@ -79,21 +79,25 @@ class Network(PolicyAgent):
     @classmethod
     def load(cls, path: PathLike, rules: RulesLike | None = None, seed: int | None = 0) -> "Network":
         """Read weights, to play under `rules`; by default, those that they were trained for."""
-        header, tensors = read_tensors(path)
-        if header.get("format") != FORMAT:
-            raise ValueError(f"{path} has the format {header.get('format')!r}, not {FORMAT!r}")
-        check_version(path, header, "version", VERSION)
+        return cls.from_tensors(path, *read_tensors(path), rules, seed)
+
+    @classmethod
+    def from_tensors(
+        cls,
+        path: PathLike,
+        header: dict[str, Any],
+        tensors: dict[str, np.ndarray],
+        rules: RulesLike | None,
+        seed: int | None,
+    ) -> "Network":
+        check_format(path, header, FORMAT, VERSION)
         check_version(path, header, "observation_version", OBSERVATION_VERSION)
         check_version(path, header, "features_version", FEATURES_VERSION)
         rules = None if rules is None else as_rules(rules)
-        try:
+        with blame_file(path):
             trained_for = as_rules(header["rules"])
             layers = [(tensors[f"layers.{n}.weight"], tensors[f"layers.{n}.bias"]) for n in range(len(tensors) // 2)]
             network = cls(layers, rules or trained_for, seed, header.get("training"))
-        except KeyError as error:
-            raise ValueError(f"{path} is damaged: it lacks {error}") from None
-        except ValueError as error:
-            raise ValueError(f"{path} is damaged: {error}") from None
         if network.rules != trained_for:
             warnings.warn(f"{path} was trained for other rules: {trained_for.differences(network.rules)}", stacklevel=2)
         return network

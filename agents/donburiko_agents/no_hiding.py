@@ -72,4 +72,6 @@ class _OpenMemory(_Open):
         return self._face_up(self.inner.decide(memory, events, self._narrowed(observation)))
 
 
-WITHOUT_HIDING = (_OpenPolicy, _Open)  # each has the agent that it wraps as `inner`
+def unwrapped(agent: Any) -> Any:
+    """The agent inside any `without_hiding`."""
+    return unwrapped(agent.inner) if isinstance(agent, _OpenPolicy | _Open) else agent

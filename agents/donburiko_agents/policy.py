@@ -33,6 +33,10 @@ class PolicyAgent(ABC):
 
     def __init__(self, rules: RulesLike = "standard", seed: int | None = 0) -> None:
         self.rules = as_rules(rules)
+        self.reseed(seed)
+
+    def reseed(self, seed: int | None) -> None:
+        """Start the actions that `act` draws afresh."""
         self.seed = as_seed(seed)
         self._random = np.random.default_rng(self.seed)
 

@@ -39,6 +39,7 @@ READING = np.dtype(
         ("tally", "i8", (MAX_ROWS,)),  # of the cards that the observer sees
         ("open_tally", "i8", (MAX_ROWS,)),  # of the cards that everyone sees
         ("hidden", "i8", (MAX_ROWS,)),  # cards that the observer can't see
+        ("hidden_at", "i8", (MAX_ROWS,)),  # `tally` as it was when the last of those was played
         ("hidden_by", "i8", (MAX_ROWS, MAX_PLAYERS)),
         ("cards_left", "i8", (MAX_PLAYERS,)),
         ("took", "i1", (MAX_PLAYERS,)),
@@ -64,7 +65,7 @@ def read(rules: Record, observation: Record, reading: Record) -> None:
     for row in range(MAX_ROWS):
         reading["size"][row] = row < rules["rows"]
         reading["tally"][row] = reading["open_tally"][row] = TALLY[observation["cards"][row, 0]]
-        reading["hidden"][row] = 0
+        reading["hidden"][row] = reading["hidden_at"][row] = 0
     player = (starter(observation["round"], players) - observation["seat"]) % players
     for turn in range(MAX_TURNS):
         if observation["turns"][turn] == NONE:
@@ -78,7 +79,9 @@ def read(rules: Record, observation: Record, reading: Record) -> None:
             reading["size"][row] += 1
             reading["cards_left"][player] -= 1
             reading["tally"][row] += TALLY[kind]
-            reading["hidden"][row] += kind == HIDDEN
+            if kind == HIDDEN:
+                reading["hidden"][row] += 1
+                reading["hidden_at"][row] = reading["tally"][row]
             if move != DOWN:
                 reading["open_tally"][row] += TALLY[kind]
             else:
@@ -136,15 +139,20 @@ def expected_payout(guesses: Record, tally: int, hidden: int, least: int, most: 
 
 
 @kernel
-def appraise(guesses: Record, tally: int, hidden: int, suspicion: float) -> tuple[float, float]:
-    """A row's mean payout and its chance of a Donburiko, which hidden cards make `suspicion` times as likely."""
+def appraise(guesses: Record, tally: int, hidden: int, suspicion: float, hidden_at: int) -> tuple[float, float]:
+    """A row's mean payout and its chance of a Donburiko, given `hidden` unseen cards.
+
+    Those that made a Donburiko of the tally `hidden_at`, onto which they were played, are `suspicion` times as likely.
+    """
     if hidden == 0:
         return float(BEST_PAYOUT[tally]), 1.0 if BEST_PAYOUT[tally] == DONBURIKO else 0.0
     first, stop = guesses_for(guesses, hidden)
     total = ways = sixes = 0.0
     for guess in range(first, stop):
         paid = BEST_PAYOUT[tally + guesses["tally"][guess]]
-        weight = guesses["ways"][guess] * (suspicion if paid == DONBURIKO else 1.0)
+        weight = guesses["ways"][guess] * (
+            suspicion if BEST_PAYOUT[hidden_at + guesses["tally"][guess]] == DONBURIKO else 1.0
+        )
         total += weight * paid
         sixes += weight * (paid == DONBURIKO)
         ways += weight

@@ -10,14 +10,16 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents.network import Network
-from donburiko_agents.no_hiding import without_hiding
+from donburiko_agents.no_hiding import unwrapped, without_hiding
 from donburiko_agents.scripted import Bluffer, Greedy, Honest, Random
 from donburiko_agents.search import Search
+from donburiko_agents.solver import tabular
+from donburiko_agents.solver.nash import nash
+from donburiko_agents.solver.tabular import TabularPolicy
+from donburiko_agents.tensor_files import WEIGHTS_NAME, read_tensors
 from donburiko_env.chance import AGENTS, streams
 from donburiko_env.checks import suggestion
 from donburiko_env.rules import Rules, RulesLike, as_rules
-
-WEIGHTS_NAME = "agent.safetensors"  # in a training run's folder
 
 _BUILT_IN: dict[str, Callable[..., Any]] = {
     "random": Random,
@@ -25,11 +27,13 @@ _BUILT_IN: dict[str, Callable[..., Any]] = {
     "honest": Honest,
     "bluffer": Bluffer,
     "search": Search,
+    "nash": nash,
 }
 # For agents that take a setting after a colon: its name, its type and an example.
 _SETTINGS: dict[str, tuple[str, type, str]] = {
     "bluffer": ("rate", float, "bluffer:0.3"),
     "search": ("simulations", int, "search:200"),
+    "nash": ("reward", str, "nash:win"),
 }
 _FACTORY = re.compile(r"([^\W\d]\w*(?:\.\w+)*):([^\W\d]\w*(?:\.\w+)*)")
 _HONEST = "+honest"
@@ -114,6 +118,12 @@ def name_of(agent: Any) -> str:
     return os.fspath(agent) if isinstance(agent, str | os.PathLike) else type(agent).__name__
 
 
+def weights_hash(agent: Any) -> str | None:
+    """The `sha256` of a live agent's weights, if it has any."""
+    digest = getattr(unwrapped(agent), "sha256", None)
+    return digest if isinstance(digest, str) else None
+
+
 def _setting(name: str, text: str) -> dict[str, Any]:
     if name not in _SETTINGS:
         raise ValueError(f"the agent {name} takes no setting, but was given {text!r}")
@@ -126,7 +136,10 @@ def _setting(name: str, text: str) -> dict[str, Any]:
 
 def _from_file(path: Path, rules: Rules, seed: int | None) -> Any:
     path = Path(os.path.expanduser(path))
-    return Network.load(path / WEIGHTS_NAME if path.is_dir() else path, rules, seed)
+    path = path / WEIGHTS_NAME if path.is_dir() else path
+    header, tensors = read_tensors(path)
+    kind = TabularPolicy if header.get("format") == tabular.FORMAT else Network
+    return kind.from_tensors(path, header, tensors, rules, seed)
 
 
 def _call_factory(name: str, rules: Rules, seed: int | None) -> Any:

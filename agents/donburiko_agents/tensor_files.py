@@ -1,7 +1,9 @@
 """Agents on disk: safetensors with one JSON header. Reading one never runs code."""
 
+import contextlib
 import hashlib
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ import safetensors.numpy
 
 from donburiko_env.files import PathLike, write_whole
 
+WEIGHTS_NAME = "agent.safetensors"  # the agent in a run's folder
 _KEY = "donburiko"
 
 
@@ -39,6 +42,23 @@ def read_tensors(path: PathLike) -> tuple[dict[str, Any], dict[str, np.ndarray]]
     if header.get("sha256") != digest(tensors):
         raise ValueError(f"{path} is damaged: its numbers don't match its checksum")
     return header, tensors
+
+
+@contextlib.contextmanager
+def blame_file(path: PathLike) -> Iterator[None]:
+    """While making something of a file's contents, a missing part or a bad value means that the file is damaged."""
+    try:
+        yield
+    except KeyError as error:
+        raise ValueError(f"{path} is damaged: it lacks {error}") from None
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{path} is damaged: {error}") from None
+
+
+def check_format(path: PathLike, header: dict[str, Any], name: str, version: int) -> None:
+    if header.get("format") != name:
+        raise ValueError(f"{path} has the format {header.get('format')!r}, not {name!r}")
+    check_version(path, header, "version", version)
 
 
 def check_version(path: PathLike, header: dict[str, Any], field: str, known: int) -> None:

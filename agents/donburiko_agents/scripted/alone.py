@@ -30,12 +30,10 @@ def score_alone(
                 continue
             spare = min(cards - added, room - (rules["row_limit"] - size))
             tally = reading["tally"][row] + outlook["subsets"][subset]
-            points = (
-                added
-                + spare
-                + stakes
-                + appraise(reading["own"], tally, reading["hidden"][row], weights["suspicion"])[0]
+            paid, _ = appraise(
+                reading["own"], tally, reading["hidden"][row], weights["suspicion"], reading["hidden_at"][row]
             )
+            points = added + spare + stakes + paid
             if points > best:
                 best, best_row, best_subset, best_spare = points, row, subset, spare
     if best_subset == 0 and best_spare == 0:

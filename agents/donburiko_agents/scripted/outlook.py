@@ -59,11 +59,11 @@ def _judge_row(
     """Set the outlook for `row` as it would be with one more card of ours, or as it is if `kind` is NONE."""
     tally, hidden = reading["tally"][row] + TALLY[kind], reading["hidden"][row]
     stakes, ours = observation["stakes"][row] + face_down, reading["hidden_by"][row, 0] + face_down
-    paid, outlook["six"][row] = appraise(reading["own"], tally, hidden, weights["suspicion"])
+    paid, outlook["six"][row] = appraise(reading["own"], tally, hidden, weights["suspicion"], reading["hidden_at"][row])
     outlook["worth"][row] = stakes + paid
     if ours:
         shown = reading["open_tally"][row] + (0 if face_down else TALLY[kind])
-        paid = appraise(reading["onlooker"], shown, hidden + ours, weights["suspicion"])[0]
+        paid = appraise(reading["onlooker"], shown, hidden + ours, 1.0, shown)[0]
     outlook["looks"][row] = stakes + paid
     outlook["finishers"][row] = 0 if hidden else _FINISHERS[tally]
 
@@ -145,7 +145,7 @@ def _score_table(
 ) -> float:
     """Score the table after our card, supposing that the rivals take rows in the order of their looks."""
     rival, cards = outlook["next"], reading["cards_left"][0] - 1
-    offered = offered_six = leftover = secret = 0.0
+    offered = offered_six = leftover = secret = lurking = 0.0
     finishers, any_left = 0, False
     for row in range(MAX_ROWS):
         size, worth = reading["size"][row], outlook["worth"][row]
@@ -157,10 +157,11 @@ def _score_table(
         elif size < rules["row_limit"]:
             finishers += outlook["finishers"][row] & held != 0
         if size >= 2:
+            lurking += outlook["six"][row] if reading["hidden"][row] else 0.0
             secret = max(secret, worth - outlook["looks"][row])
             if rank >= outlook["rivals"] and (not any_left or worth > leftover):
                 leftover, any_left = worth, True
-    score = weights["play"] + weights["card"] * cards + weights["secret"] * secret
+    score = weights["play"] + weights["card"] * cards + weights["secret"] * secret - weights["lurking_six"] * lurking
     score -= weights["offered_six"] * offered_six + weights["offered_good"] * max(offered - 3, 0)
     score -= weights["offered"] * offered
     if reading["cards_left"][rival] == 0:

@@ -17,7 +17,8 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from donburiko_agents.features import NUM_FEATURES, expand
 from donburiko_agents.network import Network
 from donburiko_agents.policy import check_fit
-from donburiko_agents.registry import WEIGHTS_NAME, name_of
+from donburiko_agents.registry import name_of
+from donburiko_agents.tensor_files import WEIGHTS_NAME
 from donburiko_agents.training.vec_env import SeatVecEnv
 from donburiko_env.chance import TRAINING, as_seed, streams
 from donburiko_env.checks import whole_number

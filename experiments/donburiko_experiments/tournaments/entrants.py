@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from donburiko_agents.no_hiding import WITHOUT_HIDING
+from donburiko_agents.no_hiding import unwrapped
 from donburiko_agents.policy import has_policy
-from donburiko_agents.registry import is_factory, load_all, name_of
+from donburiko_agents.registry import is_factory, load_all, name_of, weights_hash
 from donburiko_agents.search import Search
 from donburiko_env.checks import one_of
 from donburiko_env.rules import Rules
@@ -39,7 +39,7 @@ def enter(agents: Any, rules: Rules, seed: int) -> Entrants:
             raise ValueError(f"an entrant's name must be some text, not {name!r}")
     loaded = load_all(given, rules, seed)
     sources = {
-        name: {"source": name_of(agent), "sha256": _weights_hash(live)}
+        name: {"source": name_of(agent), "sha256": weights_hash(live)}
         for name, agent, live in zip(names, given, loaded, strict=True)
     }
     playing = tuple(agent if is_factory(agent) else live for agent, live in zip(given, loaded, strict=True))
@@ -55,20 +55,11 @@ def numbered(names: list[str]) -> list[str]:
     return unique
 
 
-def _core(agent: Any) -> Any:
-    return _core(agent.inner) if isinstance(agent, WITHOUT_HIDING) else agent
-
-
 def _chunk_games(agent: Any) -> int:
     """Slow agents get small chunks, so that a kill loses little. The number of workers has no say in it."""
     if not has_policy(agent):
         return 64
-    return 256 if isinstance(_core(agent), Search) else 4096
-
-
-def _weights_hash(agent: Any) -> str | None:
-    digest = getattr(_core(agent), "sha256", None)
-    return digest if isinstance(digest, str) else None
+    return 256 if isinstance(unwrapped(agent), Search) else 4096
 
 
 def checked_groups(groups: Any, names: Sequence[str]) -> dict[str, list[str]]:

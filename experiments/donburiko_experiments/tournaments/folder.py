@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from donburiko_agents.tensor_files import check_version, read_tensors, write_tensors
-from donburiko_env.files import PathLike, new_folder, write_whole
-from donburiko_env.rules import Rules
+from donburiko_env.files import PathLike, check_same, new_folder, remove_partials, write_whole
 from donburiko_experiments.tournaments.chunks import Chunk
 from donburiko_experiments.tournaments.plan import Plan
 
@@ -26,10 +25,10 @@ class RunFolder:
         if (self.path / _RUN).exists():
             if not resume:
                 raise ValueError(f"{self.path} holds another run: resume it, or choose another folder")
-            _check_same(self.read()["asked"], json.loads(json.dumps(asked)), self.path)
+            check_same(self.read()["asked"], asked, self.path)
             return
-        for leftover in self.path.glob(f".{_RUN}.*.partial") if resume else ():
-            leftover.unlink()
+        if resume:
+            remove_partials(self.path)
         new_folder(self.path)
         try:
             write_whole(self.path / _RUN, _text({"asked": asked}), replace=False)
@@ -78,13 +77,3 @@ def _text(run: dict[str, Any]) -> str:
 def _chunk_header(plan: Plan, index: int) -> dict[str, Any]:
     games = plan.games_of(index)
     return {"format": "chunk", "version": VERSION, "seed": plan.seed, "games": [games.start, games.stop]}
-
-
-def _check_same(saved: dict[str, Any], asked: dict[str, Any], path: Path) -> None:
-    for key, value in asked.items():
-        if json.dumps(saved.get(key)) != json.dumps(value):  # as text, since the order of entrants matters
-            if key == "rules":
-                difference = Rules(**saved[key]).differences(Rules(**value))
-            else:
-                difference = f"{json.dumps(saved.get(key))}, not {json.dumps(value)}"
-            raise ValueError(f"can't resume {path}, which differs in {key}: it has {difference}")

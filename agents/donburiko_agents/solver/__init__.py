@@ -1,0 +1,1 @@
+"""Exact answers for one-round, two-player rules: the tree, best responses and equilibria."""

@@ -1,0 +1,81 @@
+"""Discounted CFR on one opening's tree, with the seats updated in turn.
+
+The discounts are Brown and Sandholm's (2019): exponents 1.5 for positive regrets, 0 for negative, and 2 for the average.
+"""
+
+import numpy as np
+
+from donburiko_agents.solver.tree import Tree
+from donburiko_agents.solver.values import normalised, write_gains, write_plan
+from donburiko_env.compiler import entry_point, kernel
+
+
+class Regrets:
+    """The state of the search in one opening: for each seat, a regret, a policy and a sum of plans by sequence."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self.tables = [np.zeros((3, choices.sequences)) for choices in tree.seats]
+        for choices, (regrets, policy, _) in zip(tree.seats, self.tables, strict=True):
+            policy[:] = normalised(choices, regrets)
+
+    def iterate(self, done: int, count: int) -> None:
+        """Run `count` iterations, after the `done` so far."""
+        seats, longest = self.tree.seats, max(choices.sequences for choices in self.tree.seats)
+        parents, starts = tuple(choices.parents for choices in seats), tuple(choices.starts for choices in seats)
+        _iterate(self.tree.ends, parents, starts, tuple(self.tables), done, count, *np.empty((2, longest)))
+
+    def policies(self) -> list[np.ndarray]:
+        """The average policies, which are what converges; rounded as a file holds them, so that its figures are true."""
+        averages = (normalised(choices, table[2]) for choices, table in zip(self.tree.seats, self.tables, strict=True))
+        rounded = (average.astype(np.float32).astype(np.float64) for average in averages)
+        return [normalised(choices, policy) for choices, policy in zip(self.tree.seats, rounded, strict=True)]
+
+
+@entry_point
+def _iterate(
+    ends: np.ndarray,
+    parents: tuple[np.ndarray, ...],
+    starts: tuple[np.ndarray, ...],
+    tables: tuple[np.ndarray, ...],
+    done: int,
+    count: int,
+    plan: np.ndarray,
+    gains: np.ndarray,
+) -> None:
+    write_plan(parents[1], starts[1], tables[1][1], plan)
+    for iteration in range(done + 1, done + count + 1):
+        for seat in range(2):
+            regrets, policy, sums = tables[seat][0], tables[seat][1], tables[seat][2]
+            write_gains(ends, seat, plan, gains)
+            _update(parents[seat], starts[seat], gains, regrets, policy, iteration)
+            write_plan(parents[seat], starts[seat], policy, plan)
+            weight = float(iteration) ** 2
+            for sequence in range(len(sums)):
+                sums[sequence] += weight * plan[sequence]
+
+
+@kernel
+def _update(
+    parents: np.ndarray,
+    starts: np.ndarray,
+    gains: np.ndarray,
+    regrets: np.ndarray,
+    policy: np.ndarray,
+    iteration: int,
+) -> None:
+    kept = iteration**1.5 / (iteration**1.5 + 1)
+    for infoset in range(len(parents) - 1, -1, -1):
+        first, stop = np.uint32(starts[infoset]), np.uint32(starts[infoset + 1])
+        expected = total = 0.0
+        for sequence in range(first, stop):
+            expected += policy[sequence] * gains[sequence]
+        for sequence in range(first, stop):
+            regret = regrets[sequence] + gains[sequence] - expected
+            regrets[sequence] = regret * (kept if regret > 0 else 0.5)
+            policy[sequence] = max(regret, 0.0)
+            total += policy[sequence]
+        share, even = (1 / total, 0.0) if total > 0 else (0.0, 1 / (stop - first))
+        for sequence in range(first, stop):
+            policy[sequence] = policy[sequence] * share + even
+        gains[np.uint32(parents[infoset])] += expected

@@ -1,0 +1,55 @@
+"""A solve's folder, and the checkpoint in it from which a killed solve goes on."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+from donburiko_agents.solver.cfr import Regrets
+from donburiko_agents.tensor_files import blame_file, check_format, read_tensors, write_tensors
+from donburiko_env.files import PathLike, check_same, new_folder, remove_partials
+
+FORMAT = "solver_checkpoint"
+VERSION = 1
+NAME = "checkpoint.safetensors"
+_LEAST_SECONDS = 2.0
+_WORK_PER_SAVE = 10  # times as long as the last save took
+
+
+class Checkpoint:
+    def __init__(self, folder: PathLike, asked: dict[str, Any], resume: bool) -> None:
+        self.folder, self._asked = Path(folder).expanduser(), asked
+        self._path, self._due = self.folder / NAME, 0.0
+        self._saved: Any = None
+        if self._path.exists() and not resume:
+            raise ValueError(f"{self.folder} holds another solve: resume it, or choose another folder")
+        if resume:
+            remove_partials(self.folder)
+        if self._path.exists():
+            self._saved = header, _ = read_tensors(self._path)
+            check_format(self._path, header, FORMAT, VERSION)
+            check_same(header, asked, self.folder)
+        else:
+            new_folder(self.folder)
+
+    def restore(self, games: list[Regrets]) -> list[dict[str, float]]:
+        """Put any saved regrets into `games`, and return the history of their measurements."""
+        if self._saved is None:
+            return []
+        (header, tensors), self._saved = self._saved, None
+        with blame_file(self._path):
+            for name, table in _tables(games).items():
+                table[:] = tensors[name].reshape(table.shape)
+            return list(header["history"])
+
+    def save(self, games: list[Regrets], history: list[dict[str, float]], only_if_due: bool) -> None:
+        started = time.monotonic()
+        if only_if_due and started < self._due:
+            return
+        write_tensors(
+            self._path, {"format": FORMAT, "version": VERSION, **self._asked, "history": history}, _tables(games)
+        )
+        self._due = time.monotonic() + max(_LEAST_SECONDS, _WORK_PER_SAVE * (time.monotonic() - started))
+
+
+def _tables(games: list[Regrets]) -> dict[str, Any]:
+    return {f"{index}.{seat}": table for index, game in enumerate(games) for seat, table in enumerate(game.tables)}

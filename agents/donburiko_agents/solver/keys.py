@@ -1,0 +1,44 @@
+"""A 64-bit key for each information set. Stored policies depend on it, so it must never change."""
+
+import numpy as np
+
+from donburiko_env.cards import NONE
+from donburiko_env.chance import Key, scramble
+from donburiko_env.compiler import kernel
+from donburiko_env.observation import OBSERVATION, OBSERVATION_SIZE
+from donburiko_env.primitives import as_record, copy_into
+from donburiko_env.rules import MAX_PLAYERS, MAX_ROWS
+from donburiko_env.state import MAX_TURNS
+
+_WORDS = np.dtype([("words", "<u8", (OBSERVATION_SIZE // 8,)), ("tail", "u1", (OBSERVATION_SIZE % 8,))])
+
+
+@kernel
+def key_of(observation: np.ndarray) -> Key:
+    parts, key = as_record(observation, _WORDS), np.uint64(1)
+    for byte in range(OBSERVATION_SIZE % 8):
+        key = key << np.uint64(8) | np.uint64(parts["tail"][byte])
+    for word in range(OBSERVATION_SIZE // 8):
+        key = scramble(key) ^ parts["words"][word]
+    return scramble(key)
+
+
+@kernel
+def sort_rows(row: np.ndarray, rows: int, sorted_row: np.ndarray, places: np.ndarray) -> None:
+    """The same observation with its rows in rising order of starting card. Row `r` goes to `places[r]`."""
+    copy_into(sorted_row, row)
+    old, new = as_record(row, OBSERVATION), as_record(sorted_row, OBSERVATION)
+    for this in range(rows):
+        place = 0
+        for other in range(rows):
+            place += (old["cards"][other, 0], other) < (old["cards"][this, 0], this)
+        places[this] = place
+        copy_into(new["cards"][place], old["cards"][this])
+        new["stakes"][place], new["fives"][place] = old["stakes"][this], old["fives"][this]
+    for player in range(MAX_PLAYERS):
+        if old["took"][player] != NONE:
+            new["took"][player] = places[old["took"][player]]
+    for turn in range(MAX_TURNS):
+        if old["turns"][turn] != NONE:
+            move, this = divmod(old["turns"][turn], MAX_ROWS)
+            new["turns"][turn] = move * MAX_ROWS + places[this]

@@ -1,0 +1,68 @@
+"""The decisions at which an agent loses most to its best responder."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from donburiko_agents.solver.tabular import actions_of
+from donburiko_agents.solver.tree import Tree
+from donburiko_agents.solver.values import following, gains_of, plan_of
+from donburiko_env.actions import ACTION_TEXTS
+from donburiko_env.render.words import observation_in_words
+
+_NOTHING = 1e-12
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """Changing this one decision to `better` would win back `loss` a game, if the best responder played on as before."""
+
+    seat: int
+    observation: list[int]
+    chance: float  # that a game against the best responder comes to it
+    loss: float
+    policy: dict[str, float]
+    better: str
+
+    def __str__(self) -> str:
+        likeliest = sorted(self.policy.items(), key=lambda entry: -entry[1])
+        plays = ", ".join(f"{move} ({chance:.0%})" for move, chance in likeliest[:4]) + ", ..." * (len(likeliest) > 4)
+        return (
+            f"{observation_in_words(self.observation)}\nThe agent plays {plays}. Playing {self.better} would gain "
+            f"{self.loss / self.chance:.3g} each time, in the {100 * self.chance:.2g}% of this seat's games that come "
+            f"to it: {self.loss:.3g} a game."
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"words": str(self)}
+
+
+def worst_mistakes(tree: Tree, seat: int, policy: np.ndarray, response: np.ndarray, count: int) -> list[Mistake]:
+    """Of `policy` in `seat`, against `response` in the other."""
+    choices, other_plan = tree.seats[seat], plan_of(tree.seats[1 - seat], response)
+    if not count or not len(choices.parents):
+        return []
+    worths = following(choices, policy, gains_of(tree, seat, other_plan))
+    reach, firsts = plan_of(choices, policy)[choices.parents] * tree.opening.chance, choices.starts[:-1]
+    losses = reach * (np.maximum.reduceat(worths, firsts) - np.add.reduceat(worths * policy, firsts))
+    own, other = tree.ends["sequences"][:, seat], tree.ends["sequences"][:, 1 - seat]
+    chances = following(
+        choices, policy, np.bincount(own, tree.ends["ways"] * other_plan[other], len(policy)) * tree.scale
+    )
+    actions, mistakes = actions_of(choices), []
+    costly = np.flatnonzero(losses > _NOTHING)
+    for infoset in costly[np.argsort(-losses[costly], kind="stable")[:count]]:
+        span = slice(choices.starts[infoset], choices.starts[infoset + 1])
+        moves = [ACTION_TEXTS[action] for action in actions[span]]
+        mistakes.append(
+            Mistake(
+                seat=seat,
+                observation=choices.observations[infoset].tolist(),
+                chance=float(reach[infoset] * chances[span.start]),
+                loss=float(losses[infoset]),
+                policy={move: chance for move, chance in zip(moves, policy[span].tolist(), strict=True) if chance},
+                better=moves[worths[span].argmax()],
+            )
+        )
+    return mistakes

@@ -1,0 +1,173 @@
+"""`solve`: an equilibrium of a small game, to a measured NashConv."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from donburiko_agents.solver.cfr import Regrets
+from donburiko_agents.solver.checkpoint import Checkpoint
+from donburiko_agents.solver.deals import openings
+from donburiko_agents.solver.size import threads_that_fit
+from donburiko_agents.solver.tabular import TabularPolicy, entries
+from donburiko_agents.solver.tree import build
+from donburiko_agents.solver.values import appraise
+from donburiko_agents.tensor_files import WEIGHTS_NAME
+from donburiko_env.checks import whole_number
+from donburiko_env.files import PathLike
+from donburiko_env.rewards import UNITS, reward_code
+from donburiko_env.rules import Rules, RulesLike, as_rules
+from donburiko_env.threads import mapping, thread_count
+
+LEAST_TARGET = 1e-6  # a stored policy's rounding is not far below it
+_KEPT_BYTES = 75  # for each node: the tree, the regrets, and a checkpoint's copies of them
+
+Progress = Callable[[int, int, str], None]
+
+
+@dataclass(frozen=True)
+class Solution:
+    """`history` has the iterations, seconds, NashConv and seat 0's value at each measurement."""
+
+    agent: TabularPolicy
+    reward: str
+    honest: tuple[int, ...]
+    target: float
+    best_response_values: list[float]
+    infosets: int
+    nodes: int
+    history: list[dict[str, float]]
+
+    @property
+    def value(self) -> float:
+        """Seat 0's. The game's true value lies within `value_bounds`, which are `nash_conv` apart."""
+        return self.history[-1]["value"]
+
+    @property
+    def values(self) -> list[float]:
+        return [self.value, -self.value]
+
+    @property
+    def value_bounds(self) -> list[float]:
+        return [-self.best_response_values[1], self.best_response_values[0]]
+
+    @property
+    def nash_conv(self) -> float:
+        return self.history[-1]["nash_conv"]
+
+    @property
+    def iterations(self) -> int:
+        return int(self.history[-1]["iterations"])
+
+    def to_dict(self) -> dict[str, Any]:
+        names = ("target", "nash_conv", "value", "values", "value_bounds", "best_response_values", "infosets", "nodes")
+        return {
+            "format": "solution",
+            "version": 1,
+            "rules": self.agent.rules.to_dict(),
+            "reward": self.reward,
+            "units": UNITS[self.reward],
+            "honest": list(self.honest),
+            **{name: getattr(self, name) for name in (*names, "iterations", "history")},
+            "sha256": self.agent.sha256,
+        }
+
+
+def solve(
+    rules: RulesLike = "micro",
+    reward: str = "margin",
+    target: float = 0.001,
+    *,
+    honest: Iterable[int] = (),
+    out: PathLike | None = None,
+    resume: bool = False,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Solution:
+    """Run CFR on one-round, two-player rules until the exact NashConv is at most `target`.
+
+    Args:
+        honest: seats that may not hide a card. NashConv is then that of the game with this bar.
+        out: a new folder for checkpoints, and at the end `agent.safetensors`.
+        resume: go on from the checkpoint in `out`, to the same target or a smaller one.
+        threads: None for all cores. The result doesn't depend on it.
+        progress: called with the work done, the work in all, and a note.
+
+    >>> round(solve("micro", target=0.0001).value, 3)
+    -1.06
+    """
+    rules, barred = as_rules(rules), _seats(honest)
+    reward_code(reward)
+    if (
+        isinstance(target, bool)
+        or not isinstance(target, int | float | np.floating)
+        or not LEAST_TARGET <= target < np.inf
+    ):
+        raise ValueError(f"target must be a NashConv of {LEAST_TARGET:g} or more, not {target!r}")
+    if resume and out is None:
+        raise ValueError("resume needs out: the folder of the solve to go on with")
+    threads = threads_that_fit(rules, thread_count(threads), _KEPT_BYTES, sorted_rows=True)
+    about = {"reward": reward, "honest": list(barred)}
+    checkpoint = None if out is None else Checkpoint(out, about | {"rules": rules.to_dict()}, resume)
+    report, started = progress or (lambda done, total, note: None), time.perf_counter()
+    with mapping(threads) as spread:
+        games = plant(rules, reward, barred, spread, report)
+        history = [] if checkpoint is None else checkpoint.restore(games)
+        started -= history[-1]["seconds"] if history else 0
+        while not history or history[-1]["nash_conv"] > target:
+            done = int(history[-1]["iterations"]) if history else 0
+            count = min(max(10, done // 8), 100)
+            list(spread(lambda game, done=done, count=count: game.iterate(done, count), games))
+            value, *best = _measure(games, spread)
+            measured = {"iterations": done + count, "nash_conv": max(sum(best), 0.0), "value": value}
+            history.append(measured | {"seconds": time.perf_counter() - started})
+            if checkpoint is not None:
+                checkpoint.save(games, history, only_if_due=history[-1]["nash_conv"] > target)
+            report(
+                _percent(history, target),
+                100,
+                f"NashConv {history[-1]['nash_conv']:.3g} after {done + count:,} iterations",
+            )
+        best = _measure(games, spread)[1:]
+        parts = spread(lambda game: list(map(entries, game.tree.seats, game.policies())), games)
+        about |= {"nash_conv": history[-1]["nash_conv"], "value": history[-1]["value"]}
+        agent = TabularPolicy.assemble((part for both in parts for part in both), rules, True, about)
+    if checkpoint is not None:
+        agent.save(Path(checkpoint.folder, WEIGHTS_NAME))
+    infosets, nodes = (
+        sum(getattr(g.tree, size) * g.tree.opening.stands_for for g in games) for size in ("infosets", "nodes")
+    )
+    return Solution(agent, reward, barred, float(target), best, infosets, nodes, history)
+
+
+def plant(rules: Rules, reward: str, honest: Sequence[int], spread: Any, progress: Progress) -> list[Regrets]:
+    """The tree of each opening with its rows in order, ready for its first iteration."""
+    wanted, games = openings(rules, sorted_rows=True), []
+    for game in spread(lambda opening: Regrets(build(rules, opening, reward, honest)), wanted):
+        games.append(game)
+        progress(0, 100, f"building the tree: {len(games)} of {len(wanted)} openings")
+    return games
+
+
+def _measure(games: list[Regrets], spread: Any) -> list[float]:
+    """Seat 0's value, and each seat's best-response value."""
+
+    def weighted(game: Regrets) -> np.ndarray:
+        appraisal = appraise(game.tree, game.policies())
+        return game.tree.opening.chance * np.array([appraisal.value, *appraisal.best_values])
+
+    return np.sum(list(spread(weighted, games)), axis=0).tolist()
+
+
+def _seats(honest: Any) -> tuple[int, ...]:
+    seats = honest if np.iterable(honest) else [] if honest is None else [honest]
+    return tuple(sorted({whole_number("an honest seat", seat, 0, 1) for seat in seats}))
+
+
+def _percent(history: list[dict[str, float]], target: float) -> int:
+    """How far NashConv has come toward the target, on a logarithmic scale."""
+    first, now = history[0]["nash_conv"], history[-1]["nash_conv"]
+    return 100 if now <= target else int(np.clip(100 * np.log(first / now) / np.log(first / target), 1, 99))

@@ -1,0 +1,115 @@
+"""Values and best responses in one opening's tree. A *policy* is a probability for each sequence, given its set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from donburiko_agents.solver.tree import Choices, Tree
+from donburiko_env.compiler import entry_point, kernel
+
+
+@dataclass(frozen=True)
+class Appraisal:
+    """Both seats' policies, judged given the opening."""
+
+    value: float  # seat 0's
+    best_values: tuple[float, float]  # of a best response in each seat, to the other's policy
+    best_policies: tuple[np.ndarray, np.ndarray]
+
+
+def appraise(tree: Tree, policies: Sequence[np.ndarray]) -> Appraisal:
+    plans = [plan_of(choices, policy) for choices, policy in zip(tree.seats, policies, strict=True)]
+    value, best_values, best_policies = 0.0, [], []
+    for seat, choices in enumerate(tree.seats):
+        gains = gains_of(tree, seat, plans[1 - seat])
+        if seat == 0:
+            value = float((gains * plans[0]).sum())
+        best_policies.append(np.zeros(choices.sequences))
+        _respond(choices.parents, choices.starts, gains, best_policies[-1])
+        best_values.append(float(gains[0]))
+    return Appraisal(value, (best_values[0], best_values[1]), (best_policies[0], best_policies[1]))
+
+
+def plan_of(choices: Choices, policy: np.ndarray) -> np.ndarray:
+    """The chance that the seat's own actions follow each sequence."""
+    plan = np.empty(choices.sequences)
+    _plan(choices.parents, choices.starts, policy, plan)
+    return plan
+
+
+def gains_of(tree: Tree, seat: int, other_plan: np.ndarray) -> np.ndarray:
+    """What each sequence earns from the ends that come straight after it, weighted by chance and the other's plan."""
+    gains = np.empty(tree.seats[seat].sequences)
+    _gains(tree.ends, seat, other_plan, gains)
+    return gains * tree.scale
+
+
+def following(choices: Choices, policy: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    """`gains`, with all that `policy` goes on to earn after each sequence added."""
+    totals = gains.copy()
+    _follow(choices.parents, choices.starts, policy, totals)
+    return totals
+
+
+def normalised(choices: Choices, weights: np.ndarray) -> np.ndarray:
+    """A policy in proportion to `weights`, and uniform in a set that has none."""
+    policy = np.ones(choices.sequences)
+    _normalise(choices.starts, weights, policy)
+    return policy
+
+
+@kernel
+def write_plan(parents: np.ndarray, starts: np.ndarray, policy: np.ndarray, plan: np.ndarray) -> None:
+    plan[0] = 1.0
+    for infoset in range(len(parents)):
+        reach = plan[np.uint32(parents[infoset])]
+        for sequence in range(np.uint32(starts[infoset]), np.uint32(starts[infoset + 1])):
+            plan[sequence] = reach * policy[sequence]
+
+
+@kernel
+def write_gains(ends: np.ndarray, seat: int, other_plan: np.ndarray, gains: np.ndarray) -> None:
+    gains[:] = 0.0
+    sign = 1.0 - 2 * seat
+    for index in range(len(ends)):
+        own, other = ends[index]["sequences"][seat], ends[index]["sequences"][1 - seat]
+        gains[np.uint32(own)] += sign * ends[index]["worth"] * other_plan[np.uint32(other)]
+
+
+@entry_point
+def _plan(parents: np.ndarray, starts: np.ndarray, policy: np.ndarray, plan: np.ndarray) -> None:
+    write_plan(parents, starts, policy, plan)
+
+
+@entry_point
+def _gains(ends: np.ndarray, seat: int, other_plan: np.ndarray, gains: np.ndarray) -> None:
+    write_gains(ends, seat, other_plan, gains)
+
+
+@entry_point
+def _respond(parents: np.ndarray, starts: np.ndarray, gains: np.ndarray, policy: np.ndarray) -> None:
+    for infoset in range(len(parents) - 1, -1, -1):
+        best = starts[infoset]
+        for sequence in range(starts[infoset] + 1, starts[infoset + 1]):
+            if gains[sequence] > gains[best]:
+                best = sequence
+        policy[best] = 1.0
+        gains[parents[infoset]] += gains[best]
+
+
+@entry_point
+def _follow(parents: np.ndarray, starts: np.ndarray, policy: np.ndarray, gains: np.ndarray) -> None:
+    for infoset in range(len(parents) - 1, -1, -1):
+        for sequence in range(starts[infoset], starts[infoset + 1]):
+            gains[parents[infoset]] += policy[sequence] * gains[sequence]
+
+
+@entry_point
+def _normalise(starts: np.ndarray, weights: np.ndarray, policy: np.ndarray) -> None:
+    for infoset in range(len(starts) - 1):
+        first, stop, total = starts[infoset], starts[infoset + 1], 0.0
+        for sequence in range(first, stop):
+            total += weights[sequence]
+        for sequence in range(first, stop):
+            policy[sequence] = weights[sequence] / total if total > 0 else 1 / (stop - first)

@@ -1,0 +1,59 @@
+import csv
+import html.parser
+import io
+import json
+
+import pytest
+
+from donburiko_experiments import tournament
+
+NAMES = ["<script>alert(1)</script>", "=1+1", "a_b%", "[/bold]\\$x\x1b[2J", '@"é",\n']
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    agents = dict(zip(NAMES, ["honest", "bluffer", "greedy", "random", "random"], strict=True))
+    return tournament(agents, "duel", 200, groups={"-<b>": NAMES[:2]}, records=True, out=folder), folder
+
+
+def test_names_stay_text_in_the_report_which_fetches_nothing(run):
+    tags, attributes, text, parser = set(), set(), [], html.parser.HTMLParser()
+    parser.handle_starttag = lambda tag, found: (tags.add(tag), attributes.update(found))
+    parser.handle_data = text.append
+    parser.feed((run[1] / "report.html").read_text(encoding="utf-8"))
+    assert set(NAMES) <= set(text)
+    assert not tags & {"script", "b", "img", "iframe"}
+    assert {value for name, value in attributes if name in ("href", "src")} == {"data:,"}
+    assert {"Standings", "Head to head", "Paired differences", "Seats", "Bluffing"} <= set(text)
+
+
+def test_names_stay_text_in_every_spreadsheet(run):
+    sheets = {
+        path.name: list(csv.DictReader(io.StringIO(path.read_bytes().decode("utf-8-sig"))))
+        for path in run[1].glob("*.csv")
+    }
+    assert len(sheets) == 5
+    for rows in sheets.values():
+        assert {"'=1+1", "'" + NAMES[4], NAMES[0]} <= {row["agent"] for row in rows}
+    row = next(row for row in sheets["standings.csv"] if row["agent"] == "a_b%")
+    assert float(row["margin"]) == run[0].to_dict()["agents"]["a_b%"]["margin"] < 0
+    assert json.loads(row["rules"]) == run[0].to_dict()["rules"]
+
+
+def test_names_stay_text_in_latex_and_the_terminal(run):
+    latex = run[0].to_latex()
+    assert all(part in latex for part in (r"a\_b\% &", r"\textless{}script", r"{[}/bold{]}\textbackslash{}\$x "))
+    assert "[/bold]\\$x\\x1b[2J" in str(run[0])
+
+
+def test_the_json_is_the_dict(run):
+    assert json.loads((run[1] / "result.json").read_text()) == run[0].to_dict()
+
+
+@pytest.mark.parametrize(("agents", "games"), [(["honest"], 5), (["honest", "random"], 1)])
+def test_the_smallest_tournaments_can_be_shown(agents, games, tmp_path):
+    result = tournament(agents, "micro", games)
+    result.save(tmp_path)
+    assert "the intervals are rough" in str(result)
+    assert "the intervals are rough" in (tmp_path / "report.html").read_text(encoding="utf-8")
