@@ -155,12 +155,12 @@ class BatchEnv:
         if array.shape != self._players.shape:
             raise IllegalActionError(f"actions must have shape {self._players.shape}, one a game, not {array.shape}")
         if array.dtype.kind == "i":
-            return np.require(array, np.int64, "CW")
+            return np.require(array, np.int64, ["C", "W"])
         if array.dtype.kind == "u":
             return np.minimum(array, _NO_ACTION).astype(np.int64)
         if array.dtype.kind in "OU":
             return np.array([_number_or_not(action) for action in array.tolist()], np.int64)
-        fractional = np.flatnonzero(array != np.round(array)) if array.dtype.kind == "f" else []
+        fractional: Any = np.flatnonzero(array != np.round(array)) if array.dtype.kind == "f" else []
         if len(fractional):
             raise self.refusal(fractional[0], array[fractional[0]].item())
         raise IllegalActionError(f"actions must be integers, not {array.dtype}")

@@ -30,7 +30,12 @@ class DonburikoEnv(AECEnv):
     The order of calls is checked here, because PettingZoo's wrapper for that would halve the speed.
     """
 
-    metadata = {"name": "donburiko_v0", "render_modes": ["ansi"], "is_parallelizable": False, "render_fps": 1}  # noqa: RUF012
+    metadata: dict[str, Any] = {  # noqa: RUF012
+        "name": "donburiko_v0",
+        "render_modes": ["ansi"],
+        "is_parallelizable": False,
+        "render_fps": 1,
+    }
 
     def __init__(
         self,

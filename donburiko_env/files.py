@@ -27,11 +27,17 @@ def write_whole(path: PathLike, content: bytes | str, replace: bool = True) -> N
         partial.unlink(missing_ok=True)
 
 
-def new_folder(path: PathLike) -> Path:
-    """Make a folder for a run's output, before the run starts. One that already holds something is refused."""
+def check_new(path: PathLike) -> Path:
+    """Refuse a place for a run's output that already holds something."""
     path = Path(os.path.expanduser(path))
     if path.exists() and not (path.is_dir() and not any(path.iterdir())):
         raise ValueError(f"{path} already exists and is not an empty folder: choose another, so that nothing is lost")
+    return path
+
+
+def new_folder(path: PathLike) -> Path:
+    """Make a folder for a run's output, before the run starts."""
+    path = check_new(path)
     path.mkdir(parents=True, exist_ok=True)
     if not os.access(path, os.W_OK):
         raise ValueError(f"{path} can't be written to")

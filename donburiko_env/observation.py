@@ -106,4 +106,4 @@ def as_observations(observations: Any, ndim: int = 2) -> np.ndarray:
         or not ((array == np.round(array)) & (array >= NONE) & (array <= MAX_POINTS)).all()
     ):
         raise ValueError(f"observations must hold whole numbers from {NONE} to {MAX_POINTS}; these {array.dtype} don't")
-    return np.require(array, np.int8, "CW")
+    return np.require(array, np.int8, ["C", "W"])

@@ -65,7 +65,7 @@ def check_version(version: Any, known: int) -> None:
 
 def written_rules(value: Any, players: int | None = None) -> Rules:
     """Rules as a file gives them: a preset's name, or fields, which may start from a `preset`."""
-    fields = {"preset": value} if isinstance(value, str) else known_keys(value, RULES_KEYS, "rules")
+    fields: dict[str, Any] = {"preset": value} if isinstance(value, str) else known_keys(value, RULES_KEYS, "rules")
     preset = plain(str(fields.pop("preset", "standard")))
     if players is not None and preset == "standard":
         fields.setdefault("players", players)

@@ -1,4 +1,4 @@
-"""Worlds that fit an observation. Each is dealt and played out by the engine, which also proves the observation real."""
+"""Worlds that fit an observation. Each is dealt and played out by the engine, which proves the observation real."""
 
 from typing import Any
 

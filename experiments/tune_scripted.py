@@ -39,7 +39,7 @@ def stasher(rules: Rules, values: np.ndarray) -> Bluffer:
 
 
 def fitness(rules: Rules, values: np.ndarray, pool: list[Any], games: int, seed: int) -> tuple[float, float]:
-    """The mean win share of both agents, less a fine for hiding too little; and the least share hidden."""
+    """The mean win share of both agents, less fines; and the least share hidden."""
     random = np.random.default_rng(seed)
     everyone, seats = np.arange(games), random.integers(rules.players, size=games)
     seating = np.repeat(2 + random.integers(len(pool), size=(games, 1)), rules.players, axis=1)
@@ -53,7 +53,11 @@ def fitness(rules: Rules, values: np.ndarray, pool: list[Any], games: int, seed:
     agents = both_agents(rules, values) + pool
     played = play_games(agents, rules, games, seed, seating=seating, watch=count_faces, threads=1)
     hidden = (faces[:, 1] / faces.sum(axis=1)).min()
-    return played.shares[everyone, seats].mean() - 2 * max(0, HIDDEN_SHARE - hidden), hidden
+    shares = played.shares[everyone, seats]
+    fine = 2 * max(0, HIDDEN_SHARE - hidden)
+    if rules.players == 2:
+        fine += 2 * (1 - shares[rivals == 0].mean())  # a serious player hardly ever loses to `greedy`
+    return shares.mean() - fine, hidden
 
 
 def tune(rules: Rules, generations: int, games: int, seed: int, pairs: int = 14) -> np.ndarray:

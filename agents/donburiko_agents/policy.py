@@ -98,7 +98,7 @@ def as_masks(masks: Any, count: int) -> np.ndarray:
         raise ValueError(f"masks must have shape ({count}, {NUM_ACTIONS}), not {array.shape}")
     if array.dtype.kind not in "biuf" or not ((array == 0) | (array == 1)).all():
         raise ValueError("masks must hold only 0 and 1")
-    return np.require(array, np.int8, "CW")
+    return np.require(array, np.int8, ["C", "W"])
 
 
 def masked_softmax(logits: np.ndarray, masks: np.ndarray) -> np.ndarray:
@@ -110,7 +110,7 @@ def masked_softmax(logits: np.ndarray, masks: np.ndarray) -> np.ndarray:
 def checked(probabilities: Any, masks: np.ndarray) -> np.ndarray:
     """What a policy returned, as float64, or a PolicyError that says what is wrong with it."""
     try:
-        array = np.require(probabilities, np.float64, "CW")
+        array = np.require(probabilities, np.float64, ["C", "W"])
     except (TypeError, ValueError, RuntimeError) as error:
         raise PolicyError(f"the policy must return an array of numbers: {error}") from None
     if array.shape != masks.shape:

@@ -108,7 +108,7 @@ class SeatBatch:
     def _without_passes(self, actions: Any) -> Any:
         """To a batch, -1 means wait. A learner has no such move, so make it one that the batch refuses."""
         if isinstance(actions, np.ndarray) and actions.dtype != object:
-            passes = np.flatnonzero(actions == WAIT) if actions.dtype.kind == "i" else []
+            passes: Any = np.flatnonzero(actions == WAIT) if actions.dtype.kind == "i" else []
         else:
             passes = [
                 game for game, action in enumerate(np.ravel(np.array(actions, object))) if as_integer(action) == WAIT

@@ -10,7 +10,7 @@ from donburiko_env.actions import ACTION_TEXTS, ROW_NAMES
 from donburiko_env.history import Deal, End, Event, Forfeit, Play, Showdown, Take
 from donburiko_env.rules import RulesLike, as_rules
 from donburiko_env.scoring import DONBURIKO
-from donburiko_env.view import Card, Row, decode
+from donburiko_env.view import Card, Row, Turn, decode
 
 
 def rules_in_words(rules: RulesLike) -> str:
@@ -63,10 +63,7 @@ def observation_in_words(observation: Any) -> str:
         *(_row_words(row, view.seat) for row in view.rows),
     ]
     if view.turns:
-        turns = (
-            f"{_who(turn.player, view.seat)}: {turn.move} {'' if turn.move == 'take' else (turn.card or '?') + ' '}{turn.row}"
-            for turn in view.turns
-        )
+        turns = (_turn_words(turn, view.seat) for turn in view.turns)
         lines.append(f"Turns this round: {'; '.join(turns)}.")
     mover = _who(view.mover, view.seat)
     lines.append(
@@ -105,7 +102,8 @@ def event_in_words(event: Event, seat: int | None = None) -> str:
             deed = f"took row {event.row}{stakes}: {', '.join(event.cards)}."
         case Showdown():
             fives = "" if event.fives is None else f"counted {counted(event.fives, 'wild acorn')} as 5, "
-            deed = f"{fives}totalled {event.total} and {_change(event.change)}.{' Donburiko!' * (event.total == DONBURIKO)}"
+            cheer = " Donburiko!" * (event.total == DONBURIKO)
+            deed = f"{fives}totalled {event.total} and {_change(event.change)}.{cheer}"
         case Forfeit():
             deed = "forfeited the game."
     return f"{_who(event.player, seat).capitalize()} {deed}"
@@ -127,6 +125,11 @@ def _scores(points: Iterable[int], seat: int | None) -> str:
 
 def _change(points: int) -> str:
     return "gained nothing" if points == 0 else f"{'gained' if points > 0 else 'paid'} {counted(abs(points), 'point')}"
+
+
+def _turn_words(turn: Turn, seat: int) -> str:
+    card = "" if turn.move == "take" else f" {turn.card or '?'}"
+    return f"{_who(turn.player, seat)}: {turn.move}{card} {turn.row}"
 
 
 def _row_words(row: Row, seat: int) -> str:

@@ -9,7 +9,7 @@ from concurrent.futures import Executor, Future, InvalidStateError
 from typing import Any
 from unittest import mock
 
-from donburiko_agents.extras import require
+from donburiko_env.extras import require
 from donburiko_env.threads import available_cores
 
 _RETRIES = 10  # of a task whose worker or node dies; an error in the task itself is not retried

@@ -61,6 +61,17 @@ def test_demo_trains_and_plays_each_scripted_agent():
     assert result["agents"]["trained"]["sha256"] == load("runs/demo-1", Rules(players=2)).sha256
 
 
+def test_solve_and_exploit():
+    solved = json.loads(donburiko("solve", "--rules", "micro", "--out", "solved", "--json").out)
+    assert (solved["infosets"], solved["value"]) == (20_590, pytest.approx(-1.06, abs=0.001))
+    assert Path("solved/convergence.png").read_bytes().startswith(b"\x89PNG")
+    checked = json.loads(donburiko("exploit", "solved", "--json").out)
+    assert checked["best_response_values"] == pytest.approx(solved["best_response_values"])
+    shown = donburiko("exploit", "random", "--out", "response").out
+    assert all(part in shown for part in ("NashConv 6.298333", "points of margin a game", "Your hand"))
+    assert load("response", "micro").about["best_response_to"] == "random"
+
+
 def test_replay():
     Path("games.jsonl").write_text(LINE)
     assert json.loads(donburiko("replay", "games.jsonl", "--json").out) == {
@@ -91,6 +102,9 @@ def test_replay():
         ("train --reward points", "unknown reward"),
         ("train --opponents nobody", "unknown agent"),
         ("replay file", "file, line 1"),
+        ("solve --rules duel", "1 round"),
+        ("solve --resume", "resume needs out"),
+        ("exploit nobody --out new", "unknown agent"),
         ("speed --only aek", "did you mean 'aec'"),
     ],
 )

@@ -1,7 +1,5 @@
 """`honest` and `bluffer`: they count cards and plan ahead, and differ only in whether they hide any."""
 
-from numbers import Real
-
 import numpy as np
 
 from donburiko_agents.policy import PolicyAgent
@@ -26,10 +24,10 @@ class Bluffer(PolicyAgent):
 
     def __init__(self, rules: RulesLike = "standard", seed: int | None = 0, rate: float = DEFAULT_RATE) -> None:
         super().__init__(rules, seed)
-        if not isinstance(rate, Real) or not 0 <= rate <= 1:
+        if not isinstance(rate, int | float | np.floating) or not 0 <= rate <= 1:
             raise ValueError(f"the bluffer's rate must be from 0 to 1, not {rate!r}")
-        self.rate = float(rate)
-        self.weights = tuned_weights(self.rules.players)
+        self.rate: float = float(rate)
+        self.weights: np.ndarray = tuned_weights(self.rules.players)
 
     def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         probabilities = np.zeros(masks.shape)
@@ -39,7 +37,7 @@ class Bluffer(PolicyAgent):
 
 
 class Honest(Bluffer):
-    """Counts cards, weighs what each move leaves on the table, plans its solo finish exactly, and never hides a card."""
+    """Counts cards, weighs what each move leaves on the table, plans its solo finish, and never hides a card."""
 
     def __init__(self, rules: RulesLike = "standard", seed: int | None = 0) -> None:
         super().__init__(rules, seed, rate=0.0)

@@ -18,7 +18,7 @@ _SIGHT[HIDDEN] = TALLIES
 
 
 def _guessed_payouts() -> np.ndarray:
-    """The mean payout of each sight, with unknown cards drawn from a full deck: no counting, so that it is a look-up."""
+    """The mean payout of each sight, with unknown cards drawn from a full deck: no counting, so it is a look-up."""
     means = [BEST_PAYOUT.astype(np.float32)]
     for _ in range(MAX_ROW_LIMIT):
         means.append(np.average([np.roll(means[-1], -TALLY[kind]) for kind in range(KINDS)], axis=0, weights=COPIES))

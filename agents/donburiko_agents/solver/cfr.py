@@ -1,6 +1,6 @@
 """Discounted CFR on one opening's tree, with the seats updated in turn.
 
-The discounts are Brown and Sandholm's (2019): exponents 1.5 for positive regrets, 0 for negative, and 2 for the average.
+The discounts have exponents 1.5 for positive regrets, 0 for negative, and 2 for the average.
 """
 
 import numpy as np
@@ -26,7 +26,7 @@ class Regrets:
         _iterate(self.tree.ends, parents, starts, tuple(self.tables), done, count, *np.empty((2, longest)))
 
     def policies(self) -> list[np.ndarray]:
-        """The average policies, which are what converges; rounded as a file holds them, so that its figures are true."""
+        """The average policies, which are what converges; rounded as a file holds them, so its figures hold."""
         averages = (normalised(choices, table[2]) for choices, table in zip(self.tree.seats, self.tables, strict=True))
         rounded = (average.astype(np.float32).astype(np.float64) for average in averages)
         return [normalised(choices, policy) for choices, policy in zip(self.tree.seats, rounded, strict=True)]

@@ -16,7 +16,7 @@ _NOTHING = 1e-12
 
 @dataclass(frozen=True)
 class Mistake:
-    """Changing this one decision to `better` would win back `loss` a game, if the best responder played on as before."""
+    """Changing this one decision to `better` would win back `loss` a game, if the best responder played as before."""
 
     seat: int
     observation: list[int]

@@ -110,7 +110,7 @@ def solve(
     if resume and out is None:
         raise ValueError("resume needs out: the folder of the solve to go on with")
     threads = threads_that_fit(rules, thread_count(threads), _KEPT_BYTES, sorted_rows=True)
-    about = {"reward": reward, "honest": list(barred)}
+    about: dict[str, Any] = {"reward": reward, "honest": list(barred)}
     checkpoint = None if out is None else Checkpoint(out, about | {"rules": rules.to_dict()}, resume)
     report, started = progress or (lambda done, total, note: None), time.perf_counter()
     with mapping(threads) as spread:

@@ -36,7 +36,7 @@ class TabularPolicy(PolicyAgent):
     ) -> None:
         super().__init__(rules, seed)
         self.sorted_rows, self.about = bool(sorted_rows), about
-        self._table = {name: np.require(table[name], requirements="CW") for name in _TYPES}
+        self._table = {name: np.require(table[name], requirements=["C", "W"]) for name in _TYPES}
         keys, starts, counts, actions, weights = self._table.values()
         if any(array.dtype != _TYPES[name] or array.ndim != 1 for name, array in self._table.items()):
             raise ValueError("its arrays have the wrong types")
@@ -64,8 +64,9 @@ class TabularPolicy(PolicyAgent):
             np.zeros(masks.shape),
             (np.empty(OBSERVATION_SIZE, np.int8), np.empty((2, MAX_ROWS), np.int64)),
         )
+        arrays = (*self._table.values(), *scratch, probabilities)
         rows = self.rules.rows if self.sorted_rows else 0
-        _look_up(observations, masks, rows, *self._table.values(), *scratch, probabilities)
+        _look_up(observations, masks, rows, *arrays)
         return probabilities
 
     @property
@@ -166,7 +167,7 @@ def _find(keys: np.ndarray, key: Any) -> int:
 
 
 @kernel
-def _moved(action: int, rows: np.ndarray) -> int:
+def _moved(action: Any, rows: np.ndarray) -> int:
     """The same action, on row `rows[r]` in place of row `r`."""
     if action < TAKE:
         return action + 2 * (rows[action % PLACES // 2] - action % PLACES // 2)

@@ -6,6 +6,7 @@ single action are counted but not stored. Each end of the game adds its payoff t
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -157,7 +158,7 @@ def _first_sequence(
 ) -> int:
     """Find the information set, or number it if it is new."""
     key = key_of(observation)
-    place = np.int64((key >> np.uint64(32)) * np.uint64(len(slots)) >> np.uint64(32))
+    place: Any = np.int64((key >> np.uint64(32)) * np.uint64(len(slots)) >> np.uint64(32))
     while slots[place]["first"] != 0 and slots[place]["key"] != key:
         place = place + 1 if place + 1 < len(slots) else 0
     slot = slots[place]

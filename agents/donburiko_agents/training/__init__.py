@@ -1,6 +1,6 @@
 """Stable-Baselines3 glue and training: the only code here that imports torch."""
 
-from donburiko_agents.extras import require
+from donburiko_env.extras import require
 
 require("sb3_contrib", "train")
 

@@ -41,7 +41,7 @@ class SeatVecEnv(VecEnv):
         self._actions: Any = None
         self._returns, self._lengths = np.zeros(num_envs), np.zeros(num_envs, np.int64)
         super().__init__(num_envs, spaces.observation_space(), gymnasium.spaces.Discrete(NUM_ACTIONS))
-        self.metadata["autoreset_mode"] = gymnasium.vector.AutoresetMode.SAME_STEP
+        self.metadata: dict[str, Any] = {"render_modes": [], "autoreset_mode": gymnasium.vector.AutoresetMode.SAME_STEP}
 
     def seed(self, seed: int | None = None) -> list[int | None]:
         """Seed the next `reset`. One seed serves all games, each of which has streams of its own under it."""

@@ -42,7 +42,7 @@ FIGURES = {
 def count(decisions: np.ndarray, seating: np.ndarray, buckets: np.ndarray, agents: int) -> np.ndarray:
     """(buckets, agents, COLUMNS) whole numbers, which add up alike in any order. Each game has a seating and bucket."""
     counts = np.zeros((buckets.max() + 1, agents, len(COLUMNS)), np.int64)
-    _count(decisions, np.require(seating, np.int64, "CW"), buckets.astype(np.int64), counts)
+    _count(decisions, np.require(seating, np.int64, ["C", "W"]), buckets.astype(np.int64), counts)
     return counts
 
 

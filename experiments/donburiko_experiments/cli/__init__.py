@@ -7,8 +7,8 @@ import warnings
 
 import typer
 
-from donburiko_agents.extras import MissingExtraError
-from donburiko_experiments.cli import replay, speed, tournament, training
+from donburiko_env.extras import MissingExtraError
+from donburiko_experiments.cli import exact, replay, speed, tournament, training
 from donburiko_experiments.cli.shared import say
 
 app = typer.Typer(
@@ -18,7 +18,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (training.demo, training.train, tournament.tournament, replay.replay, speed.speed):
+for command in (
+    training.demo,
+    training.train,
+    tournament.tournament,
+    replay.replay,
+    exact.solve,
+    exact.exploit,
+    speed.speed,
+):
     app.command()(command)
 
 

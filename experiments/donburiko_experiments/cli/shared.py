@@ -1,6 +1,7 @@
 """Options, progress bars and printing that the commands share."""
 
 import contextlib
+import itertools
 import json
 import sys
 from collections.abc import Callable, Iterator
@@ -30,6 +31,10 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and n
 def say(message: str) -> None:
     """To standard error, which leaves standard output to the result."""
     print(terminal.text(message).plain, file=sys.stderr)
+
+
+def next_run(kind: str) -> Path:
+    return next(path for number in itertools.count(1) if not (path := Path("runs", f"{kind}-{number}")).exists())
 
 
 def json_text(result: dict[str, Any]) -> str:
@@ -65,7 +70,7 @@ def working(task: str) -> Iterator[Callable[..., None]]:
 
         def update(done: int, total: int, note: str = "") -> None:
             nonlocal tenths
-            bar.update(row, completed=done, total=total, **({"description": note} if done else {}))  # type: ignore[arg-type]
+            bar.update(row, completed=done, total=total, **({"description": note} if done or note else {}))  # type: ignore[arg-type]
             if not console.is_terminal and 10 * done // total != tenths and (bar.tasks[0].elapsed or 0) > 3:
                 tenths = 10 * done // total
                 say(f"{task}: {done:,} of {total:,} {note}".rstrip())

@@ -1,6 +1,5 @@
 """`donburiko train` and `donburiko demo`."""
 
-import itertools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,7 +9,7 @@ import typer
 import donburiko_agents
 from donburiko_env.settings import named_rules
 from donburiko_experiments import demo as the_demo
-from donburiko_experiments.cli.shared import Json, Out, Players, RulesOption, Seed, show, working
+from donburiko_experiments.cli.shared import Json, Out, Players, RulesOption, Seed, next_run, show, working
 
 Steps = Annotated[int, typer.Option(help="The learner's decisions, rounded up to whole rollouts.")]
 
@@ -36,7 +35,7 @@ def train(
         for name in ([typed] if Path(typed).exists() else typed.split(","))
     ]
     with working("Training") as update:
-        result = donburiko_agents.train(chosen, names, steps, seed, reward, out or _next_run("train"), _noting(update))
+        result = donburiko_agents.train(chosen, names, steps, seed, reward, out or next_run("train"), _noting(update))
     if as_json:
         show(result, as_json)
     else:
@@ -54,7 +53,7 @@ def demo(
 ) -> None:
     """Train an agent for about two minutes, by default for 2 players, then play it against the scripted ones."""
     chosen = named_rules(rules or "standard", players) if rules or players is not None else None
-    out = out or _next_run("demo")
+    out = out or next_run("demo")
     with working("Training") as update:
         result = the_demo.run_demo(chosen, steps, games, seed, out, _noting(update))
     if as_json:
@@ -71,10 +70,7 @@ def _noting(update: Callable[..., None]) -> Callable[[int, int, float], None]:
 
 def _trained(result: Any) -> str:
     return (
-        f"Trained for {result.steps:,} steps in {result.seconds:.0f} s, {result.game_seconds / result.seconds:.1%} of it "
-        f"in the game and the opponents.\nThe weights are {result.path}"
+        f"Trained for {result.steps:,} steps in {result.seconds:.0f} s, "
+        f"{result.game_seconds / result.seconds:.1%} of it in the game and the opponents.\n"
+        f"The weights are {result.path}"
     )
-
-
-def _next_run(kind: str) -> Path:
-    return next(path for number in itertools.count(1) if not (path := Path("runs", f"{kind}-{number}")).exists())

@@ -86,7 +86,8 @@ def notes(summary: dict[str, Any]) -> list[str]:
         widest = max(agent["interval"][1] - agent["interval"][0] for agent in summary["agents"].values()) / 2
         lines.append(
             f"A pilot of {precision['pilot_games']:,} other games sized the run for a precision of "
-            f"{precision['target']:g}; it {'reached' if widest <= precision['target'] else 'missed that, at'} {widest:.2g}."
+            f"{precision['target']:g}; "
+            f"it {'reached' if widest <= precision['target'] else 'missed that, at'} {widest:.2g}."
         )
     if (saved := summary["duplicate"]["games_saved"]) is not None:
         needed = summary["duplicate"]["independent_games"]

@@ -22,7 +22,7 @@ from donburiko_experiments.output.figures import (
     run_line,
 )
 
-_WIDEST_MATRIX = 6  # entrants; the files hold the pairs of more
+_WIDEST_MATRIX = 5  # entrants; the files hold the pairs of more
 _BRIEF = ("hide_rate", "bait_taken", "stash_stolen")
 
 
@@ -56,7 +56,10 @@ def tournament_tables(summary: dict[str, Any]) -> Group:
         [f"{name} (group of {len(group['members'])})", *_scores(group), ""] for name, group in summary["groups"].items()
     ]
     title = f"Standings, with 95% intervals. The fair share is {number(summary['fair_share'], 'share')}."
-    parts = [text(run_line(summary) + "\n"), table(title, ["Agent", "Win share", "Point margin", "Rating"], rows)]
+    parts: list[Any] = [
+        text(run_line(summary) + "\n"),
+        table(title, ["Agent", "Win share", "Point margin", "Rating"], rows),
+    ]
     names = [name for name, _ in order]
     if summary["versus"]:
         first = next(iter(summary["agents"]))
@@ -65,7 +68,7 @@ def tournament_tables(summary: dict[str, Any]) -> Group:
     elif 2 < len(names) <= _WIDEST_MATRIX:
         cells = [[summary["head_to_head"][one].get(other) for other in names] for one in names]
         rows = [
-            [name, *(number(c["ahead"], "share") if c else "" for c in row)]
+            [name, *(estimate(c["ahead"], c["ahead_interval"], "share").replace(" [", "\n[") if c else "" for c in row)]
             for name, row in zip(names, cells, strict=True)
         ]
         parts.append(table("Head to head: how often the row finishes ahead of the column", ["", *names], rows))

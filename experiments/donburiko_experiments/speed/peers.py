@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pettingzoo
 
-from donburiko_agents.extras import require
+from donburiko_env.extras import require
 from donburiko_experiments.speed.timing import Work
 
 
@@ -129,3 +129,20 @@ def open_spiel_search(simulations: int, seed: int) -> Work:
         return searches * simulations
 
     return play
+
+
+def open_spiel_cfr() -> Work:
+    """Iterations of OpenSpiel's C++ CFR+, counted in nodes of Leduc's tree."""
+    pyspiel = require("pyspiel", "bench")
+    game = pyspiel.load_game("leduc_poker")
+
+    def count(state: Any) -> int:
+        return 1 + sum(count(state.child(action)) for action in state.legal_actions())
+
+    solver, nodes = pyspiel.CFRPlusSolver(game), count(game.new_initial_state())
+
+    def iterate() -> int:
+        solver.evaluate_and_update_policy()
+        return nodes
+
+    return iterate

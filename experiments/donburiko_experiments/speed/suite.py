@@ -2,6 +2,7 @@
 
 import gc
 import importlib.metadata
+import itertools
 import platform
 import subprocess
 import sys
@@ -14,10 +15,11 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents.search import Search
+from donburiko_agents.solver.solve import plant
 from donburiko_env import BatchEnv, Rules, donburiko_v0
 from donburiko_env.chance import as_seed
 from donburiko_env.checks import one_of, whole_number
-from donburiko_env.threads import available_cores
+from donburiko_env.threads import available_cores, mapping
 from donburiko_experiments.output import terminal
 from donburiko_experiments.speed import peers
 from donburiko_experiments.speed.timing import Clock, Work, figure
@@ -122,8 +124,26 @@ def _search(clock: Clock, seed: int) -> Figures:
     yield figure("search / OpenSpiel's", rates[ours] / rates[peer], "x", at_least=1)
 
 
+def _solver(clock: Clock, seed: int) -> Figures:
+    """Nodes are those really walked: none is credited for openings that symmetry spares."""
+    ours, peer, done = "CFR on mini, all cores", "OpenSpiel C++ CFR+, Leduc", itertools.count(0, 10)
+    with mapping(available_cores()) as spread:
+        games = plant(Rules.preset("mini"), "margin", (), spread, lambda *_: None)
+
+        def iterate(spread: Any) -> int:
+            first = next(done)
+            list(spread(lambda game: game.iterate(first, 10), games))
+            return 10 * sum(game.tree.nodes for game in games)
+
+        rates = clock.rates(
+            {"CFR on mini, 1 thread": lambda: iterate(map), ours: lambda: iterate(spread), peer: peers.open_spiel_cfr()}
+        )
+    yield from (figure(name, rate, "nodes/s") for name, rate in rates.items())
+    yield figure("CFR / OpenSpiel's", rates[ours] / rates[peer], "x", at_least=50)
+
+
 def _peak_memory(work: Work) -> int:
-    """The most that `work` has allocated at once. NumPy reports its arrays to tracemalloc, and kernels allocate none."""
+    """The most that `work` holds at once. NumPy reports its arrays to tracemalloc, and kernels allocate none."""
     gc.collect()
     tracemalloc.start()
     try:
@@ -139,6 +159,7 @@ SECTIONS: dict[str, Callable[[Clock, int], Figures]] = {
     "start": _start,
     "tournament": _tournament,
     "search": _search,
+    "solver": _solver,
 }
 
 

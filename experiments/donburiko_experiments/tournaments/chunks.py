@@ -99,7 +99,8 @@ def _failure(plan: Plan, chunk: int, error: AgentError, steps: list[np.ndarray])
     record = record_of(plan, game, actions)
     moves = [action_text(action) for action in actions] if len(actions) <= _MOVES_TOLD else actions
     return TournamentError(
-        f"{error}. That was in {'pilot ' * plan.pilot}game {game}, seated {list(record.agents or ())}. To reproduce it, "
-        f"play the moves {moves} in Game(rules, seed={plan.deal_seeds(game // len(plan.seatings))[0]})",
+        f"{error}. That was in {'pilot ' * plan.pilot}game {game}, seated {list(record.agents or ())}. "
+        f"To reproduce it, play the moves {moves} "
+        f"in Game(rules, seed={plan.deal_seeds(game // len(plan.seatings))[0]})",
         record,
     )

@@ -56,7 +56,8 @@ class Plan:
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Plan":
-        return cls(**fields | {"rules": Rules(**fields["rules"]), "names": tuple(fields["names"])})
+        restored: dict[str, Any] = {"rules": Rules(**fields["rules"]), "names": tuple(fields["names"])}
+        return cls(**fields | restored)
 
 
 @functools.lru_cache(maxsize=4)

@@ -13,6 +13,6 @@ def require(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         raise MissingExtraError(
-            f"this needs {error.name}, from the [{extra}] extra. In the project's folder, run: pip install '.[{extra}]'",
+            f"this needs {error.name}, from the [{extra}] extra. In the project's folder: pip install '.[{extra}]'",
             name=error.name,
         ) from error

@@ -1,0 +1,98 @@
+"""Our agents as OpenSpiel policies, and OpenSpiel's policies and bots as our agents."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from donburiko_agents.policy import PolicyAgent, checked, draw, has_policy, trusting
+from donburiko_agents.registry import load, name_of
+from donburiko_env import NUM_ACTIONS, Game
+from donburiko_env.adapters.open_spiel import DonburikoGame, load_game
+from donburiko_env.agent import Observation
+from donburiko_env.chance import as_seed
+from donburiko_env.extras import require
+from donburiko_env.history import Event
+
+__all__ = ["from_open_spiel", "load_game", "to_open_spiel"]
+
+_policies = require("open_spiel.python.policy", "openspiel")
+
+
+def to_open_spiel(agent: Any, game: DonburikoGame, seed: int | None = 0) -> Any:
+    """An `open_spiel.python.policy.Policy` for every seat, from anything that `load` takes and that has a policy."""
+    live = load(agent, _checked(game).rules, seed)
+    if not has_policy(live):
+        raise ValueError(
+            f"an OpenSpiel policy needs probabilities, and {name_of(agent)} has no policy(observations, masks)"
+        )
+    return _Exported(game, live)
+
+
+def from_open_spiel(policy: Any, game: DonburikoGame, seed: int | None = 0) -> Any:
+    """An agent from a policy with `action_probabilities(state)`, or from a bot with `step(state)`.
+
+    It is shown a state that fits what its seat knows, never the true one. Under one-round rules a policy becomes an
+    agent with a `policy`; otherwise the agent has memory, since an information state spans the whole game.
+    """
+    if not (hasattr(policy, "action_probabilities") or hasattr(policy, "step")):
+        raise ValueError(f"{policy!r} is neither an OpenSpiel policy nor a bot")
+    if _checked(game).rules.rounds == 1 and hasattr(policy, "action_probabilities"):
+        return _Imported(policy, game, seed)
+    return _Remembering(policy, game, seed)
+
+
+def _checked(game: Any) -> DonburikoGame:
+    if not isinstance(game, DonburikoGame):
+        raise ValueError(f"game must be Donburiko's, as load_game(rules) gives, not {game!r}")
+    return game
+
+
+class _Exported(_policies.Policy):  # type: ignore[name-defined]
+    def __init__(self, game: DonburikoGame, agent: Any) -> None:
+        super().__init__(game, list(range(game.rules.players)))
+        self.agent = agent
+
+    def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
+        legal, masks = state.legal_actions(), np.zeros((1, NUM_ACTIONS), np.int8)
+        masks[0, legal] = 1
+        observations = np.frombuffer(bytearray(state.game.tables(state.current_player(), 1)[0]), np.int8)[None]
+        ask = trusting(self.agent, state.game.rules)
+        weights = checked(ask(observations, masks.copy()), masks)[0, legal]
+        return dict(zip(legal, (weights / weights.sum()).tolist(), strict=True))
+
+
+def _weights(policy: Any, state: Any) -> np.ndarray:
+    weights = np.zeros(NUM_ACTIONS)
+    for action, probability in policy.action_probabilities(state).items():
+        weights[action] = probability
+    return weights
+
+
+class _Imported(PolicyAgent):
+    def __init__(self, policy: Any, game: DonburikoGame, seed: int | None) -> None:
+        super().__init__(game.rules, seed)
+        self._policy, self._game = policy, game
+
+    def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        distinct, places = np.unique(observations, axis=0, return_inverse=True)
+        worlds = (Game.sample(self.rules, observation) for observation in distinct)
+        rows = [_weights(self._policy, self._game.state_of(world.decks, world.actions)) for world in worlds]
+        return np.reshape(rows, (-1, NUM_ACTIONS))[places.ravel()]
+
+
+class _Remembering:
+    def __init__(self, policy: Any, game: DonburikoGame, seed: int | None) -> None:
+        self._policy, self._game, self._random = policy, game, np.random.default_rng(as_seed(seed))
+
+    def new_memory(self, seat: int) -> tuple[int, list[Event]]:
+        return seat, []
+
+    def decide(self, memory: tuple[int, list[Event]], events: Sequence[Event], observation: Observation) -> int:
+        seat, history = memory
+        history += events
+        state = self._game.state_seen(history, seat, int(self._random.integers(2**63)))
+        if not hasattr(self._policy, "action_probabilities"):
+            return self._policy.step(state)
+        legal = np.array([state.legal_actions_mask()], np.int8)
+        return int(draw(checked(_weights(self._policy, state)[None], legal), self._random.random(1))[0])

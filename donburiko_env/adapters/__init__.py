@@ -1,0 +1,1 @@
+"""The game as other libraries want it. Each module needs its own extra."""

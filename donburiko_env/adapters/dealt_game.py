@@ -1,0 +1,119 @@
+"""A game whose cards are dealt one at a time by the caller, for frameworks with explicit chance."""
+
+import copy
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from donburiko_env import engine
+from donburiko_env.actions import ACTION_TEXTS
+from donburiko_env.cards import LABELS, MAX_CARDS, NONE, kinds_of
+from donburiko_env.compiler import entry_point
+from donburiko_env.history import Event, Witness
+from donburiko_env.legal import is_legal
+from donburiko_env.observation import OBSERVATION, OBSERVATION_SIZE, observe
+from donburiko_env.primitives import as_record, copy_into
+from donburiko_env.refusal import legal_actions, refusal
+from donburiko_env.rewards import reward_code, write_rewards
+from donburiko_env.rules import Rules
+from donburiko_env.state import DEALING, OVER, STATE, new_states
+
+
+@entry_point
+def _deal(raw: np.ndarray, deck: np.ndarray) -> None:
+    state = as_record(raw, STATE)
+    if state["round"] == 0:
+        engine.begin(state, np.uint64(0))
+    copy_into(state["deck"], deck)
+    engine.deal(state)
+
+
+@entry_point
+def _step(raw: np.ndarray, action: int, reward: int, rewards: np.ndarray) -> None:
+    state = as_record(raw, STATE)
+    mover = state["mover"]
+    before = state["points"][mover]
+    engine.step(state, action)
+    write_rewards(state, reward, mover, before, rewards)
+
+
+@entry_point
+def _observe(raw: np.ndarray, seat: int, row: np.ndarray) -> None:
+    observe(as_record(raw, STATE), seat, row)
+    if as_record(row, OBSERVATION)["phase"] == DEALING:
+        as_record(row, OBSERVATION)["phase"] = OVER
+
+
+class DealtGame:
+    """Every attribute is replaced and never changed, so a copy costs next to nothing."""
+
+    def __init__(self, rules: Rules, reward: str) -> None:
+        self.rules, self._reward = rules, reward_code(reward)
+        self.cards_a_round = rules.rows + rules.players * rules.hand_size
+        self.is_dealing, self.is_over, self.mover = True, False, 0
+        self.earned = (0.0,) * rules.players
+        self.dealt: tuple[int, ...] = ()  # of the coming round
+        self._rounds: tuple[bytes, ...] = ()  # each round's last state, or for this round its present one
+        self._openings: tuple[bytes, ...] = ()
+        self._actions: tuple[int, ...] = ()
+
+    def __deepcopy__(self, _memo: dict[int, Any]) -> "DealtGame":
+        return copy.copy(self)
+
+    def undealt(self) -> Counter[int]:
+        return Counter(kinds_of(self.rules.deck)) - Counter(self.dealt)
+
+    def deal_card(self, kind: int) -> None:
+        if not self.is_dealing or not self.undealt()[kind]:
+            raise ValueError(f"no card of kind {kind} can be dealt now")
+        self.dealt += (kind,)
+        if len(self.dealt) == self.cards_a_round:
+            raw = self._raw(self._rounds[-1] if self._rounds else new_states(self.rules).tobytes())
+            deck = [*self.dealt, *self.undealt().elements()]
+            _deal(raw, np.array(deck + [NONE] * (MAX_CARDS - len(deck)), np.int8))
+            self.dealt, self._openings = (), (*self._openings, raw.tobytes())
+            self._settle(self._rounds, raw)
+
+    def legal_actions(self) -> list[int]:
+        return legal_actions(np.frombuffer(self._rounds[-1], STATE)[0])
+
+    def step(self, action: int) -> None:
+        raw, rewards = self._raw(self._rounds[-1]), np.empty(self.rules.players)
+        if not is_legal(int(raw.view(STATE)[0]["legal"]), action):
+            raise refusal(raw.view(STATE)[0], action)
+        _step(raw, action, self._reward, rewards)
+        self.earned, self._actions = tuple((rewards + self.earned).tolist()), (*self._actions, action)
+        self._settle(self._rounds[:-1], raw)
+
+    def _settle(self, earlier: tuple[bytes, ...], raw: np.ndarray) -> None:
+        state = raw.view(STATE)[0]
+        self._rounds = (*earlier, raw.tobytes())
+        self.is_dealing, self.is_over = bool(state["phase"] == DEALING), bool(engine.is_over(state))
+        self.mover = int(state["mover"])
+
+    @staticmethod
+    def _raw(state: bytes) -> np.ndarray:
+        return np.frombuffer(bytearray(state), np.uint8)
+
+    def tables(self, seat: int, rounds: int) -> list[bytes]:
+        """`seat`'s observation of each of the last `rounds` rounds. One that has ended shows its last table."""
+        if not 0 <= seat < self.rules.players:
+            raise ValueError(f"player must be from 0 to {self.rules.players - 1}, not {seat}")
+        row, tables = np.empty(OBSERVATION_SIZE, np.int8), []
+        for state in self._rounds[-rounds:]:
+            _observe(self._raw(state), seat, row)
+            tables.append(row.tobytes())
+        return tables
+
+    def history(self, seat: int) -> list[Event]:
+        if not self._rounds:
+            return []
+        openings = np.frombuffer(b"".join(self._openings), STATE)
+        events = Witness(openings[:1], openings["deck"].copy(), seat).events(self._actions)
+        return events[:-1] if self.is_dealing else events  # a witness deals the next round for itself
+
+    def __str__(self) -> str:
+        decks = [np.frombuffer(state, STATE)[0]["deck"][: self.cards_a_round].tolist() for state in self._openings]
+        lines = [f"dealt: {' '.join(LABELS[kind] for kind in deck)}" for deck in (*decks, self.dealt) if deck]
+        return "\n".join([*lines, f"actions: {', '.join(ACTION_TEXTS[action] for action in self._actions)}"])

@@ -1,0 +1,166 @@
+"""Donburiko as an OpenSpiel game. Importing this module registers it with `pyspiel` as `donburiko`."""
+
+import functools
+import random
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from donburiko_env.actions import ACTION_TEXTS, NUM_ACTIONS
+from donburiko_env.adapters.dealt_game import DealtGame
+from donburiko_env.adapters.imagined import imagine
+from donburiko_env.cards import KINDS, LABELS, kinds_of
+from donburiko_env.extras import require
+from donburiko_env.history import Event
+from donburiko_env.observation import OBSERVATION_SIZE
+from donburiko_env.render.words import observation_in_words
+from donburiko_env.rewards import reward_code
+from donburiko_env.rules import MAX_PLAYERS, Rules, RulesLike, as_rules
+from donburiko_env.worlds import MAX_ROUND_ACTIONS
+
+pyspiel = require("pyspiel", "openspiel")
+
+# OpenSpiel fixes each parameter's type by its default, so these values stand for "as in the preset".
+_UNSET: dict[str, Any] = dict.fromkeys(Rules.__dataclass_fields__, -1) | {"deck": "", "finish_round": False}
+
+GAME_TYPE = pyspiel.GameType(
+    short_name="donburiko",
+    long_name="Donburiko",
+    dynamics=pyspiel.GameType.Dynamics.SEQUENTIAL,
+    chance_mode=pyspiel.GameType.ChanceMode.EXPLICIT_STOCHASTIC,
+    information=pyspiel.GameType.Information.IMPERFECT_INFORMATION,
+    utility=pyspiel.GameType.Utility.ZERO_SUM,
+    reward_model=pyspiel.GameType.RewardModel.TERMINAL,
+    max_num_players=MAX_PLAYERS,
+    min_num_players=2,
+    provides_information_state_string=True,
+    provides_information_state_tensor=True,
+    provides_observation_string=True,
+    provides_observation_tensor=True,
+    parameter_specification={"rules": "standard", "reward": "win", **_UNSET},
+)
+
+
+def load_game(rules: RulesLike = "standard", reward: str = "win") -> Any:
+    """The same as `pyspiel.load_game("donburiko", {"rules": preset, "reward": reward, field: value, ...})`."""
+    fields = as_rules(rules).to_dict()
+    return pyspiel.load_game("donburiko", fields | {"deck": " ".join(fields["deck"]), "reward": reward})
+
+
+class DonburikoGame(pyspiel.Game):  # type: ignore[name-defined]
+    """Chance deals one card at a time, by kind. Returns come at the end: for `margin`, the whole game's."""
+
+    def __init__(self, params: dict[str, Any] | None = None) -> None:
+        params = params or {}
+        changes = {name: params[name] for name, unset in _UNSET.items() if params.get(name, unset) != unset}
+        rules, reward = Rules.preset(params.get("rules", "standard"), **changes), params.get("reward", "win")
+        most = float((1, rules.total_points)[reward_code(reward)])
+        info = pyspiel.GameInfo(
+            num_distinct_actions=NUM_ACTIONS,
+            max_chance_outcomes=KINDS,
+            num_players=rules.players,
+            min_utility=-most,
+            max_utility=most,
+            utility_sum=0.0,
+            max_game_length=rules.rounds * MAX_ROUND_ACTIONS,
+        )
+        super().__init__(GAME_TYPE, info, params)
+        self.rules, self.reward = rules, reward
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return load_game, (self.rules, self.reward)
+
+    def new_initial_state(self) -> "DonburikoState":
+        return DonburikoState(self)
+
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "Observer":
+        if isinstance(iig_obs_type, dict):  # pyspiel leaves out the type, for the default observer
+            iig_obs_type, params = None, iig_obs_type
+        own = iig_obs_type is None or (
+            iig_obs_type.public_info and iig_obs_type.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
+        )
+        if params or not own:
+            raise ValueError("Donburiko's observers show one player all that they know, and take no parameters")
+        return Observer(self.rules.rounds if iig_obs_type is not None and iig_obs_type.perfect_recall else 1)
+
+    def state_of(self, decks: Sequence[Sequence[str]], actions: Sequence[int]) -> "DonburikoState":
+        """The state after these actions on these decks, such as a `Game`'s or a record's."""
+        state, rounds = self.new_initial_state(), iter(decks)
+        for action in (*actions, None):
+            if state.is_chance_node():
+                for kind in kinds_of(next(rounds, ()))[: state.game.cards_a_round]:
+                    state.apply_action(kind)
+            if action is not None:
+                state.apply_action(action)
+        return state
+
+    def state_seen(self, events: Sequence[Event], seat: int, seed: int | None = 0) -> "DonburikoState":
+        """A state that fits one seat's history, with the cards that it never saw placed at random."""
+        return self.state_of(*imagine(self.rules, events, seat, random.Random(seed)))
+
+
+class DonburikoState(pyspiel.State):  # type: ignore[name-defined]
+    def __init__(self, game: DonburikoGame) -> None:
+        super().__init__(game)
+        self.game = DealtGame(game.rules, game.reward)
+
+    def current_player(self) -> int:
+        if self.game.is_over:
+            return pyspiel.PlayerId.TERMINAL
+        return pyspiel.PlayerId.CHANCE if self.game.is_dealing else self.game.mover
+
+    def is_terminal(self) -> bool:
+        return self.game.is_over
+
+    def chance_outcomes(self) -> list[tuple[int, float]]:
+        left: Counter[int] = self.game.undealt()
+        return [(kind, copies / left.total()) for kind, copies in sorted(left.items())]
+
+    def _legal_actions(self, player: int) -> list[int]:
+        return self.game.legal_actions()
+
+    def _apply_action(self, action: int) -> None:
+        (self.game.deal_card if self.game.is_dealing else self.game.step)(action)
+
+    def _action_to_string(self, player: int, action: int) -> str:
+        return f"deal {LABELS[action]}" if player == pyspiel.PlayerId.CHANCE else ACTION_TEXTS[action]
+
+    def returns(self) -> list[float]:
+        return [earned if self.game.is_over else 0.0 for earned in self.game.earned]
+
+    def resample_from_infostate(self, player: int, sampler: Any) -> "DonburikoState":
+        """A state that `player` can't tell from this one. `sampler()` gives numbers from 0 to 1."""
+        draw = random.Random(sampler())
+        state = self.get_game().state_seen(self.game.history(player), player, draw.getrandbits(63))
+        for _ in self.game.dealt:  # nobody sees a deal until it is complete
+            state.apply_action(draw.choice(list(state.game.undealt().elements())))
+        return state
+
+    def __str__(self) -> str:
+        return str(self.game)
+
+
+class Observer:
+    """A player's observation of each of the last `rounds` rounds, in order: of all, for an information state."""
+
+    def __init__(self, rounds: int) -> None:
+        self.tensor = np.zeros(rounds * OBSERVATION_SIZE, np.float32)
+        self.dict = {"observations": self.tensor}
+        self._rounds = rounds
+
+    def set_from(self, state: DonburikoState, player: int) -> None:
+        seen = np.frombuffer(b"".join(state.game.tables(player, self._rounds)), np.int8)
+        self.tensor[: len(seen)], self.tensor[len(seen) :] = seen, 0
+
+    def string_from(self, state: DonburikoState, player: int) -> str:
+        return "\n\n".join(map(_words, state.game.tables(player, self._rounds))) or f"You are player {player}."
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def _words(observation: bytes) -> str:
+    return observation_in_words(np.frombuffer(observation, np.int8))
+
+
+pyspiel.register_game(GAME_TYPE, DonburikoGame)

@@ -1,0 +1,86 @@
+"""`donburiko solve` and `donburiko exploit`."""
+
+from typing import Annotated
+
+import typer
+
+import donburiko_agents
+from donburiko_agents.tensor_files import WEIGHTS_NAME
+from donburiko_env.files import check_new, new_folder, write_whole
+from donburiko_env.settings import named_rules
+from donburiko_experiments.cli.shared import Json, Out, Players, Seed, json_text, next_run, say, show, working
+from donburiko_experiments.output import exact
+
+SmallRules = Annotated[
+    str, typer.Option("--rules", metavar="NAME|FILE", help="micro, mini, small, or a file: 2 players, 1 round.")
+]
+Reward = Annotated[str, typer.Option(help="margin or win.")]
+Threads = Annotated[int | None, typer.Option(help="By default, one for each core.")]
+
+
+def solve(
+    rules: SmallRules = "micro",
+    reward: Reward = "margin",
+    target: Annotated[float, typer.Option(help="Stop at this NashConv.")] = 0.001,
+    honest: Annotated[
+        list[int] | None, typer.Option(metavar="SEAT", help="Bar this seat from hiding; repeat for both.")
+    ] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on from the checkpoint in --out.")] = False,
+    threads: Threads = None,
+    players: Players = None,
+    seed: Annotated[int, typer.Option(help="Has no effect: solving draws no random numbers.")] = 0,
+    out: Out = None,
+    as_json: Json = False,
+) -> None:
+    """Find an equilibrium of a small game. The agent, a checkpoint and a plot go to DIR, by default under runs/."""
+    folder = out if resume else out or next_run("solve")
+    with working("Solving") as update:
+        solution = donburiko_agents.solve(
+            named_rules(rules, players),
+            reward,
+            target,
+            honest=honest or (),
+            out=folder,
+            resume=resume,
+            threads=threads,
+            progress=update,
+        )
+    assert folder is not None
+    folder = folder.expanduser()
+    write_whole(folder / "result.json", json_text(solution.to_dict()))
+    write_whole(folder / "convergence.png", exact.convergence_png(solution))
+    show(solution if as_json else exact.solution_lines(solution), as_json)
+    say(f"The agent is {folder / WEIGHTS_NAME}")
+
+
+def exploit(
+    agent: Annotated[str, typer.Argument(help="A name, a file or module:factory. It must have a policy.")],
+    rules: SmallRules = "micro",
+    reward: Reward = "margin",
+    mistakes: Annotated[int, typer.Option(help="How many of its costliest decisions to list.")] = 3,
+    threads: Threads = None,
+    players: Players = None,
+    seed: Seed = 0,
+    out: Out = None,
+    as_json: Json = False,
+) -> None:
+    """Measure exactly how much a best response wins from an agent. With --out, save that response as an agent."""
+    if out is not None:
+        check_new(out)
+    with working("Exploiting") as update:
+        result = donburiko_agents.exploitability(
+            agent,
+            named_rules(rules, players),
+            reward,
+            seed=seed,
+            mistakes=mistakes,
+            best_response=out is not None,
+            threads=threads,
+            progress=update,
+        )
+    show(result if as_json else exact.exploitability_tables(result), as_json)
+    if out is not None and result.best_response is not None:
+        folder = new_folder(out)
+        result.best_response.save(folder / WEIGHTS_NAME)
+        write_whole(folder / "result.json", json_text(result.to_dict()))
+        say(f"The best response is {folder / WEIGHTS_NAME}")
