@@ -46,7 +46,7 @@ def entry_point(function: Function) -> Function:
 @functools.cache
 def _cache_folder(package: str) -> Path | None:
     """A writable folder named after all sources that `package`'s kernels can reach, or None if there is none."""
-    digest = hashlib.sha256()
+    digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode())
     for name in _PACKAGES[: _PACKAGES.index(package) + 1] if package in _PACKAGES else (*_PACKAGES, package):
         for root in getattr(sys.modules.get(name), "__path__", []):
             for source in sorted(Path(root).rglob("*.py")):

@@ -1,6 +1,6 @@
 """The exact figures in docs/exact.md.
 
-    python experiments/ladder.py experiments/configs/ladder.toml > experiments/results/ladder.json
+python experiments/ladder.py experiments/configs/ladder.toml > experiments/results/ladder.json
 """
 
 import json

@@ -112,6 +112,13 @@ def guesses_for(guesses: Record, hidden: int) -> tuple[int, int]:
 
 
 @kernel
+def recount(guesses: Record, kind: int, change: int) -> None:
+    """Change how many of a kind are unseen, as when one is shown."""
+    guesses["unseen"][kind] += change
+    guesses["depth"] = NONE
+
+
+@kernel
 def _guess_one_more(guesses: Record) -> None:
     depth = guesses["depth"]
     end = guesses["starts"][depth + 1]

@@ -12,7 +12,7 @@ from donburiko_env.rules import Rules, RulesLike, as_rules
 from donburiko_experiments.tournaments.result import TournamentResult
 from donburiko_experiments.tournaments.run import tournament
 
-STEPS = 3_000_000  # about two minutes on two cores; a count, unlike a time, repeats
+STEPS = 2_500_000  # about two minutes on two cores; a count, unlike a time, repeats
 GAMES = 2000
 OPPONENTS = ("greedy", "honest", "bluffer")
 

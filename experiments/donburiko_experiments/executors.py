@@ -44,13 +44,14 @@ def open_executor(workers: int | None, ray: str | None, executor: Executor | Non
 
 
 def _end_with(parent: int) -> None:
-    """In a worker: leave Ctrl-C to the parent, and don't outlive one that is killed."""
+    """In a worker: leave Ctrl-C and standard output to the parent, and don't outlive one that is killed."""
 
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(0.5)
         os._exit(1)
 
+    os.dup2(2, 1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 

@@ -88,7 +88,7 @@ def test_known_values(rules, target, value):
     assert (result.nash_conv <= target, result.infosets, result.nodes) == (True, solution.infosets, solution.nodes)
 
 
-@pytest.mark.parametrize(("rules", "reward"), zip(VARIANTS, ["margin", "win", "margin", "win"], strict=True))
+@pytest.mark.parametrize(("rules", "reward"), [*zip(VARIANTS, ["margin", "win"] * 2, strict=True)])
 def test_other_rules_agree_with_brute_force_and_can_be_solved(rules, reward):
     agent = some_network(rules)
     result, (value, best, infosets) = exploitability(agent, rules, reward), by_brute_force(agent, rules, reward)

@@ -40,7 +40,7 @@ def test_the_vector_env_keeps_episodes_apart_and_never_gives_an_empty_mask(rules
         assert [bool(info) for info in infos] == dones.tolist()
         for game in np.flatnonzero(dones):
             assert returns[game] == infos[game]["episode"]["r"] == result(infos[game]["terminal_observation"], "margin")
-            assert fields(observations[game])["round"] == 1 > fields(observations[game])["phase"]
+            assert fields(observations[game])["phase"] < 2 == fields(infos[game]["terminal_observation"])["phase"]
             returns[game], ended = 0, ended + 1
     assert ended > 32
 

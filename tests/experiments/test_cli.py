@@ -92,7 +92,7 @@ def test_replay():
         ("tournament honest --rules duel --players 3", "players is 3"),
         ("tournament honest --rules dual", "did you mean 'duel'"),
         ("tournament honest --rules missing.toml", "can't read missing.toml"),
-        ("tournament honest --games many", "not a valid int"),
+        ("tournament honest --games many", "--games"),
         ("tournament honest --seed -1", "seed must"),
         ("tournament honest --group x", "--group takes"),
         ("tournament honest --out file", "already exists"),

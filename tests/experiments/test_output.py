@@ -7,7 +7,7 @@ import pytest
 
 from donburiko_experiments import tournament
 
-NAMES = ["<script>alert(1)</script>", "=1+1", "a_b%", "[/bold]\\$x\x1b[2J", '@"é",\n']
+NAMES = ["<script>alert(1)</script>", "=1+1", "a_b%", "[/bold]\\$x\x1b[2J", '@"é",\nx']
 
 
 @pytest.fixture(scope="module")

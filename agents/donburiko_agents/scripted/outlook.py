@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from donburiko_agents.reading import BEST_PAYOUT, appraise
+from donburiko_agents.reading import BEST_PAYOUT, appraise, recount
 from donburiko_agents.scripted.choice import NEVER
 from donburiko_env.actions import PLACES, TAKE
 from donburiko_env.cards import KINDS, NONE
@@ -62,8 +62,13 @@ def _judge_row(
     paid, outlook["six"][row] = appraise(reading["own"], tally, hidden, weights["suspicion"], reading["hidden_at"][row])
     outlook["worth"][row] = stakes + paid
     if ours:
-        shown = reading["open_tally"][row] + (0 if face_down else TALLY[kind])
+        showing = kind != NONE and not face_down
+        shown = reading["open_tally"][row] + showing * TALLY[kind]
+        if showing:
+            recount(reading["onlooker"], kind, -1)
         paid = appraise(reading["onlooker"], shown, hidden + ours, 1.0, shown)[0]
+        if showing:
+            recount(reading["onlooker"], kind, 1)
     outlook["looks"][row] = stakes + paid
     outlook["finishers"][row] = 0 if hidden else _FINISHERS[tally]
 

@@ -9,7 +9,7 @@ from donburiko_env.chance import SEARCH, streams
 from donburiko_env.checks import whole_number
 from donburiko_env.rules import RulesLike
 from donburiko_env.state import new_states
-from donburiko_env.threads import available_cores, run_in_slices
+from donburiko_env.threads import run_in_slices, thread_count
 from donburiko_env.worlds import WORLD
 
 MAX_SIMULATIONS = 10_000_000
@@ -29,12 +29,10 @@ class Search(PolicyAgent):
         super().__init__(rules, seed)
         self.simulations = whole_number("search's simulations", simulations, 1, MAX_SIMULATIONS)
         self.threads = None if threads is None else whole_number("threads", threads, 1)
-        self.k = np.zeros(32)
-        self.k[:22] = [4, 2.5, 0.3, 4, 0.5, 0.1, 8, 8, 0.8, 0.8, 1, 0, 0.25, 2, 20, 60, 0.15, 0.1, 1.5, 0.2, 0, 0.002]
 
     def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         actions = np.empty(len(masks), np.int64)
-        threads, rows = self.threads or available_cores(), max(1, _SIMULATIONS_A_CALL // self.simulations)
+        threads, rows = thread_count(self.threads), max(1, _SIMULATIONS_A_CALL // self.simulations)
         for start in range(0, len(masks), rows * threads):
             part = [array[start : start + rows * threads] for array in (observations, masks, actions)]
             run_in_slices(self._search, len(part[0]), min(threads, len(part[0])), *part)
@@ -46,7 +44,6 @@ class Search(PolicyAgent):
         nodes = np.empty(min(self.simulations + 1, _MOST_NODES), NODE)
         index = np.empty(2 << len(nodes).bit_length(), np.int32)
         scratch = new_states(self.rules, 2), np.zeros(1, WORLD), nodes, index, np.zeros(1, WALK), np.zeros(1, PLAYOUT)
-        scratch[-1]["k"] = self.k
         rows = slice(start, stop)
         search(
             observations[rows], masks[rows], streams(self.seed, SEARCH, 0), self.simulations, *scratch, actions[rows]

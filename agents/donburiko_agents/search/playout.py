@@ -35,16 +35,23 @@ PLAYOUT = np.dtype(
         ("subsets", "i8", (1 << MAX_HAND,)),
         ("planned", "i8"),  # moves left in a solo plan, which are made from the end of `plan`
         ("plan", "i8", (MAX_HAND + 1,)),
-        ("k", "f8", (32,)),
     ],
     align=True,
 )
 _WORST = -99.0
 
+# In points, chosen by play against the scripted agents. Taking a row costs the cards still in all hands.
+_LEAVING, _RIVAL_CARD, _OWN_CARD = 0.8, 1.05, 0.3
+_CURIOSITY = 1.4  # at most this much is added to a row with an unknown card
+_OFFERED, _OFFERED_SIX, _OFFERED_WIN = 0.1, 10.0, 7.0
+_OFFERED_LAST, _LEFT_FOR_US = 1.15, 0.6  # with our last card
+_STASH, _STASH_RATE = -0.9, 0.05
+_NOISE = 0.15
+
 
 @kernel
 def quick_action(state: Record, key: Key, playout: Record) -> int:
-    mover, rules, k = state["mover"], state["rules"], playout["k"]
+    mover, rules = state["mover"], state["rules"]
     if state["took"][mover] != NONE:
         return _best_fives(tally_of(state["cards"][state["took"][mover]]))
     if playout["planned"]:
@@ -75,8 +82,8 @@ def quick_action(state: Record, key: Key, playout: Record) -> int:
         unknown = playout["sight"][best_row] >= TALLIES
         if state["points"][mover] + best >= rules["goal"] and not unknown:
             return TAKE + best_row
-        cost = (k[0] + k[1] * cards) / (rules["players"] - 1) + k[2] * cards
-        if best + unknown * k[3] * fraction(branch(key, 0)) > cost:
+        cost = (_LEAVING + _RIVAL_CARD * cards) / (rules["players"] - 1) + _OWN_CARD * cards
+        if best + unknown * _CURIOSITY * fraction(branch(key, 0)) > cost:
             return TAKE + best_row
     return _quick_play(state, cards, key, playout)
 
@@ -101,10 +108,10 @@ def _best_fives(tally: int) -> int:
 @kernel
 def _quick_play(state: Record, cards: int, key: Key, playout: Record) -> int:
     """Leave nothing good for the next player, and with the last card something for ourselves; or else stash a six."""
-    mover, rules, k = state["mover"], state["rules"], playout["k"]
+    mover, rules = state["mover"], state["rules"]
     rival = next_player(state["took"], mover, rules["players"])
     needs = rules["goal"] - state["points"][rival]
-    may_hide = state["points"][mover] > 0 and fraction(branch(key, 1)) < k[4]
+    may_hide = state["points"][mover] > 0 and fraction(branch(key, 1)) < _STASH_RATE
     noise = np.int64(branch(key, 2) >> np.uint64(1))
     best, choice = _WORST * 9, 0
     for row in range(rules["rows"]):
@@ -121,13 +128,15 @@ def _quick_play(state: Record, cards: int, key: Key, playout: Record) -> int:
             paid = _PAYOUT[playout["sight"][row] + TALLY[kind]]
             worth = paid + state["stakes"][row]
             offered, left = max(first, worth), max(second, min(first, worth))
-            score = -k[5] * max(offered, 0.0) - k[6] * (paid == DONBURIKO) - k[7] * (offered >= needs)
+            score = (
+                -_OFFERED * max(offered, 0.0) - _OFFERED_SIX * (paid == DONBURIKO) - _OFFERED_WIN * (offered >= needs)
+            )
             if cards == 1:
-                score += k[8] * max(left, -3.0) - k[9] * offered
-            score += k[10] * ((noise >> 7 * kind) * (2 * row + 37) & 127) / 128
+                score += _LEFT_FOR_US * max(left, -3.0) - _OFFERED_LAST * offered
+            score += _NOISE * ((noise >> 7 * kind) * (2 * row + 37) & 127) / 128
             hides = may_hide and paid == DONBURIKO
             if hides:
-                score = k[11] - k[7] * (first >= needs)
+                score = _STASH - _OFFERED_WIN * (first >= needs)
             if score > best:
                 best, choice = score, kind * PLACES + 2 * row + hides
     return choice

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from donburiko_agents.reading import BEST_PAYOUT
 from donburiko_agents.search.playout import quick_action
 from donburiko_env import engine
 from donburiko_env.actions import NUM_ACTIONS, PLACES, TAKE
-from donburiko_env.cards import HIDDEN, KINDS, NONE
+from donburiko_env.cards import KINDS, NONE
 from donburiko_env.chance import Key, branch
 from donburiko_env.compiler import Record, entry_point, kernel
 from donburiko_env.legal import write_mask
@@ -14,8 +13,14 @@ from donburiko_env.observation import OBSERVATION_SIZE
 from donburiko_env.primitives import copy_into
 from donburiko_env.rewards import winner_bits
 from donburiko_env.rules import MAX_PLAYERS
-from donburiko_env.scoring import DONBURIKO, tally_of
+from donburiko_env.scoring import tally_of
 from donburiko_env.worlds import MAX_ROUND_ACTIONS, fit, redraw
+
+# In shares of the win, chosen by play against the scripted agents.
+_ROOT_EXPLORATION, _EXPLORATION, _DOUBT = 0.06, 0.24, 0.025
+_OWN_TRIAL, _RIVAL_TRIAL = 3, 15  # visits for which a node still follows the rules of thumb
+_SPREAD, _SPREAD_A_POINT = 0.4, 0.4  # how uncertain a lead is, with each point that the leader still needs
+_POINT = 0.001  # so that points still count once the game is won or lost
 
 NODE = np.dtype(
     [
@@ -67,29 +72,13 @@ def search(
         walk["nodes"] = 0
         _new_node(nodes, walk, key)
         for _ in range(simulations if choices > 1 else 1):
-            action = _select(root, masks[row], playouts[0]["k"][12], playouts[0]["k"][20], True)
+            action = _select(root, masks[row], _ROOT_EXPLORATION, 0.0)
             # The nth try of every action meets the same world and the same luck, so that they compare fairly.
             luck = branch(key, int(root["action_visits"][action]))
-            _draw_world(states, luck, worlds[0], playouts[0]["k"])
+            copy_into(states[1:2], states[0:1])
+            redraw(states[1], states[0]["mover"], branch(luck, 0), worlds[0])
             _simulate(states[1], action, branch(luck, 1), nodes, index, walk, playouts[0])
         actions[row] = _most_tried(root)
-
-
-@kernel
-def _draw_world(states: np.ndarray, key: Key, world: Record, k: np.ndarray) -> None:
-    """Cards are hidden for a reason: a world in which none of them makes a Donburiko is sometimes drawn again."""
-    state, seat = states[1], states[0]["mover"]
-    copy_into(states[1:2], states[0:1])
-    for attempt in range(0, 2 * int(k[13]), 2):
-        redraw(state, seat, branch(key, attempt + 2), world)
-        hidden = stashed = False
-        for row in range(state["rules"]["rows"]):
-            last = state["sizes"][row] - 1
-            if state["seen"][seat, row, last] == HIDDEN:
-                hidden = True
-                stashed |= BEST_PAYOUT[tally_of(state["cards"][row])] == DONBURIKO
-        if stashed or not hidden:
-            return
 
 
 @kernel
@@ -97,7 +86,6 @@ def _simulate(
     state: Record, action: int, key: Key, nodes: np.ndarray, index: np.ndarray, walk: Record, playout: Record
 ) -> None:
     """Make `action` at the root, go down the tree, add a node, play the round out, and credit each choice made."""
-    k = playout["k"]
     for player in range(state["rules"]["players"]):
         hand = 0
         for kind in range(KINDS):
@@ -121,12 +109,14 @@ def _simulate(
             node = _find(nodes, index, walk, walk["known"][state["mover"]]) if nodes[node]["visits"] else NONE
         if node != NONE:
             playout["planned"] = 0
-        if node != NONE and nodes[node]["visits"] >= (k[14] if state["mover"] == walk["path"][0, 2] else k[15]):
+        if node != NONE and nodes[node]["visits"] >= (
+            _OWN_TRIAL if state["mover"] == walk["path"][0, 2] else _RIVAL_TRIAL
+        ):
             write_mask(state["legal"], walk["mask"])
-            action = _select(nodes[node], walk["mask"], k[16], k[17], False)
+            action = _select(nodes[node], walk["mask"], _EXPLORATION, _DOUBT)
         else:
             action = quick_action(state, branch(key, turn), playout)
-    _evaluate(state, walk["values"], k)
+    _evaluate(state, walk["values"])
     for depth in range(walk["depth"]):
         visited, made, value = (
             nodes[walk["path"][depth, 0]],
@@ -174,7 +164,7 @@ def _new_node(nodes: np.ndarray, walk: Record, key: Key) -> int:
 
 
 @kernel
-def _select(node: Record, mask: np.ndarray, exploration: float, doubt: float, root: bool) -> int:
+def _select(node: Record, mask: np.ndarray, exploration: float, doubt: float) -> int:
     """Upper confidence bounds, where each action starts with one imagined try at a little under the node's mean."""
     start = np.float32(node["total"] / max(node["visits"], 1) - doubt)
     bonus = np.float32(exploration * np.sqrt(np.log(node["visits"] + 2.0)))
@@ -200,7 +190,7 @@ def _most_tried(root: Record) -> int:
 
 
 @kernel
-def _evaluate(state: Record, values: np.ndarray, k: np.ndarray) -> None:
+def _evaluate(state: Record, values: np.ndarray) -> None:
     """Each player's share of the win; or between rounds a guess at it, where a lead counts more near the goal."""
     players, most, total = state["rules"]["players"], 0, 0.0
     for player in range(players):
@@ -209,8 +199,10 @@ def _evaluate(state: Record, values: np.ndarray, k: np.ndarray) -> None:
     for player in range(players):
         behind = state["points"][player] - most
         values[player] = (
-            winners >> player & 1 if winners else np.exp(behind / (k[18] + k[19] * (state["rules"]["goal"] - most)))
+            winners >> player & 1
+            if winners
+            else np.exp(behind / (_SPREAD + _SPREAD_A_POINT * (state["rules"]["goal"] - most)))
         )
         total += values[player]
     for player in range(players):
-        values[player] = values[player] / total + k[21] * (state["points"][player] - most)
+        values[player] = values[player] / total + _POINT * (state["points"][player] - most)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from donburiko_agents.reading import READING, expected_payout, read
+from donburiko_agents.reading import READING, expected_payout, read, recount
 from donburiko_env.actions import FIVES, PLACES, TAKE
 from donburiko_env.batch_kernels import WAIT
 from donburiko_env.cards import NONE
@@ -105,8 +105,7 @@ def _edge(reading: Record, kind: int, row: int) -> float:
     for player in range(MAX_PLAYERS):
         hidden += reading["hidden_by"][row, player]
     expected = expected_payout(onlooker, tally, hidden + 1, -MAX_POINTS, MAX_POINTS)
-    onlooker["unseen"][kind] -= 1
-    onlooker["depth"] = NONE
+    recount(onlooker, kind, -1)
     edge = expected_payout(onlooker, tally + TALLY[kind], hidden, -MAX_POINTS, MAX_POINTS) - expected
     return edge if abs(edge) > _EVEN else 0.0
 

@@ -1,0 +1,38 @@
+"""Kernels check no indices, so a stray one would only make results drift. Here Numba checks them all."""
+
+import contextlib
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from donburiko_agents import exploitability, solve
+from donburiko_env import Game
+from donburiko_experiments import tournament
+from tests.agents.test_solver import VARIANTS
+from tests.helpers import PRESETS, random_rules, situations, some_network
+
+
+def exercise_every_kernel():
+    draw = np.random.default_rng(0)
+    for rules in [*PRESETS, *map(random_rules, range(40))]:
+        for agents in (["bluffer:1", "random"], ["honest", "greedy", some_network(rules)]):
+            tournament(agents, rules, 1500 if rules in PRESETS else 150)
+        tournament(["search:60", "random"], rules, 30)
+        for observation in situations(rules, 16)[0]:
+            observation[draw.integers(75, size=2)] = draw.integers(-1, 12, 2)
+            with contextlib.suppress(ValueError):
+                Game.sample(rules, observation)
+    for rules in VARIANTS:
+        exploitability(solve(rules, target=0.05).agent, rules, best_response=True)
+
+
+@pytest.mark.slow
+def test_no_kernel_goes_out_of_bounds():
+    command = [sys.executable, "-c", "from tests.test_bounds import exercise_every_kernel as run; run()"]
+    environment = os.environ | {"NUMBA_BOUNDSCHECK": "1"}
+    run = subprocess.run(command, cwd=Path(__file__).parents[1], env=environment, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr[-2000:]

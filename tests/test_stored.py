@@ -1,0 +1,54 @@
+"""What a release promises: seeded games never change, and stored files go on opening. Never edit one of them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from donburiko_agents import exploitability, load, solve
+from donburiko_env import BatchEnv, Game, Rules, read_records
+from donburiko_experiments import TournamentResult, read_config, tournament
+
+STORED = Path(__file__).parent / "stored"
+TINY = Rules.preset("micro", deck="1 2 4 5")
+
+
+@pytest.mark.parametrize(
+    "line", (STORED / "playthroughs-v0.jsonl").read_text().splitlines(), ids=lambda line: line[:22]
+)
+def test_seeded_deals_and_observations(line):
+    stored = json.loads(line)
+    batch = BatchEnv(stored["rules"], 3, stored["seed"])
+    for observation, action in stored["steps"]:
+        assert batch.observations[2].tobytes().hex() == observation
+        batch.step([-1, -1, action])
+    assert Game(stored["rules"], stored["seed"]).decks == stored["first_decks"]
+
+
+def test_network_weights():
+    stored = json.loads((STORED / "network-1.json").read_text())
+    policy = load(STORED / "network-1.safetensors", "duel").policy(stored["observations"], stored["masks"])
+    assert policy == pytest.approx(np.array(stored["policy"]), abs=1e-5)
+
+
+def test_a_solves_folder(tmp_path):
+    stored = json.loads((STORED / "solve-1" / "result.json").read_text())
+    assert exploitability(STORED / "solve-1", TINY).nash_conv == pytest.approx(stored["nash_conv"], abs=1e-9)
+    resumed = solve(TINY, target=0.001, out=shutil.copytree(STORED / "solve-1", tmp_path / "run"), resume=True)
+    assert resumed.history[: len(stored["history"])] == stored["history"]
+    assert resumed.nash_conv <= 0.001 < stored["nash_conv"]
+
+
+def test_a_tournaments_config_folder_and_records(tmp_path):
+    folder = shutil.copytree(STORED / "tournament-1", tmp_path / "run")
+    stored, result = json.loads((folder / "result.json").read_text()), TournamentResult.load(folder)
+    for name, figures in stored["agents"].items():
+        assert result.to_dict()["agents"][name]["interval"] == pytest.approx(figures["interval"])
+    assert [record.replay().points for record in read_records(folder / "games.jsonl")] == result.points.reshape(
+        -1, 2
+    ).tolist()
+    assert np.array_equal(
+        tournament(**read_config(STORED / "config-1.toml"), out=folder, resume=True).points, result.points
+    )
