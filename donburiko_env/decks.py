@@ -1,6 +1,7 @@
 """Decks that the user gives, and the deal that takes one in place of a shuffle."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,13 @@ from donburiko_env.compiler import Record, kernel
 from donburiko_env.engine import deal, shuffle_deck
 from donburiko_env.primitives import copy_into
 from donburiko_env.rules import Rules
+
+
+def decks_in(options: Any) -> Any:
+    """The decks among a reset's options. Other options are ignored, as PettingZoo's tests expect."""
+    if options is not None and not isinstance(options, Mapping):
+        raise ValueError(f"options must be a dict, such as {{'decks': [...]}}, not {options!r}")
+    return None if options is None else options.get("decks")
 
 
 def deck_array(rules: Rules, decks: Any, name: str = "decks") -> np.ndarray:

@@ -12,6 +12,7 @@ from donburiko_env import spaces
 from donburiko_env.actions import IllegalActionError
 from donburiko_env.chance import as_seed
 from donburiko_env.checks import one_of
+from donburiko_env.decks import decks_in
 from donburiko_env.game import Game
 from donburiko_env.rewards import forfeits, reward_code
 from donburiko_env.rules import RulesLike, as_rules
@@ -76,7 +77,7 @@ class DonburikoEnv(AECEnv):
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Deal a new game: the first of `seed`, or with no seed the next. `options["decks"]` fixes its first decks."""
         seed, episode = (self._seed, self._episode + 1) if seed is None else (as_seed(seed), 0)
-        self._game = Game(self.rules, seed, (options or {}).get("decks"), episode=episode, reward=self._reward)
+        self._game = Game(self.rules, seed, decks_in(options), episode=episode, reward=self._reward)
         self._seed, self._episode = seed, episode
         self.agents = self.possible_agents.copy()
         self.agent_selection = self.agents[self.game.current_player]

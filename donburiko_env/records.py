@@ -123,6 +123,8 @@ def read_records(path: PathLike) -> list[GameRecord]:
         try:
             if len(text) > MAX_LINE:
                 raise ValueError(f"the game is longer than the limit of {MAX_LINE:,} characters")
+            if text.lstrip().startswith("["):
+                raise ValueError("records are JSON Lines, with one {...} on each line, not a JSON array")
             records.append(GameRecord.from_dict(parse_json(text)))
         except ValueError as error:
             line = first_line + (error.line - 1 if isinstance(error, LineError) else 0)

@@ -24,9 +24,9 @@ class Settings:
         self.path = Path(path)
         self._text = read_text(path, MAX_SETTINGS_BYTES)
         with self.blame():
-            parse = parse_json if self._text.lstrip().startswith("{") else parse_toml
-            table = parse(self._text)
-            if not table:
+            is_json = self._text.lstrip().startswith("{") or self.path.suffix.lower() == ".json"
+            table = parse_json(self._text) if is_json else parse_toml(self._text)
+            if not table or not isinstance(table, dict):
                 raise ValueError("the file holds no settings")
             # First, since a later version may have keys that this one doesn't know.
             check_version(next((value for key, value in table.items() if plain(key) == "version"), VERSION), VERSION)
@@ -39,7 +39,11 @@ class Settings:
         try:
             yield
         except (ValueError, RecursionError) as error:
-            keys = [*re.findall(r"^(?:unknown key|the key) '(.*?)'", str(error)), *re.findall(r"^\w+", str(error)), key]
+            keys = [
+                *re.findall(r"^(?:unknown key|the key) '(.*?)'", str(error)),
+                *re.findall(r"^(?:unknown )?(\w+)", str(error)),
+                key,
+            ]
             patterns = [rf"""["'\u201c]{re.escape(text)}["'\u201d]"""] * bool(text) + list(
                 map(_key_pattern, filter(None, keys))
             )

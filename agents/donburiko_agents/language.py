@@ -38,6 +38,10 @@ class LanguageAgent:
         self.complete, self.history = complete, history
         self.fallbacks = 0
         self._rules = rules_in_words(rules)
+        self.reseed(seed)
+
+    def reseed(self, seed: int | None) -> None:
+        """Start the random fallbacks afresh."""
         self._random = np.random.default_rng(as_seed(seed))
 
     def prompt(self, observation: Observation, events: Sequence[Event] = (), seat: int | None = None) -> str:

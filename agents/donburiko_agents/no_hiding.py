@@ -29,7 +29,10 @@ class _OpenPolicy(PolicyAgent):
         self.inner = inner
 
     def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        weights = checked(trusting(self.inner, self.rules)(observations, masks.copy()), masks).copy()
+        return self.in_play(observations, masks, None)
+
+    def in_play(self, observations: np.ndarray, masks: np.ndarray, luck: np.ndarray | None) -> np.ndarray:
+        weights = checked(trusting(self.inner, self.rules)(observations, masks.copy(), luck), masks).copy()
         hidden = weights[:, FACE_DOWN].copy()
         weights[:, FACE_DOWN] = 0
         all_hidden = ~weights.any(axis=1)

@@ -83,7 +83,11 @@ class _Imported(PolicyAgent):
 
 class _Remembering:
     def __init__(self, policy: Any, game: DonburikoGame, seed: int | None) -> None:
-        self._policy, self._game, self._random = policy, game, np.random.default_rng(as_seed(seed))
+        self._policy, self._game = policy, game
+        self.reseed(seed)
+
+    def reseed(self, seed: int | None) -> None:
+        self._random = np.random.default_rng(as_seed(seed))
 
     def new_memory(self, seat: int) -> tuple[int, list[Event]]:
         return seat, []

@@ -44,8 +44,15 @@ class PolicyAgent(ABC):
     def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         """Like `policy`, for int8 arrays already known to be movers' observations under these rules."""
 
+    def in_play(self, observations: np.ndarray, masks: np.ndarray, luck: np.ndarray) -> np.ndarray:
+        """`probabilities` for real moves. An agent whose thinking is random takes it from `luck`, a uint64 a row."""
+        return self.probabilities(observations, masks)
+
     def policy(self, observations: Any, masks: Any) -> np.ndarray:
         """(n, 79) probabilities, zero on illegal actions. A mask may leave out legal actions, to bar them."""
+        return self.probabilities(*self._checked(observations, masks))
+
+    def _checked(self, observations: Any, masks: Any) -> tuple[np.ndarray, np.ndarray]:
         observations = as_observations(observations)
         masks = as_masks(masks, len(observations))
         legal = check_fit(self.rules, observations)
@@ -55,7 +62,7 @@ class PolicyAgent(ABC):
         if (masks > legal).any():
             row, action = np.argwhere(masks > legal)[0]
             raise ValueError(f"mask {row} allows '{ACTION_TEXTS[action]}', which is illegal in observation {row}")
-        return self.probabilities(observations, masks)
+        return observations, masks
 
     def act(self, observation: Observation) -> int:
         """One action, sampled: a bluffer that always took its likeliest one could be read."""
@@ -64,7 +71,9 @@ class PolicyAgent(ABC):
             masks = as_masks(np.asarray(observation["action_mask"])[None], 1)
         except (KeyError, IndexError, TypeError):
             raise ValueError("act takes a dict of 'observation' and 'action_mask', as env.observe gives") from None
-        return int(draw(checked(self.policy(observations, masks), masks), self._random.random(1))[0])
+        luck = self._random.integers(1, 2**64, 1, np.uint64)
+        probabilities = trusting(self, self.rules)(*self._checked(observations, masks), luck)
+        return int(draw(checked(probabilities, masks), self._random.random(1))[0])
 
 
 def remembers(agent: Any) -> bool:
@@ -76,11 +85,21 @@ def has_policy(agent: Any) -> bool:
     return callable(getattr(agent, "policy", None)) and not remembers(agent)
 
 
-def trusting(agent: Any, rules: Rules) -> Callable[[np.ndarray, np.ndarray], Any]:
-    """The agent's policy, for observations straight from the engine, which need none of `PolicyAgent`'s checks."""
-    if getattr(agent.policy, "__func__", None) is PolicyAgent.policy and agent.policy.__self__.rules == rules:
-        return agent.policy.__self__.probabilities
-    return agent.policy
+def trusting(agent: Any, rules: Rules) -> Callable[..., Any]:
+    """The agent's policy, for observations straight from the engine, which need none of `PolicyAgent`'s checks.
+
+    It takes observations, masks, and for real moves their `luck`.
+    """
+    own = agent.policy.__self__ if getattr(agent.policy, "__func__", None) is PolicyAgent.policy else None
+
+    def ask(observations: np.ndarray, masks: np.ndarray, luck: np.ndarray | None = None) -> Any:
+        if own is None:
+            return agent.policy(observations, masks)
+        if own.rules != rules:
+            observations, masks = own._checked(observations, masks)
+        return own.probabilities(observations, masks) if luck is None else own.in_play(observations, masks, luck)
+
+    return ask
 
 
 def check_fit(rules: Rules, observations: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 import importlib
 import os
 import re
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 
 from donburiko_agents.network import Network
 from donburiko_agents.no_hiding import unwrapped, without_hiding
+from donburiko_agents.policy import PolicyAgent, has_policy
 from donburiko_agents.scripted import Bluffer, Greedy, Honest, Random
 from donburiko_agents.search import Search
 from donburiko_agents.solver import tabular
@@ -78,7 +80,11 @@ def load(agent: Any, rules: RulesLike = "standard", seed: int | None = 0) -> Any
 def load_all(agents: Sequence[Any], rules: Rules, seed: int) -> list[Any]:
     """Load each agent with a seed of its own."""
     seeds = streams(seed, AGENTS, np.arange(len(agents))) >> np.uint64(33)  # 31 bits, which any library takes
-    return [load(agent, rules, own) for agent, own in zip(agents, seeds.tolist(), strict=True)]
+    loaded = [load(agent, rules, own) for agent, own in zip(agents, seeds.tolist(), strict=True)]
+    for agent, own in zip(map(unwrapped, loaded), seeds.tolist(), strict=True):
+        if not has_policy(agent) and hasattr(agent, "reseed"):  # a policy's actions are drawn by the table
+            agent.reseed(own)
+    return loaded
 
 
 def tidy_name(agent: str) -> str:
@@ -114,8 +120,11 @@ def is_factory(agent: Any) -> bool:
 
 
 def name_of(agent: Any) -> str:
-    """What to call an agent that comes without a name."""
-    return os.fspath(agent) if isinstance(agent, str | os.PathLike) else type(agent).__name__
+    """What an agent is, in a word: as it was typed, or a built-in's name with its setting, or else its class."""
+    if isinstance(agent, str | os.PathLike):
+        return os.fspath(agent)
+    core = unwrapped(agent)
+    return (core.name if type(core) in _BUILT_IN.values() else type(core).__name__) + _HONEST * (core is not agent)
 
 
 def weights_hash(agent: Any) -> str | None:
@@ -149,7 +158,7 @@ def _call_factory(name: str, rules: Rules, seed: int | None) -> Any:
         for attribute in attributes.split("."):
             factory = getattr(factory, attribute)
         return factory(rules, seed)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise ValueError(f"can't make the agent {name!r}: {type(error).__name__}: {error}") from error
 
 
@@ -164,4 +173,9 @@ def _live(agent: Any, rules: Rules, seed: int | None, name: str) -> Any:
     kinds = (["policy"], ["act"], ["new_memory", "decide"])
     if not any(all(callable(getattr(agent, method, None)) for method in methods) for methods in kinds):
         raise ValueError(f"{name} is not an agent: it needs a policy method, an act method, or new_memory and decide")
+    if isinstance(agent, PolicyAgent) and agent.rules != rules:
+        fault = f"{name_of(agent)} was made for other rules: it has {agent.rules.differences(rules)}"
+        if isinstance(unwrapped(agent), TabularPolicy):
+            raise ValueError(fault)
+        warnings.warn(fault, stacklevel=3)
     return agent

@@ -25,26 +25,32 @@ _MOVES = [
         rf"\b(?P<face>up|down) (?:a )?{_CARD} {_ROW}",
         rf"{_CARD} (?P<face>up|down) {_ROW}",
         rf"{_CARD} {_ROW} (?P<face>up|down)\b",
-        r"\b(?:take|takes|taking) (?P<taken>[a-d])\b(?! (?:look|risk|chance|moment|point|row)\b)",
+        r"\b(?:take|takes|taking) (?P<taken>[a-d])\b",
         r"\bfives (?P<fives>[0-2])\b",
         r"\b(?P<fives>[0-2]) (?:1/5 )?(?:as 5|fives)\b",
     )
 ]
 _ANSWER = re.compile(r"\b(?:answer|move|action|decision|choice)(?: is)?[ *_\"']*[:=]")
+_ANSWER_LINE = re.compile(r"[\W_]*(?:(?:my|final) )*" + _ANSWER.pattern)
+_ARTICLE = re.compile(
+    r"\btak(?:e|es|ing) a (?!(?:and|as|because|for|instead|is|now|or|rather|since|to|with)\b|row [a-d]\b)(?=[a-z]{2})"
+)
 _REFUSAL = re.compile(r"(?:\bnot|n't|\bnever|\bthan|\binstead of|\bavoid) (?:play(?:ing)? )?$")
 
 
 def parse_reply(reply: str, mask: np.ndarray) -> int | None:
     """The legal action that a reply settles on, or None.
 
-    That is the first move after its last "Move:" or "Answer:", or else the last move that it names. If that move is
+    That is the first move after its last "Move:" or "Answer:" (by preference one that starts a line), or else the
+    last move that it names. If that move is
     illegal the result is None: another that the reply only mentioned is not put in its place.
 
     >>> parse_reply("Row A looks risky, so I'll play the **3** face down on row B.", np.ones(79))
     19
     """
-    text = plain(reply[-_LONGEST:]).replace("\u2019", "'").rpartition("</think>")[2]
-    *before, answer = _ANSWER.split(text)
+    lines = [plain(line).replace("\u2019", "'") for line in reply[-_LONGEST:].rpartition("</think>")[2].splitlines()]
+    text, marked = " . ".join(lines), [index for index, line in enumerate(lines) if _ANSWER_LINE.match(line)]
+    *before, answer = _ANSWER.split(" . ".join(lines[marked[-1] :]), maxsplit=1) if marked else _ANSWER.split(text)
     number = re.fullmatch(r"[^\w-]*(\d{1,2})\W*", answer)
     if number:
         action = int(number[1])
@@ -60,7 +66,7 @@ def parse_reply(reply: str, mask: np.ndarray) -> int | None:
 def _moves_in(text: str) -> list[int]:
     text = re.sub(r"[^\w/'.;-]|_|(?<!n)'|'(?!t)", " ", text)
     text = " ".join(_NUMBERS.get(word, word) for word in re.sub(r"[.;]", " . ", text).split())
-    text = re.sub(r"\btake a row\b(?! [a-d]\b)", "", text)
+    text = _ARTICLE.sub("", text)
     for pattern, name in _NAMES.items():
         text = re.sub(pattern, name, text)
     text = " ".join(text.split())

@@ -8,6 +8,7 @@ import numpy as np
 from donburiko_agents.seat_batch import SeatBatch
 from donburiko_env import NUM_ACTIONS, spaces
 from donburiko_env.checks import one_of
+from donburiko_env.decks import decks_in
 from donburiko_env.render.text import table_text
 from donburiko_env.rules import RulesLike
 
@@ -52,7 +53,7 @@ class SeatEnv(gymnasium.Env[np.ndarray, Any]):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict]:
         """Deal a game and play up to the learner's first move. `options["decks"]` fixes its first decks."""
-        self._games.reset(seed, [(options or {}).get("decks")])
+        self._games.reset(seed, [decks_in(options)])
         super().reset(seed=None if seed is None else int(seed))
         return self._observation(), self._info()
 

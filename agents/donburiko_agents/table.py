@@ -11,6 +11,7 @@ from donburiko_env.batch_kernels import WAIT
 from donburiko_env.chance import branch, fraction
 from donburiko_env.compiler import entry_point
 
+_THINKING = np.uint64(0x5EA4C4)  # parts an agent's own luck from the draw of its action
 NOBODY = -1  # in a seating: the caller moves for this seat
 
 
@@ -31,9 +32,6 @@ class Table:
     def __init__(self, batch: BatchEnv, agents: Sequence[Any], keys: np.ndarray, names: Sequence[str]) -> None:
         self.batch, self.agents = batch, list(agents)
         self.names = list(names)
-        self._policies = {
-            index: trusting(agent, batch.rules) for index, agent in enumerate(agents) if has_policy(agent)
-        }
         self.seating = np.full((batch.num_games, batch.rules.players), NOBODY)
         self.chances = np.full(batch.num_games, np.nan)  # with which a policy drew each game's latest action
         self._keys, self._everyone = keys, np.arange(batch.num_games)
@@ -67,7 +65,7 @@ class Table:
         return uniforms
 
     def _ask(self, index: int, games: np.ndarray) -> Any:
-        if index not in self._policies:
+        if not has_policy(self.agents[index]):
             self.chances[games] = np.nan
             return [self._ask_one(index, game) for game in games.tolist()]
         probabilities = self._policy(index, games)
@@ -77,10 +75,10 @@ class Table:
 
     def _policy(self, index: int, games: np.ndarray) -> np.ndarray:
         masks = self.batch.masks.take(games, axis=0)
-        ask = self._policies[index]
+        ask, luck = trusting(self.agents[index], self.batch.rules), self._keys[games] ^ _THINKING
         try:
-            return checked(ask(self.batch.observations.take(games, axis=0), masks.copy()), masks)
-        except Exception as error:
+            return checked(ask(self.batch.observations.take(games, axis=0), masks.copy(), luck), masks)
+        except (Exception, SystemExit) as error:
             if isinstance(error, PolicyError) and error.row is not None:
                 raise self._failure(index, int(games[error.row]), error) from error
             raise self._failure(index, self._first_to_fail(ask, games), error) from error
@@ -91,7 +89,7 @@ class Table:
         def fails(some: np.ndarray) -> bool:
             try:
                 checked(ask(self.batch.observations[some], self.batch.masks[some]), self.batch.masks[some])
-            except Exception:
+            except (Exception, SystemExit):
                 return True
             return False
 
@@ -114,11 +112,11 @@ class Table:
             if not batch.masks[game, action]:
                 legal = ", ".join(action_text(legal) for legal in np.flatnonzero(batch.masks[game]))
                 raise IllegalActionError(f"'{action_text(action)}' ({action}) is illegal. Legal moves: {legal}")
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise self._failure(index, game, error) from error
         return action
 
-    def _failure(self, index: int, game: int | None, error: Exception) -> AgentError:
+    def _failure(self, index: int, game: int | None, error: BaseException) -> AgentError:
         cause = str(error) if isinstance(error, PolicyError) else f"{type(error).__name__}: {error}"
         return AgentError(f"agent {self.names[index]!r} failed: {cause}", index, game)
 

@@ -2,18 +2,29 @@
 
 import contextlib
 import functools
+import hashlib
+import io
 import os
 import pickle
+import random
 import signal
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
 from typing import Any
+
+import cloudpickle
+import numpy as np
 
 from donburiko_env.checks import whole_number
 
 _AHEAD = 256  # tasks handed out past the oldest unfinished one, which bounds the results held in memory
+_GENERATORS: dict[type, Callable[[bytes], Any]] = {
+    random.Random: random.Random,
+    np.random.Generator: lambda seed: np.random.default_rng(list(seed)),
+    np.random.RandomState: lambda seed: np.random.RandomState(list(seed)),
+}
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -87,6 +98,8 @@ def in_order(
                         keep(items[running[future]], future.result())
                     del running[future]
             yield done.pop(wanted).result()
+    except BrokenExecutor as error:
+        raise ValueError("a worker died, perhaps for want of memory; a run with a folder can be resumed") from error
     finally:
         for future in running:
             future.cancel()
@@ -94,15 +107,41 @@ def in_order(
 
 def _portable(task: Callable[[Any], Any], executor: Executor) -> Callable[[Any], Any]:
     """Pickled once, and by value, so that agents defined in a script or a notebook can travel."""
-    import cloudpickle
-
+    file = io.BytesIO()
     try:
-        return functools.partial(_run_pickled, cloudpickle.dumps(task))
+        _Packer(file).dump(task)
     except Exception as error:
         if isinstance(executor, ThreadPoolExecutor):
             return task
         raise ValueError(f"an agent can't be sent to another process ({error}): enter it as module:factory") from error
+    return functools.partial(_run_pickled, file.getvalue())
+
+
+class _Packer(cloudpickle.Pickler):
+    """Leaves random generators out. Copies of one would repeat its draws in every task, and make intervals false."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self._numbers: dict[int, int] = {}
+
+    def persistent_id(self, value: Any) -> tuple[type, int, bytes] | None:
+        if type(value) not in _GENERATORS:
+            return None
+        return (
+            type(value),
+            self._numbers.setdefault(id(value), len(self._numbers)),
+            hashlib.sha256(pickle.dumps(value)).digest(),
+        )
 
 
 def _run_pickled(task: bytes, item: Any) -> Any:
-    return pickle.loads(task)(item)
+    @functools.cache
+    def generator(kind: type, number: int, state: bytes) -> Any:
+        seed = hashlib.sha256(state + repr((number, item)).encode()).digest()
+        return _GENERATORS[kind](seed)
+
+    class Unpacker(pickle.Unpickler):
+        def persistent_load(self, pid: Any) -> Any:
+            return generator(*pid)
+
+    return Unpacker(io.BytesIO(task)).load()(item)

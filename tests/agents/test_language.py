@@ -31,6 +31,10 @@ def test_every_action_is_read_in_common_wrappings(form):
         ("<think>Move: take a</think> take b", "take b"),
         ("up 3 b. I won't take a.", "up 3 b"),
         ("take b rather than take c", "take b"),
+        ("Move: up 3 b\nMy opponent's likely next move: take b", "up 3 b"),
+        ("Play 3 face up on row b, which makes it take a while", "up 3 b"),
+        ("I take a because it is 6", "take a"),
+        ("**Move:**\n74", "take c"),
         ("count one as five", "fives 1"),
     ],
 )

@@ -179,6 +179,8 @@ def test_nash_ships_for_micro_and_is_cached_for_other_rules(tmp_path, monkeypatc
 def test_a_policy_file_for_other_rules_or_a_damaged_one_is_named(tmp_path):
     with pytest.raises(ValueError, match="policy for other rules: it has hand_size 1, not 2"):
         load(nash.SHIPPED, "mini")
+    with pytest.raises(ValueError, match="other rules: it has goal 20, not 6"):
+        exploitability(load("nash", MICRO), Rules.preset("micro", goal=6))
     header, tensors = read_tensors(nash.SHIPPED)
     for name, spoilt in [
         ("starts", tensors["starts"] + 10**6),

@@ -69,8 +69,9 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, content):
         (LINE.replace("{", '{"rules": "duel", '), "given twice"),
         (LINE.replace("{", '{"agents": ["one"], '), "agents must be a list of 2"),
         ('{"rules": "mini"}', "needs decks and actions"),
-        ("[1]", "must be a table"),
-        ("[" * 100_000, "nest deeper"),
+        ("1", "must be a table"),
+        ("[", "not a JSON array"),
+        ('{"rules":' + "[" * 100_000, "nest deeper"),
         (" " + "1" * 300_000, "longer than the limit"),
         (
             LINE.replace('"mini"', '{"preset": "micro", "rounds": 2}')

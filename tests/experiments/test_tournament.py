@@ -1,16 +1,20 @@
 import json
 import os
+import random
 import signal
 import subprocess
+import sys
 import time
+import types
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
-from donburiko_agents import load
+from donburiko_agents import LanguageAgent, load
 from donburiko_env import Game, Rules, fields, read_records
 from donburiko_experiments import TournamentError, TournamentResult, read_config, tournament
+from donburiko_experiments.executors import in_order
 from donburiko_experiments.tournaments.plan import seatings
 from tests.helpers import COMMAND, TABLES, some_network
 
@@ -49,6 +53,82 @@ def test_versus_seats_the_first_once_against_each_table():
     against = [cell["win_share"] for cell in result["head_to_head"]["honest"].values()]
     assert np.mean(against) == pytest.approx(result["agents"]["honest"]["win_share"])
     assert against[0] > against[1]
+
+
+def test_versus_compares_the_first_with_a_rival_only_where_they_met():
+    result = tournament(["bluffer", "honest", "random", "greedy"], TABLES[0], 3000, versus=True)
+    figures = result.to_dict()
+    lost = figures["head_to_head"]["bluffer"]["honest"]["win_share"]
+    assert figures["agents"]["bluffer"]["win_share"] > figures["agents"]["honest"]["win_share"]
+    assert figures["differences"][0]["win_share"] == pytest.approx(2 * lost - 1)
+    assert figures["differences"][0]["interval"][1] < 0
+    assert f"honest & ${100 * lost:.1f}" in result.to_latex()
+    assert result.to_csv().splitlines()[1].startswith("honest,")
+
+
+class Dice:
+    def __init__(self, seed):
+        self.random = np.random.default_rng(seed)
+
+    def act(self, observation):
+        return self.random.choice(np.flatnonzero(observation["action_mask"]))
+
+
+def first_draws(generators, item):
+    return [generator.random() for generator in generators]
+
+
+def test_copies_of_a_generator_never_repeat_its_draws_in_another_task():
+    generators = [np.random.default_rng(0), np.random.default_rng(0), np.random.RandomState(0), random.Random(0)]
+    with ThreadPoolExecutor(1) as pool:
+        first, again = (list(in_order(pool, first_draws, (generators,), range(5))) for _ in range(2))
+    assert first == again
+    assert len(set(np.ravel(first))) == 20
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("make", [Dice, lambda seed: "search:20"])
+def test_intervals_hold_for_agents_with_luck_of_their_own(make):
+    with ThreadPoolExecutor(1) as pool:
+        results = [
+            tournament({"a": make(seed), "b": make(seed + 99)}, "micro", 6000, seed, executor=pool)
+            for seed in range(30)
+        ]
+    intervals = [result.to_dict()["agents"]["a"]["interval"] for result in results]
+    assert sum(low <= 0.5 <= high for low, high in intervals) >= 25
+
+
+def test_a_live_language_agent_plays_alike_everywhere():
+    agents = {"model": LanguageAgent(lambda prompt: "", "micro"), "random": "random"}
+    with ThreadPoolExecutor(2) as pool:
+        here, again, there = (
+            tournament(agents, "micro", 200, executor=where).to_dict() for where in (None, None, pool)
+        )
+    assert here == again == there
+
+
+def test_a_resume_refuses_another_setting_and_reports_changed_code(tmp_path, monkeypatch):
+    tournament({"mine": load("bluffer:0.1+honest", "duel")}, "duel", 4, out=tmp_path / "live")
+    with pytest.raises(ValueError, match=r"bluffer:0.1\+honest.*not.*bluffer:1.0"):
+        tournament({"mine": load("bluffer:1", "duel")}, "duel", 4, out=tmp_path / "live", resume=True)
+    monkeypatch.syspath_prepend(tmp_path)
+    source = "from donburiko_agents.scripted import Random as make\n"
+    for text, changes in [(source, []), (source + "# mended\n", ["the code of mended:make"])]:
+        (tmp_path / "mended.py").write_text(text)
+        result = tournament(["mended:make"], "duel", 4, out=tmp_path / "run", resume=bool(changes))
+        assert result.to_dict()["changes"] == changes
+    assert all(
+        "before a change to the code of mended:make" in form
+        for form in (str(result), result.to_html(), result.to_latex())
+    )
+
+
+@pytest.mark.parametrize(
+    ("leave", "workers", "cause"), [(os._exit, 2, "a worker died"), (sys.exit, 1, "failed: SystemExit")]
+)
+def test_an_agent_that_ends_its_process_gets_an_error(leave, workers, cause):
+    with pytest.raises(ValueError, match=cause):
+        tournament([types.SimpleNamespace(act=lambda observation: leave(0))], "micro", 2, workers=workers)
 
 
 def test_copies_of_an_agent_draw_their_actions_independently():
@@ -188,6 +268,11 @@ def test_a_config_as_people_save_it(tmp_path, content):
     }
 
 
+def test_a_groups_members_are_spelt_as_loosely_as_its_agents(tmp_path):
+    (tmp_path / "c.toml").write_text('agents = ["Honest", "Random"]\n[groups]\ng = ["Honest", " RANDOM"]')
+    assert read_config(tmp_path / "c.toml")["groups"] == {"g": ["honest", "random"]}
+
+
 def test_paths_in_a_config_start_at_it_and_changes_override_it(tmp_path):
     some_network("duel").save(tmp_path / "net.safetensors")
     (tmp_path / "rules.toml").write_text('preset = "duel"')
@@ -207,6 +292,7 @@ def test_paths_in_a_config_start_at_it_and_changes_override_it(tmp_path):
         ('"honest"', '"honset"', "line 4: unknown agent 'honset' .did you mean 'honest'"),
         ("players = 2", 'rules = "dule"', "line 2: .*did you mean 'duel'"),
         ("true", "true\n[rules]\ngaol = 9", "line 10: .*did you mean 'goal'"),
+        ("true", 'true\n[rules]\npreset = "dule"', "line 10: unknown preset"),
         ("true", "true\n[rules]\nrows = 9", "line 10: rows must"),
         ("true", '["hon', "line 8: "),
         ("true", "[" * 5000, "line 8: brackets nest deeper"),

@@ -29,6 +29,10 @@ class Bluffer(PolicyAgent):
         self.rate: float = float(rate)
         self.weights: np.ndarray = tuned_weights(self.rules.players)
 
+    @property
+    def name(self) -> str:
+        return f"bluffer:{self.rate}" if self.rate else "honest"
+
     def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         probabilities = np.zeros(masks.shape)
         scratch = np.empty(1, READING), np.zeros(1, OUTLOOK), np.empty(NUM_ACTIONS), np.empty(NUM_ACTIONS)

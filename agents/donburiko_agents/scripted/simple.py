@@ -16,6 +16,8 @@ from donburiko_env.state import CHOOSING_FIVES, new_states
 class Random(PolicyAgent):
     """Every legal action is equally likely."""
 
+    name = "random"
+
     def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         probabilities = np.empty(masks.shape)
         _random(masks, probabilities)
@@ -24,6 +26,8 @@ class Random(PolicyAgent):
 
 class Greedy(PolicyAgent):
     """The most points this turn, on average over the cards that it can't see. Ties are broken at random."""
+
+    name = "greedy"
 
     def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         probabilities = np.zeros(masks.shape)

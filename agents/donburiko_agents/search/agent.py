@@ -20,7 +20,8 @@ _SIMULATIONS_A_CALL = 200_000  # compiled code can't be interrupted, so it retur
 class Search(PolicyAgent):
     """Runs `simulations` for each move, each in a world drawn from its observation and to the end of the round.
 
-    Its luck follows from the seed and the observation, so its policy is a fixed function, on any number of threads.
+    In play, each move has fresh luck. For `policy`, the luck follows from the seed and the observation, which makes it
+    one fixed function that can be analysed exactly. Neither depends on the number of threads.
     """
 
     def __init__(
@@ -30,21 +31,29 @@ class Search(PolicyAgent):
         self.simulations = whole_number("search's simulations", simulations, 1, MAX_SIMULATIONS)
         self.threads = None if threads is None else whole_number("threads", threads, 1)
 
+    @property
+    def name(self) -> str:
+        return f"search:{self.simulations}"
+
     def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        return self.in_play(observations, masks, np.zeros(len(masks), np.uint64))
+
+    def in_play(self, observations: np.ndarray, masks: np.ndarray, luck: np.ndarray) -> np.ndarray:
+        keys = streams(self.seed, SEARCH, 0) ^ luck
         actions = np.empty(len(masks), np.int64)
         threads, rows = thread_count(self.threads), max(1, _SIMULATIONS_A_CALL // self.simulations)
         for start in range(0, len(masks), rows * threads):
-            part = [array[start : start + rows * threads] for array in (observations, masks, actions)]
+            part = [array[start : start + rows * threads] for array in (observations, masks, keys, actions)]
             run_in_slices(self._search, len(part[0]), min(threads, len(part[0])), *part)
         probabilities = np.zeros(masks.shape)
         probabilities[np.arange(len(masks)), actions] = 1
         return probabilities
 
-    def _search(self, start: int, stop: int, observations: np.ndarray, masks: np.ndarray, actions: np.ndarray) -> None:
+    def _search(
+        self, start: int, stop: int, observations: np.ndarray, masks: np.ndarray, keys: np.ndarray, actions: np.ndarray
+    ) -> None:
         nodes = np.empty(min(self.simulations + 1, _MOST_NODES), NODE)
         index = np.empty(2 << len(nodes).bit_length(), np.int32)
         scratch = new_states(self.rules, 2), np.zeros(1, WORLD), nodes, index, np.zeros(1, WALK), np.zeros(1, PLAYOUT)
         rows = slice(start, stop)
-        search(
-            observations[rows], masks[rows], streams(self.seed, SEARCH, 0), self.simulations, *scratch, actions[rows]
-        )
+        search(observations[rows], masks[rows], keys[rows], self.simulations, *scratch, actions[rows])

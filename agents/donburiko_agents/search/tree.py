@@ -49,7 +49,7 @@ WALK = np.dtype(
 def search(
     observations: np.ndarray,
     masks: np.ndarray,
-    seeds: np.ndarray,
+    keys: np.ndarray,
     simulations: int,
     states: np.ndarray,
     worlds: np.ndarray,
@@ -62,7 +62,7 @@ def search(
     """The best action for each observation. `states[0]` holds the root, and `states[1]` each simulation."""
     walk, root = walks[0], nodes[0]
     for row in range(len(observations)):
-        key, choices = seeds[0], 0
+        key, choices = keys[row], 0
         for byte in range(OBSERVATION_SIZE):
             key = branch(key, int(observations[row, byte]) + 1)
         for action in range(NUM_ACTIONS):

@@ -34,7 +34,7 @@ def solve(
 ) -> None:
     """Find an equilibrium of a small game. The agent, a checkpoint and a plot go to DIR, by default under runs/."""
     folder = out if resume else out or next_run("solve")
-    with working("Solving") as update:
+    with working("Solving (%)") as update:
         solution = donburiko_agents.solve(
             named_rules(rules, players),
             reward,

@@ -1,5 +1,6 @@
 """`donburiko tournament`."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -46,11 +47,12 @@ def tournament(
     as_json: Json = False,
 ) -> None:
     """Play each deal in every seating of some agents, and report who is better, how surely, and who bluffs."""
-    if records and out is None:
-        raise ValueError("--records needs --out, the folder to write them to")
     given: dict[str, Any] = {"agents": agents or None, "games": games, "precision": precision, "seed": seed}
     given |= {"versus": versus or None, "records": records or None, "groups": _groups(group), "workers": workers}
-    given |= {"rules": named_rules(rules, players) if rules else None, "players": players}
+    given |= {
+        "rules": os.path.abspath(rules) if config and rules and os.path.isfile(rules) else rules,
+        "players": players,
+    }
     settings = {key: value for key, value in given.items() if value is not None}
     if config is None and not agents:
         raise ValueError("name some agents, as in: donburiko tournament honest bluffer")
@@ -60,12 +62,14 @@ def tournament(
                 settings = donburiko_experiments.read_config(config, **settings)
             else:
                 settings["rules"] = named_rules(settings.get("rules", "standard"), settings.pop("players", None))
+            if settings.get("records") and out is None:
+                raise ValueError("records need --out, the folder to write them to")
             result = donburiko_experiments.tournament(**settings, ray=ray, out=out, resume=resume, progress=update)
     except donburiko_experiments.TournamentError as error:
         if error.finished is not None:
             say(f"The deals finished before the failure:\n{error.finished}\n")
         if out is not None:
-            say(f"Finished games are kept in {out}: mend the agent, and add --resume.")
+            say(f"Finished games are kept in {out}, and --resume goes on from them.")
         raise
     show(result, as_json)
     if out is not None:

@@ -59,7 +59,16 @@ def run_line(summary: dict[str, Any]) -> str:
 
 
 def ranked(summary: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
-    return sorted(summary["agents"].items(), key=lambda entry: -entry[1]["win_share"])
+    """Best first. Under versus only ratings can be compared, since the first entrant met other tables than the rest."""
+    return sorted(
+        summary["agents"].items(), key=lambda entry: -entry[1]["rating" if summary["versus"] else "win_share"]
+    )
+
+
+def challenger(summary: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """Under versus: the first entrant, and its figures against each opponent."""
+    first = next(iter(summary["agents"]))
+    return first, summary["head_to_head"][first]
 
 
 def leader_first(gap: dict[str, Any]) -> dict[str, Any]:
@@ -80,8 +89,8 @@ def notes(summary: dict[str, Any]) -> list[str]:
     lines = []
     if summary["deals"] < FEW_DEALS:
         lines.append(f"With fewer than {FEW_DEALS} deals the intervals are rough: play more games.")
-    if summary["versus"]:
-        lines.append("The first entrant met a table of each of the others, who never met: compare them head to head.")
+    if summary["changes"]:
+        lines.append(f"Some games were played before a change to {'; '.join(summary['changes'])}.")
     if precision := summary["precision"]:
         widest = max(agent["interval"][1] - agent["interval"][0] for agent in summary["agents"].values()) / 2
         lines.append(

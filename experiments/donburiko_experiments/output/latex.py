@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from donburiko_experiments.output.figures import estimate, number, ranked, run_line
+from donburiko_experiments.output.figures import challenger, estimate, number, ranked, run_line
 
 VERSION = 1
 _ESCAPES = str.maketrans(
@@ -36,14 +36,23 @@ def standings_latex(summary: dict[str, Any]) -> str:
     weights = {name: agent["sha256"] for name, agent in summary["agents"].items() if agent["sha256"]}
     facts = {"version": VERSION} | {key: summary[key] for key in ("rules", "seed", "versus", "versions")}
     caption = f"Donburiko: {run_line(summary)}. The fair share is {number(summary['fair_share'], 'share')}."
+    heading, rating_heading = "Agent", "Rating"
+    if summary["versus"]:
+        first, cells = challenger(summary)
+        ratings = {name: rating for name, _, rating in rows}
+        heading, rating_heading = "Opponent", "Opponent's rating"
+        rows = [(rival, cell, ratings[rival]) for rival, cell in cells.items()]
+        caption = f"The win share and margin of {first} against a table of each opponent. {caption}"
+    if summary["changes"]:
+        caption += f" Some games were played before a change to {'; '.join(summary['changes'])}."
     lines = [
         *(f"% {key}: {json.dumps(value)}" for key, value in (facts | {"weights": weights}).items()),
         r"\begin{table}",
-        r"  \centering",
+        r"  \centering\small",
         rf"  \caption{{{escape(caption)} Intervals are 95\%, over deals.}}",
         r"  \begin{tabular}{lrrr}",
         r"    \hline",
-        r"    Agent & Win share (\%) & Point margin & Rating \\",
+        rf"    {heading} & Win share (\%) & Point margin & {rating_heading} \\",
         r"    \hline",
         *(
             rf"    {escape(name)} & {_math(row['win_share'], row['interval'], 'share')} & "

@@ -2,7 +2,7 @@
 
 import io
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from rich import box
@@ -13,6 +13,7 @@ from rich.text import Text
 from donburiko_experiments.bluffs.counts import FIGURES
 from donburiko_experiments.output.figures import (
     bluffers,
+    challenger,
     estimate,
     leader_first,
     notes,
@@ -23,6 +24,7 @@ from donburiko_experiments.output.figures import (
 )
 
 _WIDEST_MATRIX = 5  # entrants; the files hold the pairs of more
+_SCORES = ("Win share", "Point margin")
 _BRIEF = ("hide_rate", "bait_taken", "stash_stolen")
 
 
@@ -48,35 +50,45 @@ def as_text(renderable: Any) -> str:
 
 
 def tournament_tables(summary: dict[str, Any]) -> Group:
-    order = ranked(summary)
-    rows = [
-        [name, *_scores(agent), estimate(agent["rating"], agent["rating_interval"], "rating")] for name, agent in order
+    intervals = f"with 95% intervals. The fair share is {number(summary['fair_share'], 'share')}."
+    groups = [
+        [f"{name} (group of {len(group['members'])})", *_scores(group)] for name, group in summary["groups"].items()
     ]
-    rows += [
-        [f"{name} (group of {len(group['members'])})", *_scores(group), ""] for name, group in summary["groups"].items()
-    ]
-    title = f"Standings, with 95% intervals. The fair share is {number(summary['fair_share'], 'share')}."
-    parts: list[Any] = [
-        text(run_line(summary) + "\n"),
-        table(title, ["Agent", "Win share", "Point margin", "Rating"], rows),
-    ]
-    names = [name for name, _ in order]
-    if summary["versus"]:
-        first = next(iter(summary["agents"]))
-        rows = [[rival, *_scores(cell)] for rival, cell in summary["head_to_head"][first].items()]
-        parts.append(table(f"{first} against a table of each", ["Opponent", "Win share", "Point margin"], rows))
-    elif 2 < len(names) <= _WIDEST_MATRIX:
-        cells = [[summary["head_to_head"][one].get(other) for other in names] for one in names]
-        rows = [
-            [name, *(estimate(c["ahead"], c["ahead_interval"], "share").replace(" [", "\n[") if c else "" for c in row)]
-            for name, row in zip(names, cells, strict=True)
-        ]
-        parts.append(table("Head to head: how often the row finishes ahead of the column", ["", *names], rows))
-    if len(names) > 1:
-        parts.append(_neighbours(summary, names))
     seats = [[f"player_{seat}", *_scores(figures)] for seat, figures in enumerate(summary["seats"])]
-    parts += [table("Seats", ["Seat", "Win share", "Point margin"], seats), bluffing_table(summary["bluffing"], _BRIEF)]
-    return Group(*parts, *map(text, notes(summary)))
+    return Group(
+        text(run_line(summary) + "\n"),
+        *(_versus if summary["versus"] else _standings)(summary, intervals),
+        *([table("Groups", ["Group", *_SCORES], groups)] if groups else []),
+        table("Seats", ["Seat", *_SCORES], seats),
+        bluffing_table(summary["bluffing"], _BRIEF),
+        *map(text, notes(summary)),
+    )
+
+
+def _versus(summary: dict[str, Any], intervals: str) -> Iterator[Group]:
+    first, cells = challenger(summary)
+    rows = [[rival, *_scores(cell)] for rival, cell in cells.items()]
+    yield table(
+        f"{first} against a table of each, {intervals}", ["Opponent", "Its win share", "Its point margin"], rows
+    )
+
+
+def _standings(summary: dict[str, Any], intervals: str) -> Iterator[Group]:
+    order = dict(ranked(summary))
+    rows = [
+        [name, *_scores(agent), estimate(agent["rating"], agent["rating_interval"], "rating")]
+        for name, agent in order.items()
+    ]
+    yield table(f"Standings, {intervals}", ["Agent", *_SCORES, "Rating"], rows)
+    if 2 < len(order) <= _WIDEST_MATRIX:
+        rows = [[name, *(_ahead(summary["head_to_head"][name].get(other)) for other in order)] for name in order]
+        yield table("Head to head: how often the row finishes ahead of the column", ["", *order], rows)
+    if len(order) > 1:
+        yield _neighbours(summary, list(order))
+
+
+def _ahead(cell: dict[str, Any] | None) -> str:
+    return estimate(cell["ahead"], cell["ahead_interval"], "share").replace(" [", "\n[") if cell else ""
 
 
 def _scores(figures: dict[str, Any]) -> list[str]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from donburiko_agents.registry import load, relative_to, tidy_name
+from donburiko_env.cards import plain
 from donburiko_env.checks import whole_number
 from donburiko_env.files import PathLike
 from donburiko_env.rules import Rules
@@ -27,8 +28,6 @@ def read_config(path: PathLike, **changes: Any) -> dict[str, Any]:
         _check_plain_values(values)
     if changes.keys() & {"games", "precision"}:
         values = {key: value for key, value in values.items() if key not in ("games", "precision")}
-    if "rules" in changes:
-        values.pop("players", None)
     values |= changes
     with settings.blame("rules"):
         values["rules"] = named_rules(values.get("rules", "standard"), values.pop("players", None), folder)
@@ -37,8 +36,22 @@ def read_config(path: PathLike, **changes: Any) -> dict[str, Any]:
     if "groups" in values and "groups" not in changes:
         with settings.blame("groups"):
             names = values["agents"] if isinstance(values["agents"], dict) else numbered(values["agents"])
-            values["groups"] = checked_groups(values["groups"], list(names))
+            values["groups"] = checked_groups(_tidy_members(values["groups"], names), list(names))
     return values
+
+
+def _tidy_members(groups: Any, names: Any) -> Any:
+    """Members as their entrants are named, whatever their case and spacing."""
+    spelt = {plain(name): name for name in names}
+
+    def tidy(member: Any) -> Any:
+        return member if not isinstance(member, str) or member in names else spelt.get(plain(tidy_name(member)), member)
+
+    if not isinstance(groups, dict):
+        return groups
+    return {
+        group: list(map(tidy, members)) if isinstance(members, list) else members for group, members in groups.items()
+    }
 
 
 def _check_plain_values(values: dict[str, Any]) -> None:

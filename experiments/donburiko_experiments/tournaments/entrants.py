@@ -1,9 +1,12 @@
 """Entrants: their names, what plays for them, and what a result cites to repeat them."""
 
+import hashlib
 import importlib.metadata
 import platform
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from donburiko_agents.no_hiding import unwrapped
@@ -21,6 +24,7 @@ class Entrants:
     names: tuple[str, ...]
     agents: tuple[Any, ...]  # loaded, so that a worker needs no files; but a factory is called anew for each chunk
     sources: dict[str, dict[str, str | None]]
+    code: dict[str, str | None]  # a hash of the file that defines each of the user's own agents
     chunk_games: int
 
 
@@ -43,7 +47,8 @@ def enter(agents: Any, rules: Rules, seed: int) -> Entrants:
         for name, agent, live in zip(names, given, loaded, strict=True)
     }
     playing = tuple(agent if is_factory(agent) else live for agent, live in zip(given, loaded, strict=True))
-    return Entrants(tuple(names), playing, sources, min(map(_chunk_games, loaded)))
+    code = dict(zip(names, map(_code_hash, playing), strict=True))
+    return Entrants(tuple(names), playing, sources, code, min(map(_chunk_games, loaded)))
 
 
 def numbered(names: list[str]) -> list[str]:
@@ -60,6 +65,14 @@ def _chunk_games(agent: Any) -> int:
     if not has_policy(agent):
         return 64
     return 256 if isinstance(unwrapped(agent), Search) else 4096
+
+
+def _code_hash(agent: Any) -> str | None:
+    module = agent.partition(":")[0].strip() if isinstance(agent, str) else type(unwrapped(agent)).__module__
+    path = getattr(sys.modules.get(module), "__file__", None)
+    if module.startswith("donburiko_") or path is None or not Path(path).is_file():
+        return None
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
 
 
 def checked_groups(groups: Any, names: Sequence[str]) -> dict[str, list[str]]:

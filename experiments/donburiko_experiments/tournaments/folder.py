@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -30,10 +31,25 @@ class RunFolder:
         if resume:
             remove_partials(self.path)
         new_folder(self.path)
+        if resume:
+            warnings.warn(f"{self.path} holds no run to resume, so this one starts afresh", stacklevel=3)
         try:
             write_whole(self.path / _RUN, _text({"asked": asked}), replace=False)
         except FileExistsError:
             raise ValueError(f"another run has just started in {self.path}: choose another folder") from None
+
+    def changes(self, about: dict[str, Any]) -> list[str]:
+        """What has changed since saved games were played. An agent may be mended midway, but the result must say so."""
+        earlier = self.read().get("about")
+        if earlier is None or not any(self.path.glob("chunks/*.safetensors")):
+            return []
+        code = [f"the code of {name}" for name, digest in about["code"].items() if digest != earlier["code"][name]]
+        was = earlier["versions"]
+        return (
+            earlier["changes"]
+            + code
+            + [f"{name}, from {was.get(name)}" for name, now in about["versions"].items() if now != was.get(name)]
+        )
 
     def settle(self, plan: Plan, about: dict[str, Any]) -> None:
         write_whole(self.path / _RUN, _text({"asked": self.read()["asked"], "plan": plan.to_dict(), "about": about}))

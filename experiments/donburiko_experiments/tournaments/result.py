@@ -114,6 +114,7 @@ class TournamentResult:
         figures = Standings(plan, self.points, about["groups"]).to_dict()
         for entrant, name in enumerate(self.names):
             fallbacks = int(self._fallbacks[entrant])
+            figures["agents"][name]["code_sha256"] = about["code"][name]
             figures["agents"][name] |= about["entrants"][name] | {"fallbacks": None if fallbacks < 0 else fallbacks}
         return {
             "format": "tournament_result",
@@ -128,6 +129,7 @@ class TournamentResult:
             "fair_share": 1 / plan.rules.players,
             "precision": about["precision"],
             "versions": about["versions"],
+            "changes": about["changes"],
             **figures,
             "bluffing": {
                 "agents": {name: summarise(self._counts[:, entrant]) for entrant, name in enumerate(self.names)},

@@ -23,6 +23,7 @@ from donburiko_experiments.tournaments.result import TournamentResult
 
 DEFAULT_GAMES, DEFAULT_DEALS = 2000, 100  # whichever is more
 PILOT_GAMES, PILOT_DEALS = 1000, 50
+_FAILURE = "failure.jsonl"
 
 Progress = Callable[[int, int], None]
 
@@ -70,7 +71,7 @@ def tournament(
     deals = _deals_asked(games, precision, per_deal)
     plan = Plan(rules, entrants.names, bool(versus), seed, deals, entrants.chunk_games, bool(records))
     about: dict[str, Any] = {"entrants": entrants.sources, "groups": checked_groups(groups, entrants.names)}
-    about |= {"precision": None, "versions": versions()}
+    about |= {"precision": None, "versions": versions(), "code": entrants.code, "changes": []}
     if resume and out is None:
         raise ValueError("resume needs out: the folder of the run to go on with")
     folder = None if out is None else RunFolder(out)
@@ -79,6 +80,7 @@ def tournament(
             asked = {"rules": rules.to_dict(), "entrants": entrants.sources, "seed": seed, "versus": plan.versus}
             asked |= {"precision": precision and float(precision), "games": plan.games, "records": plan.records}
             folder.begin(asked | {"chunk_games": plan.chunk_games}, resume)
+            about["changes"] = folder.changes(about)
         if precision is not None:
             pilot = dataclasses.replace(plan, pilot=True, records=False)
             plan = _sized(plan, _play(pilot, entrants, about, folder, pool, progress), precision)
@@ -88,6 +90,7 @@ def tournament(
         result = _play(plan, entrants, about, folder, pool, progress)
     if folder is not None:
         result.write_into(folder.path)
+        (folder.path / _FAILURE).unlink(missing_ok=True)
     return result
 
 
@@ -133,7 +136,7 @@ def _play(
     except TournamentError as error:
         error.finished = None if plan.pilot else result.so_far()
         if folder is not None and error.record is not None:
-            write_records(folder.path / "failure.jsonl", [error.record])
+            write_records(folder.path / _FAILURE, [error.record])
         raise
     finally:
         fresh.close()

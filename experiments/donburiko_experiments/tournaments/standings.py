@@ -46,6 +46,10 @@ class Standings:
                 scores = {cell: average(values) for cell, average in self._by.items()}
                 own = scores["entrant"]
                 scores["difference"] = own[:, self._pairs[:, 0]] - own[:, self._pairs[:, 1]]
+                if self._plan.versus:
+                    # The first entrant's own score includes tables that a rival never met, so compare them at theirs.
+                    facing = scores["facing"].reshape(len(own), len(self._names), -1)
+                    scores["difference"][:, : len(self._names) - 1] = facing[:, 0, 1:] - facing[:, 1:, 0]
                 scores |= {f"group {group}": own[:, members].mean(axis=1) for group, members in self._groups.items()}
                 for cell, array in scores.items():
                     self._moments[cell, score].add(array)
