@@ -41,9 +41,9 @@ clean:
 	@touch $@
 
 .venv/.dev: .venv/.train
-	$(INSTALL) --editable ".[train,dev]"
+	$(INSTALL) --editable ".[train,web,dev]"
 	@touch $@
 
 .venv/.all: .venv/.dev
-	$(INSTALL) --editable ".[train,dev,bench,openspiel,ray]"
+	$(INSTALL) --editable ".[train,web,dev,bench,openspiel,ray]"
 	@touch $@

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import re
 import sys
 import tempfile
 from collections.abc import Callable
@@ -21,7 +22,7 @@ Record = Any
 # Without Numba's runtime a kernel can't allocate, and pays for no reference counts.
 OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 
-_PACKAGES = ("donburiko_env", "donburiko_agents", "donburiko_experiments")  # each may call kernels of those before it
+_IMPORT = re.compile(r"^from (donburiko_[\w.]+) import (\([^)]*|.*)", re.MULTILINE)  # the only form that kernels use
 
 
 def kernel(function: Function) -> Function:
@@ -34,7 +35,7 @@ def entry_point(function: Function) -> Function:
 
     Numba's own cache misses edits to a callee in another file, so each state of the sources gets its own folder.
     """
-    folder = _cache_folder(function.__module__.partition(".")[0])
+    folder = _cache_folder(function.__module__)
     usual = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(folder or usual)
     try:
@@ -44,13 +45,27 @@ def entry_point(function: Function) -> Function:
 
 
 @functools.cache
-def _cache_folder(package: str) -> Path | None:
-    """A writable folder named after all sources that `package`'s kernels can reach, or None if there is none."""
+def _source(module: str) -> tuple[bytes, frozenset[str]]:
+    """A loaded module's text, and the modules of ours that it takes names from."""
+    path = Path(getattr(sys.modules.get(module), "__file__", None) or "")
+    text = path.read_bytes() if path.is_file() else b""
+    pairs = _IMPORT.findall(text.decode(errors="replace"))
+    taken = (
+        (origin, f"{origin}.{name}") for origin, names in pairs for name in re.findall(r"(\w+)(?: as \w+)?", names)
+    )
+    return text, frozenset(inner if inner in sys.modules else origin for origin, inner in taken)
+
+
+@functools.cache
+def _cache_folder(module: str) -> Path | None:
+    """A writable folder named after all sources that `module`'s kernels can reach, or None if there is none."""
+    reached, waiting = set(), {module}
+    while waiting:
+        reached |= waiting
+        waiting = {imported for name in waiting for imported in _source(name)[1]} - reached
     digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode())
-    for name in _PACKAGES[: _PACKAGES.index(package) + 1] if package in _PACKAGES else (*_PACKAGES, package):
-        for root in getattr(sys.modules.get(name), "__path__", []):
-            for source in sorted(Path(root).rglob("*.py")):
-                digest.update(source.read_bytes())
+    for name in sorted(reached):
+        digest.update(_source(name)[0])
     for parent in (numba.config.CACHE_DIR, Path(__file__).parent / "__pycache__", user_cache()):
         if not parent:
             continue

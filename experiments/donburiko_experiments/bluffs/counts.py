@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from donburiko_agents.decisions import BAIT, STASH
 from donburiko_env.actions import PLACES, TAKE
 from donburiko_env.cards import KINDS, NONE
 from donburiko_env.compiler import entry_point
 from donburiko_env.rules import MAX_POINTS
-from donburiko_experiments.bluffs.decisions import BAIT, STASH
 from donburiko_experiments.estimates import mean_interval, share_interval, t_quantile
 
 BUCKETS = 200  # whole deals go in each, so buckets are independent, and memory doesn't grow with the games

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents import AgentError, play_games
+from donburiko_agents.decisions import DecisionLog
 from donburiko_agents.registry import load_all
 from donburiko_env import BatchEnv, Game, GameRecord, action_text
 from donburiko_env.batch_kernels import WAIT
 from donburiko_experiments.bluffs.counts import BUCKETS, count
-from donburiko_experiments.bluffs.decisions import DecisionLog
 from donburiko_experiments.tournaments.plan import Plan
 
 _MOVES_TOLD = 60
