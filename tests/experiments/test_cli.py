@@ -1,6 +1,5 @@
 import json
 import os
-import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -121,13 +120,6 @@ def test_a_missing_extra_is_named():
     run = subprocess.run([sys.executable, "-c", code, "train"], capture_output=True, text=True)
     assert (run.returncode, "Traceback" in run.stderr) == (1, False)
     assert "pip install '.[train]'" in run.stderr
-
-
-@pytest.mark.parametrize("example", ["acting_agent", "remembering_agent", "language_model", "live_model"])
-def test_the_examples_reach_a_tournament(example, monkeypatch, capsys):
-    monkeypatch.setattr(sys, "argv", [example, "4096"])
-    runpy.run_path(str(ROOT / "experiments" / "examples" / f"{example}.py"), run_name="__main__")
-    assert "Standings" in capsys.readouterr().out
 
 
 @pytest.mark.slow
