@@ -14,6 +14,7 @@ from donburiko_env.chance import as_seed
 from donburiko_env.checks import one_of
 from donburiko_env.decks import decks_in
 from donburiko_env.game import Game
+from donburiko_env.render.modes import FRAMES_A_SECOND, MODES, Renderer, Viewpoint
 from donburiko_env.rewards import forfeits, reward_code
 from donburiko_env.rules import RulesLike, as_rules
 
@@ -26,16 +27,17 @@ class DonburikoEnv(AECEnv):
         rules: a preset's name, or `Rules`.
         reward: `win`, paid at the end, or `margin`, paid after every action.
         on_illegal: `raise` an IllegalActionError and change nothing, or `forfeit` the game.
-        render_mode: `ansi` for text, from the view of the agent whose turn it is.
+        render_mode: `ansi` for text, `rgb_array` for a picture, or `human` to show each step as it is made.
+        render_view: a seat's number, `public` or `all`. By default, the view of the agent whose turn it is.
 
     The order of calls is checked here, because PettingZoo's wrapper for that would halve the speed.
     """
 
     metadata: dict[str, Any] = {  # noqa: RUF012
         "name": "donburiko_v0",
-        "render_modes": ["ansi"],
+        "render_modes": list(MODES),
         "is_parallelizable": False,
-        "render_fps": 1,
+        "render_fps": FRAMES_A_SECOND,
     }
 
     def __init__(
@@ -45,13 +47,13 @@ class DonburikoEnv(AECEnv):
         reward: str = "win",
         on_illegal: str = "raise",
         render_mode: str | None = None,
+        render_view: Viewpoint | None = None,
     ) -> None:
         super().__init__()
         self.rules = as_rules(rules, num_players)
         reward_code(reward)
         self._reward, self._forfeits = reward, forfeits(on_illegal)
-        if render_mode is not None:
-            one_of("render_mode", render_mode, self.metadata["render_modes"])
+        self._renderer = Renderer(self.rules, render_mode, render_view)
         self.render_mode = render_mode
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
@@ -86,6 +88,8 @@ class DonburikoEnv(AECEnv):
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
         self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
+        if self.render_mode == "human":
+            self.render()
 
     def observe(self, agent: str) -> dict[str, np.ndarray]:
         """New arrays of what `agent` knows and may do. Valid for any agent at any time after `reset`."""
@@ -132,6 +136,8 @@ class DonburikoEnv(AECEnv):
             self.agent_selection = agents[0]
         else:
             self.agent_selection = agents[game._mover]
+        if self.render_mode == "human":
+            self.render()
 
     def _retire(self, action: Any) -> None:
         """Each agent's one `step(None)` after the end."""
@@ -153,14 +159,14 @@ class DonburikoEnv(AECEnv):
         """Everything about the round, hidden cards included, for a central critic."""
         return self.game.state()
 
-    def render(self) -> str | None:
+    def render(self) -> Any:
         if self.render_mode is None:
-            warnings.warn("render() shows nothing: make the environment with render_mode='ansi'", stacklevel=2)
+            warnings.warn("render() shows nothing: make the environment with a render_mode", stacklevel=2)
             return None
-        return self.game.render(self._seats[self.agent_selection])
+        return self._renderer.render(self.render_mode, self.game.observation, self._seats[self.agent_selection])
 
     def close(self) -> None:
-        """There is nothing to release."""
+        self._renderer.close()
 
 
 # PettingZoo's customary names. No wrapper stands between them.

@@ -1,7 +1,7 @@
 """`Game`: one game, for people, search and replay."""
 
 import copy
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -22,6 +22,9 @@ from donburiko_env.rewards import reward_code, write_rewards
 from donburiko_env.rules import RulesLike, as_rules
 from donburiko_env.state import DEALING, STATE, copy_states, new_states
 from donburiko_env.worlds import sample_world
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 # What `_step` returns in place of the next mover.
 _REFUSED, _ENDED = -1, -2
@@ -242,6 +245,18 @@ class Game:
     def render(self, player: int | None = None) -> str:
         """The table as text, as `player` sees it. With no player it shows only what everyone knows."""
         return table_text(self.observation(0 if player is None else player), public=player is None)
+
+    def picture(self, view: int | str = "public") -> "Image":
+        """The table as a Pillow image: as a seat sees it, as an onlooker does (`public`), or showing `all`."""
+        from donburiko_env.render import modes, picture, scene
+
+        return picture.picture(scene.scene_of(self.rules, self.observation, modes.as_viewpoint(view, self.rules)))
+
+    def _repr_png_(self) -> bytes:
+        """What a notebook shows: only what everyone knows."""
+        from donburiko_env.render.picture import png
+
+        return png(self.picture())
 
     def __str__(self) -> str:
         return self.render()

@@ -7,9 +7,8 @@ import numpy as np
 
 from donburiko_agents.seat_batch import SeatBatch
 from donburiko_env import NUM_ACTIONS, spaces
-from donburiko_env.checks import one_of
 from donburiko_env.decks import decks_in
-from donburiko_env.render.text import table_text
+from donburiko_env.render.modes import FRAMES_A_SECOND, MODES, Renderer, Viewpoint
 from donburiko_env.rules import RulesLike
 
 
@@ -22,14 +21,15 @@ class SeatEnv(gymnasium.Env[np.ndarray, Any]):
         seat: the learner's; None draws one for each game.
         reward: `win` or `margin`. An episode's rewards sum to the seat's result, whoever's turn they came on.
         on_illegal: `raise`, or `forfeit` for code that ignores `action_masks()`.
-        render_mode: `ansi` for the learner's view as text.
+        render_mode: `ansi` for text, `rgb_array` for a picture, or `human` to show each step as it is made.
+        render_view: a seat's number, `public` or `all`. By default, the learner's view.
 
     >>> env = SeatEnv("duel", opponents=["honest"], seat=1)
     >>> observation, info = env.reset(seed=0)
     >>> observation, reward, terminated, truncated, info = env.step(env.action_masks().argmax())
     """
 
-    metadata = {"render_modes": ["ansi"], "render_fps": 1}  # noqa: RUF012
+    metadata = {"render_modes": list(MODES), "render_fps": FRAMES_A_SECOND}  # noqa: RUF012
 
     def __init__(
         self,
@@ -39,10 +39,11 @@ class SeatEnv(gymnasium.Env[np.ndarray, Any]):
         reward: str = "win",
         on_illegal: str = "raise",
         render_mode: str | None = None,
+        render_view: Viewpoint | None = None,
     ) -> None:
-        self.render_mode = render_mode and one_of("render_mode", render_mode, self.metadata["render_modes"])
         self._games = SeatBatch(rules, opponents, 1, seat, reward, on_illegal, seed=None)
         self.rules = self._games.rules
+        self.render_mode, self._renderer = render_mode, Renderer(self.rules, render_mode, render_view)
         self.observation_space = spaces.observation_space()
         self.action_space = gymnasium.spaces.Discrete(NUM_ACTIONS)
 
@@ -55,12 +56,16 @@ class SeatEnv(gymnasium.Env[np.ndarray, Any]):
         """Deal a game and play up to the learner's first move. `options["decks"]` fixes its first decks."""
         self._games.reset(seed, [decks_in(options)])
         super().reset(seed=None if seed is None else int(seed))
+        if self.render_mode == "human":
+            self.render()
         return self._observation(), self._info()
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         actions = np.empty(1, object)
         actions[0] = action
         rewards, done = self._games.step(actions)
+        if self.render_mode == "human":
+            self.render()
         return self._observation(), float(rewards[0]), bool(done[0]), False, self._info()
 
     def action_masks(self) -> np.ndarray:
@@ -68,7 +73,12 @@ class SeatEnv(gymnasium.Env[np.ndarray, Any]):
         return self._games.masks()[0]
 
     def render(self) -> Any:
-        return table_text(self._observation()) if self.render_mode else None
+        if self.render_mode is None:
+            return None
+        return self._renderer.render(self.render_mode, lambda seat: self._games.table.batch.observe(seat)[0], self.seat)
+
+    def close(self) -> None:
+        self._renderer.close()
 
     def _observation(self) -> np.ndarray:
         batch = self._games.table.batch
