@@ -13,6 +13,7 @@ import numba
 from numba.extending import register_jitable
 
 from donburiko_env.files import user_cache
+from donburiko_env.kernel_files import FileForEachKey
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -39,9 +40,11 @@ def entry_point(function: Function) -> Function:
     usual = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(folder or usual)
     try:
-        return cast(Function, numba.njit(nogil=True, cache=folder is not None, **OPTIONS)(function))
+        dispatcher = numba.njit(nogil=True, cache=folder is not None, **OPTIONS)(function)
     finally:
         numba.config.CACHE_DIR = usual
+    FileForEachKey.install(dispatcher)
+    return cast(Function, dispatcher)
 
 
 @functools.cache

@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,24 @@ from donburiko_env import Game
 game = Game("micro", decks=["1 2 3 4 5 -2 L"])
 game.step("up 3 a"), game.step("take a")
 print(game.points[1])
+"""
+HALVES = """
+from donburiko_env.compiler import entry_point
+@entry_point
+def half(value):
+    return value // 2
+"""
+# The worst timing: neither process stores a file until both have chosen its name.
+IN_STEP = """
+import os, pathlib, time
+from halves import half
+replace = os.replace
+def together(*paths):
+    pathlib.Path(f"ready-{os.getpid()}").touch()
+    for _ in range(6000):
+        time.sleep(0.01 * (len(list(pathlib.Path().glob("ready-*"))) < 2))
+    replace(*paths)
+os.replace = together
 """
 
 
@@ -58,3 +77,16 @@ def test_it_runs_where_no_cache_can_be_written(package):
     blocked.touch()
     assert python(SHOWDOWN, package.parent, XDG_CACHE_HOME=str(blocked), HOME=str(blocked)) == "8\n"
     assert not list(package.parent.rglob("*.nbc"))
+
+
+def test_processes_that_compile_at_once_keep_each_others_code_apart(tmp_path):
+    (tmp_path / "halves.py").write_text(HALVES)
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    with ThreadPoolExecutor() as pool:
+        racing = [pool.submit(python, f"{IN_STEP}print(half({value}))", tmp_path, **cache) for value in (7, 7.5)]
+    assert [run.result() for run in racing] == ["3\n", "3.0\n"]
+    again = "from halves import half; print(half(7), half(7.5), half.stats.cache_hits.total())"
+    assert python(again, tmp_path, **cache) == "3 3.0 2\n"
+    for path in (tmp_path / "cache").rglob("halves*.nbc"):
+        path.write_bytes(path.read_bytes()[:100])
+    assert python(again, tmp_path, **cache) == "3 3.0 0\n"
