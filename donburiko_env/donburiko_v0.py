@@ -1,5 +1,6 @@
 """The PettingZoo AEC environment. Its number changes only if observations, actions or seeded deals do."""
 
+import functools
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -62,6 +63,20 @@ class DonburikoEnv(AECEnv):
         self.state_space = spaces.state_space()
         self._seed, self._episode = as_seed(None), 0
         self._game: Game | None = None
+        self._guide_spaces()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._guide_spaces()
+
+    def _guide_spaces(self) -> None:
+        """Make a draw with no mask one that `step` accepts. Under forfeit it accepts them all."""
+        if not self._forfeits:
+            for agent, space in self.action_spaces.items():
+                space.legal = functools.partial(self._mask, agent)
+
+    def _mask(self, agent: str) -> np.ndarray | None:
+        return None if self._game is None else self.observe(agent)["action_mask"]
 
     @property
     def game(self) -> Game:

@@ -3,6 +3,10 @@
 import importlib
 from typing import Any
 
+import gymnasium
+
+from donburiko_agents.features import NUM_FEATURES
+from donburiko_agents.inputs import featurize
 from donburiko_agents.language import LanguageAgent
 from donburiko_agents.network import Network
 from donburiko_agents.no_hiding import without_hiding
@@ -11,12 +15,14 @@ from donburiko_agents.policy import PolicyAgent, PolicyError
 from donburiko_agents.registry import load
 from donburiko_agents.replies import parse_reply
 from donburiko_agents.seat_env import SeatEnv
+from donburiko_agents.seat_vector_env import SeatVectorEnv
 from donburiko_agents.solver.exploit import Exploitability, exploitability
 from donburiko_agents.solver.solve import Solution, solve
 from donburiko_agents.table import AgentError
 from donburiko_agents.trajectories import Trajectories, Trajectory, collect_trajectories
 
 __all__ = [
+    "NUM_FEATURES",
     "AgentError",
     "Exploitability",
     "LanguageAgent",
@@ -24,17 +30,28 @@ __all__ = [
     "PolicyAgent",
     "PolicyError",
     "SeatEnv",
+    "SeatVectorEnv",
     "Solution",
     "Trajectories",
     "Trajectory",
     "collect_trajectories",
     "exploitability",
+    "featurize",
     "load",
     "parse_reply",
     "play_games",
     "solve",
     "without_hiding",
 ]
+
+# With no wrapper, which would hide `action_masks`. The environment checks the order of calls itself.
+gymnasium.register(
+    "Donburiko-v0",
+    entry_point="donburiko_agents.seat_env:SeatEnv",
+    vector_entry_point="donburiko_agents.seat_vector_env:SeatVectorEnv",
+    order_enforce=False,
+    disable_env_checker=True,
+)
 
 
 def __getattr__(name: str) -> Any:

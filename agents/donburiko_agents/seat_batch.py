@@ -1,6 +1,6 @@
 """One learner's seat in each of many games, with the opponents' moves made in batches."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ _HOW_TO_MASK = (
 
 
 class SeatBatch:
-    """What `SeatEnv` and `SeatVecEnv` share. Between calls, each game is over or waits for the learner."""
+    """What the seat environments share. Between calls, each game is over or waits for the learner."""
 
     def __init__(
         self,
@@ -56,6 +56,11 @@ class SeatBatch:
         if self._table is None:
             raise RuntimeError("call reset() first: no game has been dealt")
         return self._table
+
+    def guide(self, space: Any, masks: Callable[[], np.ndarray]) -> Any:
+        """Make the action space's draws with no mask ones that `step` accepts. Under forfeit it accepts them all."""
+        space.legal = None if self._forfeits else masks
+        return space
 
     def reset(self, seed: int | None = None, decks: Any = None) -> None:
         """New games everywhere: the first of `seed`, or with no seed the next."""
@@ -93,13 +98,20 @@ class SeatBatch:
         for offset in range(1, players):
             table.seating[games, (seats + offset) % players] = order[(offset - 1) % len(order)]
 
-    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray]:
-        """The learner's actions, then the opponents'. Returns all reward since the last step, and which games ended."""
-        self.table  # noqa: B018 - fails if nothing has been dealt
+    def step(self, actions: Any, skip_over: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """The learner's actions, then the opponents'. Returns all reward since the last step, and which games are over.
+
+        With `skip_over`, whatever is given for a game that is already over is ignored.
+        """
+        over = self.table.batch.is_over
         try:
-            self._owed += self.batch.step(self._without_passes(actions))[0][self._everyone, self.seats]
+            if skip_over and over.any() and np.shape(actions) == over.shape:
+                actions = _replaced(self._without_passes(_replaced(actions, over, 0)), over, WAIT)
+            else:
+                actions = self._without_passes(actions)
+            self._owed += self.batch.step(actions)[0][self._everyone, self.seats]
         except IllegalActionError as error:
-            advice = "Call reset()" if self.batch.is_over.any() else _HOW_TO_MASK
+            advice = "Call reset()" if over.any() and not skip_over else _HOW_TO_MASK
             raise IllegalActionError(f"{error}. {advice}") from None
         self._let_opponents_move()
         rewards, self._owed = self._owed, np.zeros(len(self._owed))
@@ -128,3 +140,11 @@ class SeatBatch:
     def masks(self) -> np.ndarray:
         """New (games, 79) booleans."""
         return self.table.batch.masks.astype(np.bool_)
+
+
+def _replaced(actions: Any, games: np.ndarray, action: int) -> np.ndarray:
+    """A copy with `action` in these games. The others keep their type, so that the batch can judge them."""
+    plain = isinstance(actions, np.ndarray) and actions.dtype.kind == "i"
+    actions = np.array(actions, None if plain else object)
+    actions[games] = action
+    return actions

@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 
 from donburiko_agents.seat_batch import SeatBatch
-from donburiko_env import NUM_ACTIONS, spaces
+from donburiko_env import spaces
 from donburiko_env.decks import decks_in
 from donburiko_env.render.modes import FRAMES_A_SECOND, MODES, Renderer, Viewpoint
 from donburiko_env.rules import RulesLike
@@ -45,7 +45,11 @@ class SeatEnv(gymnasium.Env[np.ndarray, Any]):
         self.rules = self._games.rules
         self.render_mode, self._renderer = render_mode, Renderer(self.rules, render_mode, render_view)
         self.observation_space = spaces.observation_space()
-        self.action_space = gymnasium.spaces.Discrete(NUM_ACTIONS)
+        self.action_space = self._games.guide(spaces.ActionSpace(), self._mask)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._games.guide(self.action_space, self._mask)
 
     @property
     def seat(self) -> int:
@@ -84,5 +88,8 @@ class SeatEnv(gymnasium.Env[np.ndarray, Any]):
         batch = self._games.table.batch
         return batch.observations[0].copy() if batch.players[0] == self.seat else batch.observe(self.seat)[0]
 
+    def _mask(self) -> np.ndarray:
+        return self._games.batch.masks[0].copy()
+
     def _info(self) -> dict[str, Any]:
-        return {"action_mask": self._games.batch.masks[0].copy(), "seat": self.seat}
+        return {"action_mask": self._mask(), "seat": self.seat}

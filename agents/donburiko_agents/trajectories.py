@@ -1,5 +1,6 @@
 """Per-seat trajectories, for people who write their own learner."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from donburiko_agents.play import lay_table
 from donburiko_env import BatchEnv
 from donburiko_env.batch_kernels import WAIT
-from donburiko_env.history import Event
+from donburiko_env.history import Event, Play, Showdown, Take
 from donburiko_env.rules import RulesLike
 
 _PER_DECISION = ("observations", "masks", "actions", "probabilities", "rewards", "states")
@@ -80,6 +81,18 @@ class Trajectories(Sequence[Trajectory]):
     def history(self, index: int) -> list[Event]:
         """All that trajectory `index`'s seat saw, if collected with `histories=True`."""
         return self.batch.history(self.games[index], self.seats[index])
+
+    def history_by_decision(self, index: int) -> list[list[Event]]:
+        """For each of that trajectory's decisions, the events since the one before: what `decide` would be told."""
+        events, seat = self.history(index), self.seats[index]
+        own = [place for place, event in enumerate(events) if _decider(event) == seat]
+        return [events[start:stop] for start, stop in itertools.pairwise([0, *own])]
+
+
+def _decider(event: Event) -> int | None:
+    """Whose decision this is the first event of. A showdown follows a choice only if there were wild acorns."""
+    chosen = isinstance(event, Play | Take) or (isinstance(event, Showdown) and event.fives is not None)
+    return getattr(event, "player", None) if chosen else None
 
 
 def collect_trajectories(

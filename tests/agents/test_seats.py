@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from donburiko_agents import SeatEnv, collect_trajectories, load
+from donburiko_agents import SeatEnv, collect_trajectories, featurize, load
 from donburiko_env import IllegalActionError, Rules, fields
-from tests.helpers import TABLES
+from tests.helpers import TABLES, situations
 
 # Seat 0 can reach the goal with its first card, before seat 1 has moved.
 ABRUPT = Rules(players=2, goal=5, rounds=1)
@@ -119,3 +119,38 @@ def test_each_trajectory_is_one_seats_and_returns_its_result(rules, reward):
         assert np.array_equal(policy[np.arange(len(policy)), trajectory.actions], trajectory.probabilities)
         assert reward == "margin" or not trajectory.rewards[:-1].any()
     assert trajectories.history(0)[-1].points == tuple(trajectories.batch.points[0])
+
+
+@pytest.mark.parametrize("rules", [TABLES[0], TABLES[2]])
+def test_the_history_by_decision_is_what_an_agent_with_memory_is_told(rules):
+    class Listener:
+        def __init__(self):
+            self.told, self.draw = [], np.random.default_rng(0)
+
+        def new_memory(self, seat):
+            return seat
+
+        def decide(self, seat, events, observation):
+            self.told.append((seat, list(events)))
+            return self.draw.choice(np.flatnonzero(observation["action_mask"]))
+
+    chose_fives = False
+    for seed in range(5):
+        listener = Listener()
+        trajectories = collect_trajectories([listener] * rules.players, rules, 1, seed)
+        for index, trajectory in enumerate(trajectories):
+            told = [events for seat, events in listener.told if seat == trajectory.seat]
+            assert trajectories.history_by_decision(index) == told
+        chose_fives |= (trajectories.actions >= 76).any()
+    assert chose_fives
+
+
+def test_featurize_takes_any_shape_and_type_and_refuses_what_cannot_arise():
+    observations = situations("duel", games=4, steps=3)[0]
+    features = featurize(observations, "duel")
+    assert np.array_equal(featurize(observations.reshape(3, 4, 75).astype(np.float32), "duel")[1, 2], features[6])
+    assert np.array_equal(featurize(observations[6].tolist(), "duel"), features[6])
+    with pytest.raises(ValueError, match="observation 0"):
+        featurize(observations, "standard")
+    with pytest.raises(ValueError, match="75"):
+        featurize(observations[:, 1:], "duel")
