@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from donburiko_agents.solver.tabular import TabularPolicy, entries
 from donburiko_agents.solver.tree import build
 from donburiko_agents.solver.values import appraise
 from donburiko_agents.tensor_files import WEIGHTS_NAME
+from donburiko_env import markup
 from donburiko_env.checks import whole_number
 from donburiko_env.files import PathLike
 from donburiko_env.rewards import UNITS, reward_code
@@ -39,7 +40,7 @@ class Solution:
     best_response_values: list[float]
     infosets: int
     nodes: int
-    history: list[dict[str, float]]
+    history: list[dict[str, float]] = field(repr=False)
 
     @property
     def value(self) -> float:
@@ -74,6 +75,18 @@ class Solution:
             **{name: getattr(self, name) for name in (*names, "iterations", "history")},
             "sha256": self.agent.sha256,
         }
+
+    def _repr_html_(self) -> str:
+        low, high = self.value_bounds
+        rows = [
+            ("Value for seat 0", f"{self.value:+.6f}"),
+            ("The game's true value", f"from {low:+.6f} to {high:+.6f}"),
+            ("NashConv", f"{self.nash_conv:.3g}"),
+            ("Iterations", f"{self.iterations:,}"),
+            ("Information sets", f"{self.infosets:,}"),
+            *((f"Seat {seat}", "may not hide") for seat in self.honest),
+        ]
+        return markup.output([markup.table([f"A solution, in {UNITS[self.reward]}", ""], rows)])
 
 
 def solve(

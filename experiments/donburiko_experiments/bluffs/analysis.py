@@ -21,7 +21,7 @@ BASELINE_GAMES = 2000
 TABLE_COLUMNS = ("game", "round", "seat", "agent", "action", "points", "bluff", "edge", "taker", "taker_gain", "earned")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Bluffing:
     """`decisions` is a table, as a list of values for each column: `pandas.DataFrame` takes it as it is."""
 
@@ -39,8 +39,11 @@ class Bluffing:
     def __rich__(self) -> Any:
         return terminal.bluffing_table(self.to_dict())
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return terminal.as_text(self)
+
+    def _repr_html_(self) -> str:
+        return terminal.as_html(self.__rich__())
 
 
 def bluffing(records: Iterable[GameRecord] | PathLike) -> Bluffing:

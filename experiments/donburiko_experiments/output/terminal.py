@@ -1,4 +1,4 @@
-"""Results as tables for a terminal."""
+"""Results as tables for a terminal, and the same tables as plain text or for a notebook."""
 
 import io
 import itertools
@@ -10,6 +10,7 @@ from rich.console import Console, Group
 from rich.table import Table
 from rich.text import Text
 
+from donburiko_env import markup
 from donburiko_experiments.bluffs.counts import FIGURES
 from donburiko_experiments.output.figures import (
     bluffers,
@@ -43,10 +44,27 @@ def table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) ->
 
 
 def as_text(renderable: Any) -> str:
+    """Ruled in ASCII, since nothing says where it will be printed."""
     console = Console(file=io.StringIO(), width=120, color_system=None, force_jupyter=False)
     with console.capture() as captured:
         console.print(renderable)
-    return "\n".join(line.rstrip() for line in captured.get().rstrip().split("\n"))
+    lines = (line.rstrip() for line in captured.get().rstrip().split("\n"))
+    return "\n".join(line if line.strip(box.SIMPLE_HEAD.head_row_horizontal) else "-" * len(line) for line in lines)
+
+
+def as_html(renderable: Group) -> str:
+    return markup.output(_html_parts(renderable))
+
+
+def _html_parts(renderable: Any) -> Iterator[str]:
+    if isinstance(renderable, Group):
+        for part in renderable.renderables:
+            yield from _html_parts(part)
+    elif isinstance(renderable, Table):
+        headings = [str(column.header) for column in renderable.columns]
+        yield markup.table(headings, zip(*(map(str, column.cells) for column in renderable.columns), strict=True))
+    elif renderable.plain:
+        yield markup.paragraph(renderable.plain, bold=renderable.style == "bold")
 
 
 def tournament_tables(summary: dict[str, Any]) -> Group:

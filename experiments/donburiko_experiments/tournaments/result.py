@@ -26,7 +26,7 @@ VERSION = 1
 
 
 class TournamentResult:
-    """What `tournament` returns. `to_dict()` is what `--json` prints, and `print` shows the tables."""
+    """What `tournament` returns. `to_dict()` is what `--json` prints, and `print` or a notebook shows tables."""
 
     def __init__(self, plan: Plan, about: dict[str, Any]) -> None:
         self.plan, self._about = plan, about
@@ -176,5 +176,8 @@ class TournamentResult:
     def __rich__(self) -> Any:
         return terminal.tournament_tables(self._summary)
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return terminal.as_text(self)
+
+    def _repr_html_(self) -> str:
+        return terminal.as_html(self.__rich__())
