@@ -1,14 +1,61 @@
+"""Each example runs briefly against the real library. docs/frameworks.md has the full runs."""
+
+import os
+import re
 import runpy
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
+from donburiko_env import Rules
+from donburiko_experiments import tournament
+
+EXAMPLES = Path(__file__).parents[1] / "experiments" / "examples"
+slow = pytest.mark.slow
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    def run(example, size):
+        monkeypatch.setattr(sys, "argv", [example, str(size)])
+        runpy.run_path(str(EXAMPLES / f"{example}.py"), run_name="__main__")
+        return capsys.readouterr().out
+
+    return run
+
+
+def interval(output, entrant):
+    return tuple(map(float, re.search(rf"^{entrant} +[\d.]+% \[([\d.]+), ([\d.]+)\]", output, re.MULTILINE).groups()))
 
 
 @pytest.mark.parametrize("example", ["acting_agent", "remembering_agent", "language_model", "live_model"])
-def test_the_examples_reach_a_tournament(example, monkeypatch, capsys):
-    monkeypatch.setattr(sys, "argv", [example, "4096"])
-    runpy.run_path(str(ROOT / "experiments" / "examples" / f"{example}.py"), run_name="__main__")
-    assert "Standings" in capsys.readouterr().out
+def test_the_examples_reach_a_tournament(example, run):
+    assert re.search(r"with 95% intervals(.|\n)*Bluffing", run(example, 4096))
+
+
+@slow
+@pytest.mark.parametrize(
+    ("example", "entrant", "size"), [("maskable_ppo", "model", 40_000), ("recurrent_ppo", "recurrent", 600)]
+)
+def test_a_short_run_of_ppo_improves_on_its_first_update(example, entrant, size, run):
+    assert interval(run(example, size), entrant)[0] > interval(run(example, 100), entrant)[1]
+
+
+@slow
+def test_open_spiels_algorithm_lowers_exact_exploitability(run):
+    output = run("open_spiel_cfr", 500)
+    first, *_, last = map(float, re.findall(r"iterations: ([\d.]+)", output))
+    assert last < first - 0.1
+    assert interval(output, "cfr")
+
+
+@pytest.mark.frameworks
+@pytest.mark.parametrize(("example", "entrant"), [("rllib_ppo", "rllib"), ("torchrl_ppo", "torchrl")])
+def test_a_short_run_of_another_framework_does_better_than_random_play(example, entrant, tmp_path):
+    command, home = [sys.executable, EXAMPLES / f"{example}.py", "8000"], {"HOME": str(tmp_path)}
+    finished = subprocess.run(command, env=os.environ | home, capture_output=True, text=True, timeout=1200)
+    assert finished.returncode == 0, finished.stderr[-3000:]
+    untrained = tournament(["random", "greedy"], Rules(players=2)).to_dict()["agents"]["random"]
+    assert interval(finished.stdout, entrant)[0] > 100 * untrained["interval"][1]
