@@ -1,7 +1,14 @@
 """Optional dependencies, and what to say when one is missing."""
 
 import importlib
+import json
+import os
+import shlex
+import subprocess
+import sys
+from importlib import metadata
 from types import ModuleType
+from urllib.parse import urlsplit
 
 
 class MissingExtraError(ModuleNotFoundError):
@@ -13,6 +20,28 @@ def require(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         raise MissingExtraError(
-            f"this needs {error.name}, from the [{extra}] extra. In the project's folder: pip install '.[{extra}]'",
-            name=error.name,
+            f"this needs {error.name}, from the [{extra}] extra. {_advice(extra)}", name=error.name
         ) from error
+
+
+def _advice(extra: str) -> str:
+    """The command names where this copy came from: by its name alone, pip could fetch some other project."""
+    try:
+        origin = json.loads(metadata.distribution("donburiko").read_text("direct_url.json") or "")
+        arguments = _pip_arguments(origin, extra)
+    except (metadata.PackageNotFoundError, ValueError, KeyError):
+        return f"In the project's folder: pip install '.[{extra}]'"
+    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    return f"Install it with: {join([sys.executable, '-m', 'pip', 'install', *arguments])}"
+
+
+def _pip_arguments(origin: dict, extra: str) -> list[str]:
+    from urllib.request import url2pathname  # slow to import, and seldom needed
+
+    if "vcs_info" in origin:
+        return [f"donburiko[{extra}] @ {origin['vcs_info']['vcs']}+{origin['url']}@{origin['vcs_info']['commit_id']}"]
+    url = urlsplit(origin["url"])
+    if url.scheme != "file":
+        return [f"donburiko[{extra}] @ {origin['url']}"]
+    editable = ["--editable"] if origin.get("dir_info", {}).get("editable") else []
+    return [*editable, f"{url2pathname(url.path)}[{extra}]"]

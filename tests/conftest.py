@@ -1,4 +1,31 @@
+import inspect
+import sys
+
+import pytest
 from hypothesis import settings
 
 settings.register_profile("compiled", deadline=None, database=None)  # a first call may compile
 settings.load_profile("compiled")
+
+EXTRAS = {
+    "train": ["torch", "stable_baselines3", "sb3_contrib", "tensorboard"],
+    "openspiel": ["pyspiel", "open_spiel"],
+    "bench": ["jax", "pgx", "rlcard"],
+    "ray": ["ray"],
+    "dev": ["build", "nbclient", "nbformat", "IPython"],
+}
+
+
+class SkipWithoutExtra:
+    """The last place that an import looks: what needs an extra that isn't installed is skipped, with the reason."""
+
+    @staticmethod
+    def find_spec(name, path=None, target=None):
+        extra = next((extra for extra, modules in EXTRAS.items() if name in modules), None)
+        if extra:
+            importer = next(frame.filename for frame in inspect.stack(0)[1:] if "importlib" not in frame.filename)
+            if "site-packages" not in importer:  # a library may only be trying its luck
+                pytest.skip(f"needs the [{extra}] extra", allow_module_level=True)
+
+
+sys.meta_path.append(SkipWithoutExtra)

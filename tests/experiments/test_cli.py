@@ -119,7 +119,7 @@ def test_a_missing_extra_is_named():
     code = "import sys; sys.modules['sb3_contrib'] = None; from donburiko_experiments.cli import main; main()"
     run = subprocess.run([sys.executable, "-c", code, "train"], capture_output=True, text=True)
     assert (run.returncode, "Traceback" in run.stderr) == (1, False)
-    assert "pip install '.[train]'" in run.stderr
+    assert "[train]" in run.stderr.partition("pip install")[2]
 
 
 @pytest.mark.slow
