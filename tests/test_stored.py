@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from donburiko_agents import exploitability, load, solve
-from donburiko_env import BatchEnv, Game, Rules, read_records
+from donburiko_env import BatchEnv, Game, Rules, donburiko_v0, read_records, read_rules
 from donburiko_experiments import TournamentResult, read_config, tournament
 
 STORED = Path(__file__).parent / "stored"
@@ -25,6 +25,41 @@ def test_seeded_deals_and_observations(line):
         assert batch.observations[2].tobytes().hex() == observation
         batch.step([-1, -1, action])
     assert Game(stored["rules"], stored["seed"]).decks == stored["first_decks"]
+
+
+def shown(env):
+    observation, reward, terminated, _, _ = env.last()
+    return {
+        "agent": env.agent_selection,
+        "legal": np.flatnonzero(observation["action_mask"]).tolist(),
+        "reward": round(reward, 9),
+        "terminated": terminated,
+        "observations": [env.observe(agent)["observation"].tobytes().hex() for agent in env.possible_agents],
+        "secrets": env.state()[75:].tobytes().hex(),
+    }
+
+
+def story(game):
+    return list(map(repr, game.history(1)))
+
+
+@pytest.mark.parametrize(
+    "line", (STORED / "aec-playthroughs-v0.jsonl").read_text().splitlines(), ids=lambda line: line[:22]
+)
+def test_whole_games_as_every_seat_sees_them(line):
+    stored = json.loads(line)
+    env = donburiko_v0.env(rules=stored["rules"], reward=stored["reward"])
+    for number, episode in enumerate(stored["episodes"]):
+        env.reset(seed=None if number else stored["seed"])
+        for expected, action in episode["steps"]:
+            assert shown(env) == expected
+            env.step(action)
+        assert (env.agents, story(env.game)) == ([], episode["history"])
+
+
+def test_a_file_of_rules():
+    rules = Rules.preset("duel", goal=15, finish_round=True, deck="1 2 2 3 3 4 5 1/5 -1 -2 L")
+    assert read_rules(STORED / "rules-1.toml") == rules
 
 
 def test_network_weights():
