@@ -1,20 +1,27 @@
 import json
 import re
+import textwrap
+import tomllib
 from pathlib import Path
 
 import pytest
 
 from donburiko_env import GameRecord
+from donburiko_env.observation import OBSERVATION
 from donburiko_experiments import read_config
+from tests.public_api import COMMAND, present
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
+FEW_STEPS = 20_000
 
 
 def blocks(language):
     found = (re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL) for page in PAGES)
     return [
-        pytest.param(code, id=f"{page.stem}-{number}", marks=[pytest.mark.slow] * ("open_spiel" in code))
+        pytest.param(
+            textwrap.dedent(code), id=f"{page.stem}-{number}", marks=[pytest.mark.slow] * ("open_spiel" in code)
+        )
         for page, codes in zip(PAGES, found, strict=True)
         for number, code in enumerate(codes)
     ]
@@ -23,7 +30,33 @@ def blocks(language):
 @pytest.mark.parametrize("code", blocks("python"))
 def test_the_code_in_the_docs_runs(code, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec(code, {})
+    if "train(" in code:
+        from donburiko_agents import training
+
+        train = training.train
+        monkeypatch.setattr(
+            training, "train", lambda rules="standard", steps=0, *more, **named: train(rules, FEW_STEPS, *more, **named)
+        )
+    exec(re.sub(r"\bsteps=[\d_]+", f"steps={FEW_STEPS}", code), {})
+
+
+def test_the_commands_in_the_docs_have_those_options():
+    typed = (line for page in PAGES for line in re.findall(r"donburiko ([a-z]+)([^`|#\n]*)", page.read_text("utf-8")))
+    used = {f"{command} {option}" for command, rest in typed for option in re.findall(r" (--[a-z-]+)", rest)}
+    assert "tournament --players" in used
+    assert {line for line in used if not line.endswith("--help")} <= set(present(COMMAND))
+
+
+def test_the_table_of_observations_has_each_fields_place():
+    page = (ROOT / "docs" / "environment.md").read_text(encoding="utf-8")
+    for name, (kind, start) in OBSERVATION.fields.items():
+        place = f"{start}-{start + kind.itemsize - 1}" if kind.shape else start
+        assert f"| {place} | `{name}` |" in page
+
+
+def test_the_citation_is_of_this_version():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["version"]
+    assert f"\nversion: {version}\n" in (ROOT / "CITATION.cff").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("line", blocks("json"))
@@ -34,7 +67,9 @@ def test_the_records_in_the_docs_replay(line):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
     for target, heading in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text(encoding="utf-8")):
-        text = (page.parent / target if target else page).read_text(encoding="utf-8")
+        path = page.parent / target if target else page
+        assert path.exists()
+        text = path.read_text(encoding="utf-8") if heading else ""
         headings = {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in re.findall(r"#+ (.*)", text)}
         assert not heading or heading in headings
 
