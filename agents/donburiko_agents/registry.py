@@ -10,9 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from donburiko_agents.champions import champion
 from donburiko_agents.network import Network
 from donburiko_agents.no_hiding import unwrapped, without_hiding
 from donburiko_agents.policy import PolicyAgent, has_policy
+from donburiko_agents.row_network import RowNetwork
 from donburiko_agents.scripted import Bluffer, Greedy, Honest, Random
 from donburiko_agents.search import Search
 from donburiko_agents.solver import tabular
@@ -30,6 +32,7 @@ _BUILT_IN: dict[str, Callable[..., Any]] = {
     "bluffer": Bluffer,
     "search": Search,
     "nash": nash,
+    "champion": champion,
 }
 # For agents that take a setting after a colon: its name, its type and an example.
 _SETTINGS: dict[str, tuple[str, type, str]] = {
@@ -38,7 +41,7 @@ _SETTINGS: dict[str, tuple[str, type, str]] = {
     "nash": ("reward", str, "nash:win"),
 }
 _FACTORY = re.compile(r"([^\W\d]\w*(?:\.\w+)*):([^\W\d]\w*(?:\.\w+)*)")
-_HONEST = "+honest"
+_HONEST, _TRUSTED = "+honest", "trusted:"
 _NO_HIDING = re.compile(r"(.*\S)\s*\+\s*honest", re.IGNORECASE)
 
 SCRIPTED = ("random", "greedy", "honest", "bluffer")
@@ -50,7 +53,8 @@ def load(agent: Any, rules: RulesLike = "standard", seed: int | None = 0) -> Any
     Args:
         agent: a built-in name, such as `honest` or `bluffer:0.3`; a weights file, or the run folder that holds one;
             `package.module:factory`, called as `factory(rules, seed)`; a live MaskablePPO model; or a live agent,
-            which comes back as it is. `+honest` after a name masks out that agent's hiding.
+            which comes back as it is. `+honest` after a name masks out that agent's hiding. `trusted:model.zip`
+            unpickles a saved MaskablePPO, which can run any code.
         seed: for the actions that `act` draws.
 
     >>> load("bluffer:0.3", "duel").rate
@@ -64,6 +68,8 @@ def load(agent: Any, rules: RulesLike = "standard", seed: int | None = 0) -> Any
     agent = tidy_name(agent)
     if agent.endswith(_HONEST):
         return without_hiding(load(agent.removesuffix(_HONEST), rules, seed), rules, seed)
+    if agent.startswith(_TRUSTED):
+        return _from_trusted_zip(agent.removeprefix(_TRUSTED).strip(), rules, seed)
     name, colon, setting = agent.partition(":")
     if name in _BUILT_IN:
         return _BUILT_IN[name](rules, seed, **(_setting(name, setting) if colon else {}))
@@ -101,6 +107,8 @@ def tidy_name(agent: str) -> str:
 
 def relative_to(folder: Path, agent: str) -> str:
     """A tidy name as seen from `folder`: a relative path to weights starts there, and anything else is as it was."""
+    if agent.startswith(_TRUSTED):
+        return _TRUSTED + str(folder / os.path.expanduser(agent.removeprefix(_TRUSTED).strip()))
     bare = agent.removesuffix(_HONEST)
     is_file = bare.partition(":")[0] not in _BUILT_IN and _is_file(bare, folder)
     return str(folder / os.path.expanduser(agent)) if is_file else agent
@@ -113,7 +121,7 @@ def _is_file(agent: str, folder: Path) -> bool:
 
 def is_factory(agent: Any) -> bool:
     """Whether `agent` names user code to call, as package.module:factory does."""
-    if not isinstance(agent, str):
+    if not isinstance(agent, str) or agent.strip().startswith(_TRUSTED):
         return False
     name = agent.partition("+")[0].strip()
     return bool(_FACTORY.fullmatch(name)) and name.partition(":")[0].lower() not in _BUILT_IN
@@ -147,8 +155,14 @@ def _from_file(path: Path, rules: Rules, seed: int | None) -> Any:
     path = Path(os.path.expanduser(path))
     path = path / WEIGHTS_NAME if path.is_dir() else path
     header, tensors = read_tensors(path)
-    kind = TabularPolicy if header.get("format") == tabular.FORMAT else Network
-    return kind.from_tensors(path, header, tensors, rules, seed)
+    kinds: dict[str, Any] = {tabular.FORMAT: TabularPolicy, RowNetwork.FORMAT: RowNetwork}
+    return kinds.get(str(header.get("format")), Network).from_tensors(path, header, tensors, rules, seed)
+
+
+def _from_trusted_zip(path: str, rules: Rules, seed: int | None) -> Any:
+    from donburiko_agents.training.live import LiveModel, unpickle
+
+    return LiveModel(unpickle(path), rules, seed)
 
 
 def _call_factory(name: str, rules: Rules, seed: int | None) -> Any:

@@ -29,7 +29,10 @@ def read_tensors(path: PathLike) -> tuple[dict[str, Any], dict[str, np.ndarray]]
         raise ValueError(f"there is no agent file at {path}")
     with open(path, "rb") as start:
         if start.read(4) == b"PK\x03\x04":
-            raise ValueError(f"{path} is a zip, such as a Stable-Baselines3 checkpoint, and loading one can run code")
+            raise ValueError(
+                f"{path} is a zip, such as a Stable-Baselines3 checkpoint, and loading one can run code. "
+                f"If you trust whoever made it, name it as trusted:{path}"
+            )
     try:
         with safetensors.safe_open(path, "numpy") as file:
             text = (file.metadata() or {}).get(_KEY)

@@ -1,6 +1,5 @@
-"""The demo: train an agent, then let it play the scripted ones on new deals."""
+"""The demo: train an agent by self-play, then let it meet the scripted ones for the first time."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,12 +8,12 @@ from donburiko_agents.registry import SCRIPTED
 from donburiko_env.checks import whole_number
 from donburiko_env.files import PathLike
 from donburiko_env.rules import Rules, RulesLike, as_rules
+from donburiko_experiments.runs import Progress
 from donburiko_experiments.tournaments.result import TournamentResult
 from donburiko_experiments.tournaments.run import tournament
 
-STEPS = 2_500_000  # about two minutes on two cores; a count, unlike a time, repeats
+STEPS = 3_000_000  # about two minutes on two cores; a count, unlike a time, repeats
 GAMES = 2000
-OPPONENTS = ("greedy", "honest", "bluffer")
 
 
 @dataclass(frozen=True)
@@ -32,11 +31,11 @@ def run_demo(
     games: int = GAMES,
     seed: int | None = 0,
     out: PathLike | None = None,
-    progress: Callable[[int, int, float], None] | None = None,
+    progress: Progress | None = None,
 ) -> Demo:
     """Train at 2-player `standard`, or under `rules`, and play `games` against a table of each scripted agent."""
     rules, games = as_rules(rules or Rules(players=2)), whole_number("games", games, 1)
-    training = donburiko_agents.train(rules, OPPONENTS, steps, seed, out=out, progress=progress)
+    training = donburiko_agents.train(rules, steps, seed, out=out, progress=progress)
     entrants = {"trained": training.path or training.agent} | {name: name for name in SCRIPTED}
     folder = training.path and training.path.parent / "tournament"
     return Demo(training, tournament(entrants, rules, games * len(SCRIPTED), seed, versus=True, out=folder))

@@ -17,7 +17,7 @@ def score_alone(
     rules: Record, observation: Record, reading: Record, weights: Record, outlook: Record, scores: np.ndarray
 ) -> None:
     """Try every part of the hand on every row, and score the moves that start the best plan."""
-    cards = _list_subsets(observation, outlook)
+    cards = list_subsets(observation, outlook)
     room = 0
     for row in range(MAX_ROWS):
         room += rules["row_limit"] - reading["size"][row] if reading["size"][row] else 0
@@ -46,7 +46,7 @@ def score_alone(
 
 
 @kernel
-def _list_subsets(observation: Record, outlook: Record) -> int:
+def list_subsets(observation: Record, outlook: Record) -> int:
     """List the hand card by card, with the tally of each subset. Returns its size."""
     cards = outlook["subsets"][0] = 0
     for kind in range(KINDS):

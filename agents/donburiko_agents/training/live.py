@@ -1,9 +1,11 @@
 """A MaskablePPO model in memory, as an agent."""
 
+import os
 from typing import Any
 
 import numpy as np
 import torch
+from sb3_contrib import MaskablePPO
 
 from donburiko_agents.policy import PolicyAgent, masked_softmax
 from donburiko_agents.tensor_files import digest
@@ -34,3 +36,14 @@ class LiveModel(PolicyAgent):
             logits = self.network.get_distribution(self.network.obs_to_tensor(observations)[0]).distribution.logits
         self.network.set_training_mode(was_training)
         return masked_softmax(logits.cpu().numpy(), masks)
+
+
+def unpickle(path: str) -> MaskablePPO:
+    """A model from a Stable-Baselines3 zip. It runs whatever code the file holds."""
+    path = os.path.expanduser(path)
+    if not os.path.isfile(path):
+        raise ValueError(f"there is no model at {path}")
+    try:
+        return MaskablePPO.load(path, device="cpu")
+    except Exception as error:
+        raise ValueError(f"{path} won't open as a MaskablePPO: {type(error).__name__}: {error}") from error

@@ -1,6 +1,6 @@
 """`donburiko solve` and `donburiko exploit`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -8,7 +8,9 @@ import donburiko_agents
 from donburiko_agents.tensor_files import WEIGHTS_NAME
 from donburiko_env.files import check_new, new_folder, write_whole
 from donburiko_env.settings import named_rules
+from donburiko_experiments import exploiter
 from donburiko_experiments.cli.shared import Json, Out, Players, Seed, json_text, next_run, say, show, working
+from donburiko_experiments.cli.training import Device, Ray, Resume, Workers
 from donburiko_experiments.output import exact
 
 SmallRules = Annotated[
@@ -25,7 +27,7 @@ def solve(
     honest: Annotated[
         list[int] | None, typer.Option(metavar="SEAT", help="Bar this seat from hiding; repeat for both.")
     ] = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Go on from the checkpoint in --out.")] = False,
+    resume: Resume = False,
     threads: Threads = None,
     players: Players = None,
     seed: Annotated[int, typer.Option(help="Has no effect: solving draws no random numbers.")] = 0,
@@ -54,24 +56,53 @@ def solve(
 
 
 def exploit(
-    agent: Annotated[str, typer.Argument(help="A name, a file or module:factory. It must have a policy.")],
-    rules: SmallRules = "micro",
-    reward: Reward = "margin",
+    agent: Annotated[str, typer.Argument(help="A name, a file or module:factory.")],
+    rules: Annotated[
+        str | None,
+        typer.Option("--rules", metavar="NAME|FILE", help="By default micro, or with --learn standard for 2 players."),
+    ] = None,
+    reward: Annotated[
+        str | None, typer.Option(help="margin or win. By default margin, or win to --learn a game of many rounds.")
+    ] = None,
     mistakes: Annotated[int, typer.Option(help="How many of its costliest decisions to list.")] = 3,
+    learn: Annotated[
+        bool, typer.Option("--learn", help="Train a response, for a lower bound in a game too large to solve.")
+    ] = False,
+    steps: Annotated[int | None, typer.Option(help=f"To --learn for. By default {exploiter.STEPS:,}.")] = None,
+    games: Annotated[int | None, typer.Option(help=f"To score it on. By default {exploiter.GAMES:,}.")] = None,
+    workers: Workers = None,
+    ray: Ray = None,
+    device: Device = "cpu",
+    resume: Resume = False,
     threads: Threads = None,
     players: Players = None,
     seed: Seed = 0,
     out: Out = None,
     as_json: Json = False,
 ) -> None:
-    """Measure exactly how much a best response wins from an agent. With --out, save that response as an agent."""
+    """Measure how much a best response wins from an agent: exactly, or with --learn at least. --out saves it."""
+    learning = {"steps": steps, "games": games, "workers": workers, "ray": ray, "resume": resume or None}
+    given: dict[str, Any] = {name: value for name, value in learning.items() if value is not None}
+    if learn:
+        chosen = named_rules(rules or "standard", players if rules or players is not None else 2)
+        reward = reward or ("margin" if chosen.rounds == 1 else "win")
+        with working("Learning a response") as update:
+            learnt = exploiter.learn_exploiter(
+                agent, chosen, reward, seed=seed, out=out, device=device, progress=update, **given
+            )
+        show(learnt, as_json)
+        if out is not None:
+            say(f"The response is {out / WEIGHTS_NAME}")
+        return
+    if given:
+        raise ValueError(f"--{next(iter(given))} goes with --learn")
     if out is not None:
         check_new(out)
     with working("Exploiting") as update:
         result = donburiko_agents.exploitability(
             agent,
-            named_rules(rules, players),
-            reward,
+            named_rules(rules or "micro", players),
+            reward or "margin",
             seed=seed,
             mistakes=mistakes,
             best_response=out is not None,

@@ -1,49 +1,98 @@
 """`donburiko train` and `donburiko demo`."""
 
-from collections.abc import Callable
+import os
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import donburiko_agents
+from donburiko_agents.recipe import CONFIG_NAME, KEYS, Recipe, read_recipe
+from donburiko_env.checks import one_of
 from donburiko_env.settings import named_rules
+from donburiko_env.textfiles import parse_toml
 from donburiko_experiments import demo as the_demo
-from donburiko_experiments.cli.shared import Json, Out, Players, RulesOption, Seed, next_run, show, working
+from donburiko_experiments import sweeps
+from donburiko_experiments.cli.shared import Json, Out, Players, RulesOption, Seed, next_run, say, show, working
 
-Steps = Annotated[int, typer.Option(help="The learner's decisions, rounded up to whole rollouts.")]
+Device = Annotated[str, typer.Option(help="For torch, such as cuda.")]
+Resume = Annotated[bool, typer.Option("--resume", help="Go on from the checkpoint in --out.")]
+Workers = Annotated[int | None, typer.Option(help="Train several runs on this many processes.")]
+Ray = Annotated[str | None, typer.Option(metavar="ADDRESS|local", help="Train several runs on a Ray cluster.")]
 
 
 def train(
+    steps: Annotated[int | None, typer.Option(help=f"The learner's decisions. By default {Recipe.steps:,}.")] = None,
     opponents: Annotated[
         list[str] | None,
-        typer.Option("--opponents", "--opponent", help="Repeat it, or use commas. By default honest and bluffer."),
+        typer.Option("--opponents", "--opponent", help="Agents to train against too. Repeat it, or use commas."),
     ] = None,
-    steps: Steps = 2_000_000,
-    reward: Annotated[str, typer.Option(help="win or margin.")] = "win",
+    opponent_share: Annotated[
+        float | None, typer.Option(help=f"Of the games, those against --opponents. By default {Recipe.opponent_share}.")
+    ] = None,
+    reward: Annotated[str | None, typer.Option(help="win (the default) or margin.")] = None,
+    honest: Annotated[bool, typer.Option("--honest", help="Bar the learner from hiding cards.")] = False,
+    setting: Annotated[
+        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Any other setting, such as entropy=0.2.")
+    ] = None,
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Read the recipe from TOML; options override it.")
+    ] = None,
+    sweep: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Train the seeds and variants in a TOML file, and compare them.")
+    ] = None,
+    workers: Workers = None,
+    ray: Ray = None,
+    resume: Resume = False,
+    device: Device = "cpu",
+    threads: Annotated[int | None, typer.Option(help="For torch. By default, one for each core.")] = None,
     rules: RulesOption = None,
     players: Players = None,
-    seed: Seed = 0,
+    seed: Annotated[int | None, typer.Option(help="The same seed gives the same agent. By default 0.")] = None,
     out: Out = None,
     as_json: Json = False,
 ) -> None:
-    """Train an agent with MaskablePPO. Its weights go to DIR/agent.safetensors, by default under runs/."""
-    chosen = named_rules(rules or "standard", players)
-    names = [
-        name
-        for typed in opponents or ["honest,bluffer"]
-        for name in ([typed] if Path(typed).exists() else typed.split(","))
-    ]
+    """Train an agent by self-play. Its weights go to DIR/agent.safetensors, by default under runs/."""
+    given: dict[str, Any] = {"steps": steps, "opponents": _agents(opponents), "opponent_share": opponent_share}
+    given |= {"reward": reward, "honest": honest or None, "players": players, "seed": seed, "threads": threads}
+    given |= {"rules": os.path.abspath(rules) if rules and os.path.isfile(rules) else rules}
+    settings = dict(map(_setting, setting or ())) | {key: value for key, value in given.items() if value is not None}
+    if resume and out is None:
+        raise ValueError("--resume needs --out, the folder of the run to go on with")
+    if sweep is not None:
+        if settings or config:
+            raise ValueError(f"a sweep's file has all of its settings, so leave out {next(iter(settings), 'config')}")
+        out = out or next_run("sweep")
+        with working("Training") as update:
+            swept = sweeps.sweep(sweep, out, resume=resume, device=device, workers=workers, ray=ray, progress=update)
+        show(swept, as_json)
+        say(f"The report is {out / 'tournament' / 'report.html'}")
+        return
+    if workers is not None or ray is not None:
+        raise ValueError("--workers and --ray spread the runs of a --sweep; for one run, give --threads")
+    out = out or next_run("train")
+    if resume and config is None and (out.expanduser() / CONFIG_NAME).is_file():
+        config = out / CONFIG_NAME
     with working("Training") as update:
-        result = donburiko_agents.train(chosen, names, steps, seed, reward, out or next_run("train"), _noting(update))
+        if config is not None:
+            settings = read_recipe(config, **settings)
+        else:
+            settings["rules"] = named_rules(settings.get("rules", "standard"), settings.pop("players", None))
+        try:
+            result = donburiko_agents.train(**settings, out=out, resume=resume, device=device, progress=update)
+        except (KeyboardInterrupt, OSError):
+            if (out.expanduser() / CONFIG_NAME).is_file():
+                say(f"The last checkpoint is whole. To go on: donburiko train --resume --out {shlex.quote(str(out))}")
+            raise
     if as_json:
         show(result, as_json)
     else:
-        print(_trained(result))
+        print(f"{result}\nThe curves are {out / 'curves.png'}")
 
 
 def demo(
-    steps: Steps = the_demo.STEPS,
+    steps: Annotated[int, typer.Option(help="The learner's decisions.")] = the_demo.STEPS,
     games: Annotated[int, typer.Option(help="Against each scripted agent.")] = the_demo.GAMES,
     rules: RulesOption = None,
     players: Players = None,
@@ -51,26 +100,30 @@ def demo(
     out: Out = None,
     as_json: Json = False,
 ) -> None:
-    """Train an agent for about two minutes, by default for 2 players, then play it against the scripted ones."""
+    """Train by self-play for about two minutes, by default for 2 players, then play the scripted agents."""
     chosen = named_rules(rules or "standard", players) if rules or players is not None else None
     out = out or next_run("demo")
-    with working("Training") as update:
-        result = the_demo.run_demo(chosen, steps, games, seed, out, _noting(update))
+    with working("Self-play") as update:
+        result = the_demo.run_demo(chosen, steps, games, seed, out, update)
     if as_json:
         show(result, as_json)
     else:
-        print(_trained(result.training) + "\n")
+        print(f"{result.training}\nThe curves are {out / 'curves.png'}\n")
         show(result.tournament, as_json)
         print(f"\nThe full report is {out / 'tournament' / 'report.html'}")
 
 
-def _noting(update: Callable[..., None]) -> Callable[[int, int, float], None]:
-    return lambda done, total, mean_return: update(done, total, f"steps, mean return {mean_return:+.2f}")
+def _agents(typed: list[str] | None) -> list[str] | None:
+    return [name for names in typed or () for name in ([names] if os.path.exists(names) else names.split(","))] or None
 
 
-def _trained(result: Any) -> str:
-    return (
-        f"Trained for {result.steps:,} steps in {result.seconds:.0f} s, "
-        f"{result.game_seconds / result.seconds:.1%} of it in the game and the opponents.\n"
-        f"The weights are {result.path}"
-    )
+def _setting(typed: str) -> tuple[str, Any]:
+    """A value is read as in TOML, or else as text."""
+    name, equals, text = typed.partition("=")
+    if not equals:
+        raise ValueError(f"--set takes a name and a value, as in entropy=0.2, not {typed!r}")
+    name = one_of("setting", name.strip().lower().replace("-", "_"), KEYS)
+    try:
+        return name, parse_toml(f"value = {text}")["value"]
+    except ValueError:
+        return name, text.strip()

@@ -32,7 +32,7 @@ def read_config(path: PathLike, **changes: Any) -> dict[str, Any]:
     with settings.blame("rules"):
         values["rules"] = named_rules(values.get("rules", "standard"), values.pop("players", None), folder)
     if "agents" not in changes:
-        values["agents"] = _agents(settings, values.get("agents"), values["rules"], folder)
+        values["agents"] = written_agents(settings, "agents", values["rules"])
     if "groups" in values and "groups" not in changes:
         with settings.blame("groups"):
             names = values["agents"] if isinstance(values["agents"], dict) else numbered(values["agents"])
@@ -65,19 +65,21 @@ def _check_plain_values(values: dict[str, Any]) -> None:
         check_precision(values["precision"], values.get("games"))
 
 
-def _agents(settings: Settings, agents: Any, rules: Rules, folder: Path) -> dict[str, str]:
-    with settings.blame("agents"):
+def written_agents(settings: Settings, key: str, rules: Rules) -> dict[str, str]:
+    """Entrants by name, from the list or table under `key`. Each is loaded, so that a bad one is blamed on its line."""
+    agents, folder = settings.values.get(key), Path(os.path.expanduser(settings.path)).parent
+    with settings.blame(key):
         sources = list(agents.values()) if isinstance(agents, dict) else agents
         if not (isinstance(sources, list) and sources and all(isinstance(source, str) for source in sources)):
-            raise ValueError("agents must be a list of agents as text, or a table of names and agents")
+            raise ValueError(f"{key} must be a list of agents as text, or a table of names and agents")
         names = (
             [name.strip() for name in agents] if isinstance(agents, dict) else numbered(list(map(tidy_name, sources)))
         )
         if len(set(names)) < len(names):
-            raise ValueError("agents gives a name twice")
+            raise ValueError(f"{key} gives a name twice")
     found = {}
     for name, source in zip(names, sources, strict=True):
-        with settings.blame("agents", text=source):
+        with settings.blame(key, text=source):
             found[name] = relative_to(folder, tidy_name(source))
             load(found[name], rules)
     return found

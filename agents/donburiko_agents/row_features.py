@@ -1,0 +1,344 @@
+"""What a `RowNetwork` is shown: the table as a whole, each row, and each move with the sums that follow from it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from donburiko_agents.reading import BEST_PAYOUT, READING, appraise, read, recount
+from donburiko_agents.scripted.alone import list_subsets
+from donburiko_env.actions import FIVES, NUM_ACTIONS, PLACES, TAKE
+from donburiko_env.cards import KINDS, LOACH, NONE
+from donburiko_env.compiler import Record, entry_point, kernel
+from donburiko_env.engine import next_player, starter
+from donburiko_env.observation import OBSERVATION
+from donburiko_env.primitives import as_record, count_bits
+from donburiko_env.rules import MAX_HAND, MAX_PLAYERS, MAX_ROW_LIMIT, MAX_ROWS, Rules
+from donburiko_env.scoring import DONBURIKO, TALLY, payout, row_total, tally_of, wild_acorns
+from donburiko_env.state import CHOOSING_FIVES, DOWN, MAX_TURNS, TOOK, UP, new_states
+
+FEATURES_VERSION = 1  # stored weights name it: a change here is a new version beside this one
+COLUMNS = NUM_ACTIONS + 1  # each move has two scores; the last column takes the second where there is no face down
+
+_NEEDS, _TOTALS, _LOWEST_TOTAL = 10, 12, -2
+_SUSPICION = 6.0  # for a second opinion of a row: that a rival's hidden card is this much likelier to have made a six
+_NO_ROW = -4.0  # the worth of a row that isn't there
+
+
+def layout(**shapes: Any) -> np.dtype:
+    return np.dtype([(name, "f4", shape) for name, shape in shapes.items()])
+
+
+TABLE = layout(
+    hand=(KINDS,),
+    unseen=(KINDS,),
+    own_hidden=(KINDS,),
+    rivals_shown=(KINDS,),
+    points=(MAX_PLAYERS,),
+    near_goal=(MAX_PLAYERS, 2),
+    within_reach=(MAX_PLAYERS,),  # of the goal, by playing every card and taking a six
+    broke=(MAX_PLAYERS,),
+    in_round=(MAX_PLAYERS,),
+    cards_left=(MAX_PLAYERS,),
+    starts_next=(MAX_PLAYERS,),
+    needs=(2, _NEEDS),  # ours, and the next rival's
+    hand_size=(2, MAX_HAND + 1),
+    rivals=(MAX_PLAYERS,),
+    lead=(),
+    bank=(2,),
+    last_round=(),
+    choosing_fives=(),
+    turns=(),
+)
+ROW = layout(
+    size=(MAX_ROW_LIMIT,),
+    total=(_TOTALS,),
+    stakes=(),
+    hidden=(2,),
+    hidden_by=(MAX_PLAYERS,),
+    last_player=(MAX_PLAYERS,),
+    latest=(2, 2),  # the last two turns were played on it, face up or down
+    loach=(),
+    ponds=(),
+    wilds=(),
+    open_total=(),
+    hidden_at=(),
+    judged=(6,),  # payout and chance of a six: by our count, on suspicion, and to an onlooker
+    finishers=(2,),  # in our hand, and unseen
+    wins=(2,),  # taking it would bring us to the goal, or the next rival
+)
+MOVE = layout(
+    kind=(KINDS,),
+    take=(),
+    fives=(),
+    pair=(),
+    fills=(),
+    total=(_TOTALS,),
+    judged=(6,),
+    looks_if_down=(2,),
+    finishers=(2,),
+    wins=(2,),
+    offered=(2,),  # the worths of the best two rows left to take
+    offered_six=(),
+    solo_gap=(),  # how far it falls short of the best plan, for the last player left
+)
+SIZES = {name: dtype.itemsize // 4 for name, dtype in {"table": TABLE, "row": ROW, "move": MOVE}.items()}
+
+_WORK = np.dtype(
+    [
+        ("worth", "f8", (MAX_ROWS,)),
+        ("six", "f8", (MAX_ROWS,)),
+        ("solo", "f8", (MAX_HAND, MAX_ROWS)),
+        ("solo_best", "f8"),
+        ("hand", "i8", (MAX_HAND,)),
+        ("subsets", "i8", (1 << MAX_HAND,)),
+        ("rival", "i8"),  # who moves next, or 0 if we are alone
+        ("needs", "i8", (2,)),
+    ]
+)
+_WITH_ONE_MORE = np.array([np.roll(BEST_PAYOUT, -TALLY[kind]) == DONBURIKO for kind in range(KINDS)]).T.copy()
+
+
+class RowFeatures(NamedTuple):
+    table: Any  # (n, ...)
+    rows: Any  # (n, the rules' rows, ...)
+    moves: Any  # (moves, ...): a card on a row, a take, or a choice of fives
+    move_rows: Any  # (moves,): each one's place among all n * rows
+    columns: Any  # (moves, 2): where its scores go in a flat (n, COLUMNS), face up and face down
+
+
+def describe(rules: Rules, observations: np.ndarray) -> RowFeatures:
+    """From int8 observations that are known to fit the rules, or whole states, whose secrets are not read."""
+    count = len(observations)
+    most = count * max((rules.hand_size + 1) * rules.rows, NUM_ACTIONS - FIVES)
+    table, rows = np.zeros((count, SIZES["table"]), np.float32), np.zeros((count, rules.rows, SIZES["row"]), np.float32)
+    listed = np.empty((most, SIZES["move"]), np.float32), np.empty(most, np.int64), np.empty((most, 2), np.int64)
+    moves = _describe(new_states(rules), observations, np.empty(1, READING), np.empty(1, _WORK), table, rows, *listed)
+    return RowFeatures(table, rows, *(array[:moves] for array in listed))
+
+
+@entry_point
+def _describe(
+    states: np.ndarray,
+    observations: np.ndarray,
+    readings: np.ndarray,
+    works: np.ndarray,
+    table: np.ndarray,
+    rows: np.ndarray,
+    moves: np.ndarray,
+    move_rows: np.ndarray,
+    columns: np.ndarray,
+) -> int:
+    rules, reading, work, count = states[0]["rules"], readings[0], works[0], 0
+    for index in range(len(observations)):
+        observation = as_record(observations[index], OBSERVATION)
+        read(rules, observation, reading)
+        _describe_table(rules, observation, reading, work, as_record(table[index], TABLE))
+        _describe_turns(rules, observation, reading, as_record(table[index], TABLE), rows[index])
+        for row in range(rules["rows"]):
+            work["worth"][row], work["six"][row] = _NO_ROW, 0.0
+            if reading["size"][row]:
+                _describe_row(observation, reading, work, row, as_record(rows[index, row], ROW))
+        choosing = observation["phase"] == CHOOSING_FIVES
+        if not work["rival"] and not choosing:
+            _plan_alone(rules, observation, reading, work)
+        for row in range(rules["rows"]):
+            for choice in range(KINDS + 1):
+                action = _action(rules, observation, reading, row, choice)
+                if action == NONE:
+                    continue
+                moves[count] = 0
+                move = as_record(moves[count], MOVE)
+                if choosing:
+                    _describe_fives(observation, work, row, choice, move)
+                else:
+                    _describe_move(rules, observation, reading, work, row, choice if choice < KINDS else NONE, move)
+                move_rows[count] = index * rules["rows"] + row
+                columns[count, 0] = index * COLUMNS + action
+                columns[count, 1] = index * COLUMNS + (action + 1 if action < TAKE else NUM_ACTIONS)
+                count += 1
+    return count
+
+
+@kernel
+def _action(rules: Record, observation: Record, reading: Record, row: int, choice: int) -> int:
+    """A row's moves are to play each kind on it and then to take it, or else its fives. NONE for one not open."""
+    if observation["phase"] == CHOOSING_FIVES:
+        is_open = row == observation["took"][0] and choice <= wild_acorns(reading["tally"][row])
+        return FIVES + choice if is_open else NONE
+    if choice == KINDS:
+        return TAKE + row if reading["size"][row] >= 2 else NONE
+    is_open = observation["hand"][choice] > 0 and 0 < reading["size"][row] < rules["row_limit"]
+    return choice * PLACES + 2 * row if is_open else NONE
+
+
+@kernel
+def _describe_table(rules: Record, observation: Record, reading: Record, work: Record, table: Record) -> None:
+    players = rules["players"]
+    for kind in range(KINDS):
+        held, unseen = observation["hand"][kind], reading["own"]["unseen"][kind]
+        table["hand"][kind], table["unseen"][kind] = held, unseen
+        table["own_hidden"][kind] = reading["onlooker"]["unseen"][kind] - held - unseen
+    work["rival"] = rivals = most = 0
+    for player in range(players - 1, -1, -1):
+        points, in_round = observation["points"][player], observation["took"][player] == NONE
+        needs, cards = rules["goal"] - points, in_round * reading["cards_left"][player]
+        table["points"][player] = points / 10
+        table["near_goal"][player, 0], table["near_goal"][player, 1] = max(0, 1 - needs / 4), max(0, 1 - needs / 10)
+        table["within_reach"][player] = in_round and needs <= cards + DONBURIKO
+        table["broke"][player], table["in_round"][player], table["cards_left"][player] = not points, in_round, cards / 3
+        if player:
+            most = max(most, points)
+            if in_round:
+                work["rival"], rivals = player, rivals + 1
+    for side in range(2):
+        player = side * work["rival"]
+        work["needs"][side] = rules["goal"] - (observation["points"][player] if player or not side else most)
+        for step in range(_NEEDS):
+            table["needs"][side, step] = work["needs"][side] <= step + 1
+        if player or not side:
+            table["hand_size"][side, reading["cards_left"][player]] = 1
+    table["starts_next"][(starter(observation["round"] + 1, players) - observation["seat"]) % players] = 1
+    table["rivals"][rivals] = 1
+    table["lead"] = (observation["points"][0] - most) / 5
+    table["bank"][0], table["bank"][1] = min(observation["bank"], 20) / 20, max(0, 1 - observation["bank"] / 8)
+    table["last_round"] = observation["last_round"] or observation["round"] == rules["rounds"]
+    table["choosing_fives"] = observation["phase"] == CHOOSING_FIVES
+
+
+@kernel
+def _describe_turns(rules: Record, observation: Record, reading: Record, table: Record, rows: np.ndarray) -> None:
+    """Who played what, and what came last: all that a rival's hand can be read from."""
+    turns = slots = 0
+    while turns < MAX_TURNS and observation["turns"][turns] != NONE:
+        turns += 1
+    table["turns"] = turns / 8
+    reading["took"][:] = NONE
+    player = (starter(observation["round"], rules["players"]) - observation["seat"]) % rules["players"]
+    for turn in range(turns):
+        move, row = divmod(int(observation["turns"][turn]), MAX_ROWS)
+        if move == TOOK:
+            reading["took"][player] = row
+        else:
+            slots += 1 << 4 * row  # a count for each row
+            if move == UP and player:
+                table["rivals_shown"][observation["cards"][row, slots >> 4 * row & 15]] += 1
+            if reading["size"][row]:
+                features = as_record(rows[row], ROW)
+                features["last_player"][:] = 0
+                features["last_player"][player] = 1
+                if turns - turn <= 2:
+                    features["latest"][turns - turn - 1, int(move == DOWN)] = 1
+        player = next_player(reading["took"], player, rules["players"])
+
+
+@kernel
+def _describe_row(observation: Record, reading: Record, work: Record, row: int, features: Record) -> None:
+    tally, hidden = reading["tally"][row], reading["hidden"][row]
+    features["size"][reading["size"][row] - 1] = 1
+    features["stakes"] = observation["stakes"][row] / 2
+    features["hidden"][0], features["hidden"][1] = hidden > 0, hidden > 1
+    for player in range(MAX_PLAYERS):
+        features["hidden_by"][player] = reading["hidden_by"][row, player]
+    features["loach"], features["wilds"] = tally >= TALLY[LOACH], wild_acorns(tally)
+    features["ponds"] = (row_total(tally % TALLY[LOACH] + TALLY[LOACH], 0) - row_total(tally % TALLY[LOACH], 0)) / 4
+    features["open_total"] = row_total(reading["open_tally"][row], 0) / DONBURIKO
+    features["hidden_at"] = row_total(reading["hidden_at"][row], 0) / DONBURIKO
+    worth, six = _judge(observation, reading, work, row, NONE, features)
+    if reading["size"][row] >= 2:
+        work["worth"][row], work["six"][row] = worth, six
+
+
+@kernel
+def _judge(
+    observation: Record, reading: Record, work: Record, row: int, kind: int, features: Record
+) -> tuple[float, float]:
+    """Describe a row with one more card face up, or as it is for NONE. Returns its worth and chance of a six."""
+    tally, hidden, own = reading["tally"][row] + TALLY[kind], reading["hidden"][row], reading["own"]
+    features["total"][min(max(row_total(tally, 0) - _LOWEST_TOTAL, 0), _TOTALS - 1)] = 1
+    paid, six = appraise(own, tally, hidden, 1.0, tally)
+    suspected = appraise(own, tally, hidden, _SUSPICION, reading["hidden_at"][row])
+    looks = _looks(reading, row, kind, 0)
+    judged = features["judged"]
+    judged[0], judged[1], judged[2], judged[3] = paid / 3, 2 * six, suspected[0] / 3, 2 * suspected[1]
+    judged[4], judged[5] = looks[0] / 3, 2 * looks[1]
+    held = unseen = pool = 0
+    for other in range(KINDS):
+        held += _WITH_ONE_MORE[tally, other] * (observation["hand"][other] - (other == kind))
+        unseen += _WITH_ONE_MORE[tally, other] * own["unseen"][other]
+        pool += own["unseen"][other]
+    features["finishers"][0], features["finishers"][1] = min(held, 1), 3 * unseen / max(pool, 1)
+    worth = paid + observation["stakes"][row]
+    features["wins"][0] = worth + (kind != NONE) >= work["needs"][0]
+    features["wins"][1] = worth >= work["needs"][1]
+    return worth, six
+
+
+@kernel
+def _looks(reading: Record, row: int, shown: int, more_hidden: int) -> tuple[float, float]:
+    """A row's payout and chance of a six to an onlooker, with a card `shown` on it, or more hidden."""
+    onlooker, tally = reading["onlooker"], reading["open_tally"][row] + TALLY[shown]
+    hidden = reading["hidden"][row] + reading["hidden_by"][row, 0] + more_hidden
+    if shown == NONE or not hidden:
+        return appraise(onlooker, tally, hidden, 1.0, tally)
+    recount(onlooker, shown, -1)
+    looks = appraise(onlooker, tally, hidden, 1.0, tally)
+    recount(onlooker, shown, 1)
+    return looks
+
+
+@kernel
+def _describe_move(
+    rules: Record, observation: Record, reading: Record, work: Record, row: int, kind: int, move: Record
+) -> None:
+    """Playing a card of `kind` on the row, or for NONE taking it."""
+    worth, six = _judge(observation, reading, work, row, kind, move)
+    first, second, solo = _NO_ROW, _NO_ROW, worth
+    if kind == NONE:
+        move["take"], six = 1, 0.0
+    else:
+        move["kind"][kind], move["pair"], first = 1, observation["hand"][kind] > 1, worth
+        move["fills"] = reading["size"][row] + 1 == rules["row_limit"]
+        looks = _looks(reading, row, NONE, 1)
+        move["looks_if_down"][0], move["looks_if_down"][1] = looks[0] / 3, 2 * looks[1]
+        card = 0
+        for lower in range(kind):
+            card += observation["hand"][lower]
+        solo = work["solo"][card, row]
+    for other in range(rules["rows"]):
+        if other != row:
+            first, second = max(first, work["worth"][other]), max(second, min(first, work["worth"][other]))
+            six = max(six, work["six"][other])
+    move["offered"][0], move["offered"][1], move["offered_six"] = first / 3, second / 3, 2 * six
+    if not work["rival"]:
+        move["solo_gap"] = np.sqrt(min(max(work["solo_best"] - solo, 0.0), 9.0))
+
+
+@kernel
+def _describe_fives(observation: Record, work: Record, row: int, fives: int, move: Record) -> None:
+    total = row_total(tally_of(observation["cards"][row]), fives)
+    move["fives"], move["total"][min(max(total - _LOWEST_TOTAL, 0), _TOTALS - 1)] = 1, 1
+    move["judged"][0], move["judged"][1] = payout(total) / 3, 2 * (total == DONBURIKO)
+    move["wins"][0] = payout(total) >= work["needs"][0]
+
+
+@kernel
+def _plan_alone(rules: Record, observation: Record, reading: Record, work: Record) -> None:
+    """The most points that the last player left can make, in all and after starting with each card on each row."""
+    cards, room = list_subsets(observation, work), 0
+    for row in range(rules["rows"]):
+        room += rules["row_limit"] - reading["size"][row] if reading["size"][row] else 0
+    work["solo"][:] = work["solo_best"] = 3 * _NO_ROW
+    for target in range(rules["rows"]):
+        size = reading["size"][target]
+        for subset in range(1 << cards if size else 0):
+            added, tally = count_bits(subset), reading["tally"][target] + work["subsets"][subset]
+            if not 2 <= size + added <= rules["row_limit"]:
+                continue
+            spare = min(cards - added, room - (rules["row_limit"] - size))
+            points = appraise(reading["own"], tally, reading["hidden"][target], 1.0, tally)[0]
+            points += added + spare + observation["stakes"][target]
+            work["solo_best"] = max(work["solo_best"], points)
+            for card in range(cards):
+                for row in range(rules["rows"]):
+                    if (row == target) if subset >> card & 1 else (row != target and spare > 0):
+                        work["solo"][card, row] = max(work["solo"][card, row], points)

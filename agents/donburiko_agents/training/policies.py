@@ -1,0 +1,120 @@
+"""From a recipe to a torch policy, and from its weights to an agent."""
+
+import copy
+import importlib
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium.spaces import Space
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+
+from donburiko_agents.features import NUM_FEATURES
+from donburiko_agents.inputs import featurize
+from donburiko_agents.network import Network
+from donburiko_agents.no_hiding import FACE_DOWN, unwrapped, without_hiding
+from donburiko_agents.recipe import Recipe
+from donburiko_agents.registry import name_of
+from donburiko_agents.row_network import RowNetwork
+from donburiko_agents.training.live import LiveModel
+from donburiko_agents.training.optimizer import MuonWithAdam
+from donburiko_agents.training.row_policy import RowPolicy
+from donburiko_env.rules import Rules, RulesLike, as_rules
+
+_NEVER = -1e6  # a logit whose probability is exactly zero
+
+
+class Features(BaseFeaturesExtractor):
+    """`featurize` as a features extractor, so that a model takes plain observations."""
+
+    def __init__(self, observation_space: Space, rules: RulesLike) -> None:
+        super().__init__(observation_space, NUM_FEATURES)
+        self.rules = as_rules(rules)
+
+    def forward(self, observations: torch.Tensor) -> torch.Tensor:
+        return torch.from_numpy(featurize(observations.to("cpu", torch.int8), self.rules)).to(observations.device)
+
+
+def policy_for(recipe: Recipe, rules: Rules) -> tuple[Any, dict[str, Any]]:
+    """The class, and its arguments."""
+    settings: dict[str, Any] = {
+        "optimizer_class": MuonWithAdam if recipe.optimizer == "muon" else torch.optim.AdamW,
+        "optimizer_kwargs": {"weight_decay": recipe.weight_decay},
+    }
+    if recipe.policy == "rows":
+        return RowPolicy, settings | {"rules": rules, "width": recipe.width, "secrets": recipe.secrets}
+    if recipe.policy == "flat":
+        settings |= {"features_extractor_class": Features, "features_extractor_kwargs": {"rules": rules}}
+    if recipe.policy in ("flat", "raw"):
+        return MaskableActorCriticPolicy, settings | {
+            "net_arch": [2 * recipe.width] * 2,
+            "activation_fn": torch.nn.ReLU,
+        }
+    return _own_class(recipe.policy), settings
+
+
+def _own_class(policy: Any) -> type:
+    found = policy
+    if isinstance(policy, str):
+        module, _, name = policy.partition(":")
+        try:
+            found = getattr(importlib.import_module(module), name)
+        except Exception as error:
+            raise ValueError(f"can't import the policy {policy!r}: {type(error).__name__}: {error}") from error
+    if not (isinstance(found, type) and issubclass(found, MaskableActorCriticPolicy)):
+        raise ValueError(f"policy must be a subclass of sb3-contrib's MaskableActorCriticPolicy, not {policy!r}")
+    return found
+
+
+@torch.no_grad()
+def chances_and_values(policy: Any, seen: torch.Tensor, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if type(policy) is RowPolicy:
+        chances, values = policy.chances_and_values(seen, masks)
+    else:
+        chances, values = policy.get_distribution(seen, masks).distribution.probs, policy.predict_values(seen)
+    return chances.cpu().numpy(), values.cpu().numpy().ravel()
+
+
+def as_agent(policy: Any, rules: Rules, honest: bool, training: dict[str, Any]) -> Any:
+    """A copy of the policy that plays: without torch, and so fit to be saved, if it is of a kind that we can."""
+    seed = training["seed"]
+    if type(policy) is RowPolicy:
+        weights = {name: tensor.cpu().numpy() for name, tensor in policy.layers.state_dict().items()}
+        rows = RowNetwork(weights, rules, seed, training)
+        rows.weights["score.bias"][1] += _NEVER * honest
+        return rows
+    if dense := _dense_layers(policy):
+        layers = [(layer.weight.detach().cpu().numpy(), layer.bias.detach().cpu().numpy()) for layer in dense]
+        flat = Network(layers, rules, seed, training)
+        flat.layers[-1][1][FACE_DOWN] += _NEVER * honest
+        return flat
+    spaces = {"observation_space": policy.observation_space, "action_space": policy.action_space}
+    live = LiveModel(SimpleNamespace(policy=copy.deepcopy(policy), **spaces), rules, seed)
+    return without_hiding(live, rules, seed) if honest else live
+
+
+def _dense_layers(policy: Any) -> list[Any]:
+    """The actor's layers, if it is what `Network` plays."""
+    is_flat = type(policy) is MaskableActorCriticPolicy and type(policy.features_extractor) is Features
+    if not is_flat or policy.activation_fn is not torch.nn.ReLU:
+        return []
+    return [*policy.mlp_extractor.policy_net[::2], policy.action_net]
+
+
+def start_from(policy: Any, agent: Any) -> None:
+    """Give the policy an agent's weights; and its critic's, where the agent has kept them."""
+    core = unwrapped(agent)
+    if isinstance(core, RowNetwork) and isinstance(policy, RowPolicy):
+        pairs = [(own, core.weights[name]) for name, own in policy.layers.state_dict().items() if name in core.weights]
+    elif isinstance(core, Network) and len(dense := _dense_layers(policy)) == len(core.layers):
+        own_tensors = [tensor for layer in dense for tensor in (layer.weight, layer.bias)]
+        pairs = list(zip(own_tensors, [tensor for layer in core.layers for tensor in layer], strict=True))
+    else:
+        raise ValueError(f"start must be weights that this policy trained, which {name_of(agent)} is not")
+    for own, given in pairs:
+        if own.shape != given.shape:
+            raise ValueError(f"start has a layer of shape {given.shape}, not {tuple(own.shape)}: give the same width")
+        # An agent that was barred from hiding may learn to.
+        own.data.copy_(torch.from_numpy(np.where(given < _NEVER / 2, 0, given)))

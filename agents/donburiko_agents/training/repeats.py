@@ -1,0 +1,55 @@
+"""In a small game most situations recur, and the network need see each only once."""
+
+import numpy as np
+
+from donburiko_env.compiler import entry_point
+from donburiko_env.observation import FULL_STATE_SIZE
+
+_MIX = np.random.default_rng(0).integers(2**31, size=FULL_STATE_SIZE, dtype=np.int32)  # any would do, for a hash
+
+
+def distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For observations or states: where each different one first stands, and for every row which of those it is."""
+    first, which = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
+    return first[: _number(rows, np.full(2 << len(rows).bit_length(), -1, np.int32), first, which)], which
+
+
+def means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Each value replaced by the mean of its group's."""
+    return (np.bincount(groups, values)[groups] / np.bincount(groups)[groups]).astype(np.float32)
+
+
+def draw_from(chances: np.ndarray, which: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+    """An action for each of `which`, from that row of `chances`."""
+    actions = np.empty(len(which), np.int64)
+    _draw(chances.cumsum(axis=1, dtype=np.float64), which, uniforms, actions)
+    return actions
+
+
+@entry_point
+def _number(rows: np.ndarray, slots: np.ndarray, first: np.ndarray, which: np.ndarray) -> int:
+    found = 0
+    for index in range(len(rows)):
+        row, slot = rows[index], 0
+        for column in range(len(row)):
+            slot += int(row[column]) * int(_MIX[column])
+        slot &= len(slots) - 1
+        while slots[slot] >= 0:
+            earlier, differences = rows[first[slots[slot]]], 0
+            for column in range(len(row)):
+                differences += row[column] != earlier[column]
+            if not differences:
+                break
+            slot = (slot + 1) & (len(slots) - 1)
+        if slots[slot] < 0:
+            slots[slot], first[found] = found, index
+            found += 1
+        which[index] = slots[slot]
+    return found
+
+
+@entry_point
+def _draw(sums: np.ndarray, which: np.ndarray, uniforms: np.ndarray, actions: np.ndarray) -> None:
+    for index in range(len(which)):
+        row = sums[which[index]]
+        actions[index] = np.searchsorted(row, (1 - uniforms[index]) * row[-1])

@@ -1,0 +1,150 @@
+"""`sweep`: train each variant of a recipe from several seeds, then let them all play one tournament."""
+
+import json
+import os
+import re
+import statistics
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rich.console import Group
+
+from donburiko_agents import recipe
+from donburiko_env.checks import whole_number
+from donburiko_env.files import PathLike, check_same, new_folder, write_whole
+from donburiko_env.settings import Settings
+from donburiko_env.textfiles import known_keys
+from donburiko_experiments.executors import open_executor
+from donburiko_experiments.output import terminal
+from donburiko_experiments.runs import Progress, train_all
+from donburiko_experiments.tournaments.config import written_agents
+from donburiko_experiments.tournaments.plan import MAX_GAMES
+from donburiko_experiments.tournaments.result import TournamentResult
+from donburiko_experiments.tournaments.run import tournament
+
+MAX_RUNS = 150
+_OWN_KEYS = ("seeds", "variants", "against", "games", "seed")
+_NAME = re.compile(r"\w[\w +.-]{0,60}")  # it names a folder
+_ASKED = "sweep.json"
+
+
+@dataclass(frozen=True)
+class SweepResult:
+    runs: dict[str, dict[str, Any]]  # each one's result, as JSON
+    variants: dict[str, list[str]]  # the names of each one's runs
+    tournament: TournamentResult
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "format": "sweep_result",
+            "version": 1,
+            "variants": {name: self._figures(members) for name, members in self.variants.items()},
+            "runs": self.runs,
+            "tournament": self.tournament.to_dict(),
+        }
+
+    def _figures(self, members: list[str]) -> dict[str, Any]:
+        exact = [self.runs[name]["curves"][-1].get("nash_conv") for name in members if self.runs[name]["curves"]]
+        is_known = bool(exact) and None not in exact
+        return {
+            "runs": members,
+            "seconds": statistics.mean(self.runs[name]["seconds"] for name in members),
+            "nash_conv": exact if is_known else None,
+            "median_nash_conv": statistics.median(exact) if is_known else None,
+        }
+
+    def __rich__(self) -> Group:
+        rows = [
+            [name, f"{figures['seconds']:.0f}", " ".join(f"{gap:.3f}" for gap in figures["nash_conv"] or ()) or "-"]
+            for name, figures in self.to_dict()["variants"].items()
+        ]
+        return Group(terminal.table("Training", ["Variant", "Seconds a run", "Exact NashConv"], rows), self.tournament)
+
+    def __str__(self) -> str:
+        return terminal.as_text(self)
+
+
+def sweep(
+    path: PathLike,
+    out: PathLike | None = None,
+    *,
+    resume: bool = False,
+    device: str = "cpu",
+    workers: int | None = None,
+    ray: str | None = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> SweepResult:
+    """Run the sweep in a TOML file. Each run has one thread, so results don't depend on the executor.
+
+    Args:
+        path: it holds what a training config does, and `seeds`, tables of `variants`, and for the tournament
+            `against` (more entrants), `games` and `seed`.
+        out: a new folder, for a folder for each run and one for the tournament.
+        resume: go on with the same sweep in `out`.
+        workers: train on this many processes. `ray` and `executor` are as for `tournament`, too.
+    """
+    runs, variants, contest = read_sweep(path)
+    if resume and out is None:
+        raise ValueError("resume needs out: the folder of the sweep to go on with")
+    with open_executor(workers, ray, executor) as pool:
+        folder = None if out is None else _claim(out, list(runs), resume)
+        trained = train_all({name: run | {"device": device} for name, run in runs.items()}, folder, pool, progress)
+        place = folder and folder / "tournament"
+        played = tournament(
+            **contest | {"agents": {name: agent for name, (agent, _) in trained.items()} | contest["agents"]},
+            groups={name: members for name, members in variants.items() if len(members) > 1},
+            out=place,
+            resume=bool(place and place.exists()),
+            executor=pool,
+        )
+    result = SweepResult({name: summary for name, (_, summary) in trained.items()}, variants, played)
+    if folder is not None:
+        write_whole(folder / "result.json", json.dumps(result.to_dict(), indent=2, allow_nan=False) + "\n")
+    return result
+
+
+def _claim(out: PathLike, names: list[str], resume: bool) -> Path:
+    """Each run checks its own settings when it resumes."""
+    folder = Path(os.path.expanduser(out))
+    if resume:
+        if not (folder / _ASKED).is_file():
+            raise ValueError(f"{folder} holds no sweep to resume")
+        check_same(Settings(folder / _ASKED, ["runs"]).values, {"runs": names}, folder)
+    else:
+        write_whole(new_folder(folder) / _ASKED, json.dumps({"version": 1, "runs": names}) + "\n")
+    return folder
+
+
+def read_sweep(path: PathLike) -> tuple[dict[str, dict[str, Any]], dict[str, list[str]], dict[str, Any]]:
+    """Each run's arguments, each variant's runs, and the tournament's arguments; all checked before any training."""
+    settings = Settings(path, {*recipe.FILE_KEYS, *_OWN_KEYS})
+    values = settings.values
+    shared = {key: value for key, value in values.items() if key not in _OWN_KEYS}
+    rules = recipe.arguments(settings, shared)["rules"]
+    with settings.blame("seeds"):
+        seeds = values.get("seeds", [0, 1, 2])
+        if not isinstance(seeds, list) or not seeds or len({whole_number("seeds", n, 0) for n in seeds}) < len(seeds):
+            raise ValueError(f"seeds must be a list of different whole numbers, not {seeds!r}")
+    with settings.blame("variants"):
+        tables = values.get("variants", {"recipe": {}})
+        if not isinstance(tables, dict) or not 1 <= len(tables) * len(seeds) <= MAX_RUNS:
+            raise ValueError(f"variants must be tables, such as [variants.wide], that make 1 to {MAX_RUNS} runs")
+    runs, variants = {}, {}
+    for name, table in tables.items():
+        with settings.blame(name):
+            if not _NAME.fullmatch(name) or name.lower() in map(str.lower, variants):
+                raise ValueError(f"a variant needs a name of its own, in letters, digits, spaces and + . - _: {name!r}")
+            own = known_keys(table, recipe.KEYS, f"the variant {name}")
+        arguments = {"steps": recipe.Recipe.steps} | recipe.arguments(settings, shared | own)
+        variants[name] = [f"{name}-{seed}" for seed in seeds]
+        runs |= {run: arguments | {"seed": seed} for run, seed in zip(variants[name], seeds, strict=True)}
+    against = written_agents(settings, "against", rules) if values.get("against") else {}
+    with settings.blame():
+        if against.keys() & runs.keys():
+            raise ValueError(f"against names {min(against.keys() & runs.keys())}, which is a run of this sweep")
+        games = whole_number("games", values["games"], 1, MAX_GAMES) if "games" in values else None
+        seed = whole_number("seed", values.get("seed", 0), 0)
+    return runs, variants, {"agents": against, "rules": rules, "games": games, "seed": seed}
