@@ -18,13 +18,17 @@ WIDTH = 800
 _PAPER, _FELT, _FAINT, _MUTED, _MARK = "#ffffff", "#dce8d2", "#c9c4b8", "#524d44", "#a5361f"
 _MARGIN, _GAP, _HEADER, _BAND, _LINE, _TYPE = 12, 8, 56, 132, 30, 23
 _ROWS_WIDTH, _CARD, _HAND_CARD = 480, (66, 88), (42, 56)
-_CAPTION_LINES = 3
+_CAPTION_LINES, _SMALLEST_TYPE = 3, 16
 
 
 def picture(
-    scene: Scene, names: Sequence[str] | None = None, caption: str | None = None, marks: Marks | None = None
+    scene: Scene,
+    names: Sequence[str] | None = None,
+    caption: str | None = None,
+    marks: Marks | None = None,
+    lit: str | None = None,
 ) -> Image.Image:
-    """An RGB image, whose size depends only on the rules and on whether there is a caption."""
+    """An RGB image, whose size depends only on the rules and on whether there is a caption. `lit` outlines a row."""
     rules = scene.rules
     height = max(rules.rows, rules.players) * (_BAND + _GAP)
     footer = 0 if caption is None else _CAPTION_LINES * _LINE + _GAP
@@ -34,12 +38,12 @@ def picture(
     canvas.text(WIDTH - _MARGIN - 4, _HEADER // 2, f"Bank {scene.bank}  \u00b7  Goal {rules.goal}", anchor="rm")
     for index, row in enumerate(scene.rows):
         band = height // rules.rows
-        _draw_row(canvas, row, _HEADER + index * band, band - _GAP, marks or {})
+        _draw_row(canvas, row, _HEADER + index * band, band - _GAP, marks or {}, row.name == lit)
     for player in range(rules.players):
         band = height // rules.players
         _draw_player(canvas, scene, player, names[player] if names else "", _HEADER + player * band, band - _GAP)
-    for index, line in enumerate(_wrapped(caption or "", WIDTH - 2 * _MARGIN - 8)):
-        canvas.text(_MARGIN + 4, _HEADER + height + _GAP // 2 + index * _LINE + _LINE // 2, line)
+    if caption:
+        _draw_caption(canvas, caption, _HEADER + height + _GAP // 2)
     return canvas.image
 
 
@@ -63,11 +67,11 @@ class _Canvas:
         self._draw.text((x, y), words, fill, sprites.font(size, bold), anchor)
 
 
-def _draw_row(canvas: _Canvas, row: Row, top: int, height: int, marks: Marks) -> None:
+def _draw_row(canvas: _Canvas, row: Row, top: int, height: int, marks: Marks, lit: bool) -> None:
     fill, edge = (_FELT, None) if row.taker is None else (_PAPER, _FAINT)
-    canvas.put(sprites.plate(_ROWS_WIDTH, height, fill, edge, radius=12), _MARGIN, top)
+    canvas.put(sprites.plate(_ROWS_WIDTH, height, fill, _MARK if lit else edge, 3 if lit else 2, 12), _MARGIN, top)
     top += (height - _BAND) // 2 + _GAP
-    left, below = _MARGIN + 44, top + _CARD[1] + 19
+    left, below = _MARGIN + 44, top + _CARD[1] + 17
     canvas.text(_MARGIN + 22, top + _CARD[1] // 2, row.name, size=32, bold=True, anchor="mm")
     for place, card in enumerate(row.cards):
         x = left + place * (_CARD[0] + 6)
@@ -78,8 +82,8 @@ def _draw_row(canvas: _Canvas, row: Row, top: int, height: int, marks: Marks) ->
             if row.stakes:
                 canvas.put(sprites.figure("point", 26), x + _CARD[0] - 23, top + _CARD[1] - 23)
         if mark := marks.get((row.name, place)):
-            canvas.put(sprites.plate(_CARD[0] + 4, 24, _MARK, radius=5), x - 2, top + 38)
-            canvas.text(x + _CARD[0] // 2, top + 50, mark, 20, True, _PAPER, "mm")
+            canvas.put(sprites.plate(_CARD[0] + 4, 23, _MARK, radius=5), x - 2, top + 41)
+            canvas.text(x + _CARD[0] // 2, top + 52, mark, 20, True, _PAPER, "mm")
     if row.taker is not None:
         canvas.text(left, below, f"total {showing(row)}", bold=True)
         aside = f"taken by P{row.taker}"
@@ -107,19 +111,30 @@ def _draw_player(canvas: _Canvas, scene: Scene, player: int, name: str, top: int
 
 
 def _shortened(words: str, width: float, size: int) -> str:
-    shown = whole = "".join(letter if letter.isprintable() else " " for letter in words[:200])
+    shown = whole = "".join(letter if letter.isprintable() else " " for letter in words[:300])
     while whole and sprites.font(size).getlength(shown) > width:
         whole = whole[:-1]
         shown = whole + "\u2026"
     return shown
 
 
-def _wrapped(words: str, width: int) -> list[str]:
+def _draw_caption(canvas: _Canvas, caption: str, top: int) -> None:
+    """In the largest type that fits it all."""
+    width = WIDTH - 2 * _MARGIN - 8
+    for size in range(_TYPE, _SMALLEST_TYPE - 1, -1):
+        lines = _wrapped(caption, width, size)
+        if len(lines) <= _CAPTION_LINES:
+            break
+    lines[_CAPTION_LINES - 1 :] = [" ".join(lines[_CAPTION_LINES - 1 :])]
+    for index, line in enumerate(lines):
+        canvas.text(_MARGIN + 4, top + index * _LINE + _LINE // 2, _shortened(line, width, size), size)
+
+
+def _wrapped(words: str, width: int, size: int) -> list[str]:
     lines: list[str] = []
     for word in words.split():
-        fits = lines and sprites.font(_TYPE).getlength(f"{lines[-1]} {word}") <= width
-        if fits or len(lines) == _CAPTION_LINES:
+        if lines and sprites.font(size).getlength(f"{lines[-1]} {word}") <= width:
             lines[-1] += f" {word}"
         else:
             lines.append(word)
-    return [_shortened(line, width, _TYPE) for line in lines]
+    return lines

@@ -6,7 +6,7 @@ import numpy as np
 
 from donburiko_env.cards import LABELS, LOACH, WILD, kind_of
 from donburiko_env.history import Showdown
-from donburiko_env.render.words import counted
+from donburiko_env.render.words import counted, who
 from donburiko_env.scoring import DONBURIKO, payout, row_total, tally_of
 from donburiko_env.view import Row
 
@@ -46,17 +46,32 @@ def showdown_in_words(showdown: Showdown, labels: Sequence[str], seat: int | Non
     """The sum, and why it paid or cost what it did.
 
     >>> showdown_in_words(Showdown(1, "a", None, total=8, change=-1), ["3", "5"])
-    'Row a: 3 + 5 = 8. That is 2 over 6, so player 1 paid 1 point, which was all they had.'
+    '3 + 5 = 8. That is 2 over 6, so player 1 paid 1 point, which was all they had.'
     """
     total, change, yours = showdown.total, showdown.change, showdown.player == seat
-    who = "you" if yours else f"player {showdown.player}"
-    paid = f"{'paid' if payout(total) < 0 else 'gained'} {counted(abs(change), 'point')}"
+    taker = who(showdown.player, seat)
+    paid = f"{'paid' if payout(total) < 0 else 'gained'} {counted(abs(change), 'point') if change else 'nothing'}"
     if change != payout(total):
-        paid += f", which was all {'the bank' if payout(total) > 0 else 'you' if yours else 'they'} had"
+        payer = "the bank" if payout(total) > 0 else "you" if yours else "they"
+        paid += f", which was all {payer} had" if change else f", as {payer} had no points"
     if total > DONBURIKO:
-        result = f"That is {total - DONBURIKO} over {DONBURIKO}, so {who} {paid}."
+        result = f"That is {total - DONBURIKO} over {DONBURIKO}, so {taker} {paid}."
     elif total < 0:
-        result = f"That is below 0, so {who} {paid}."
+        result = f"That is below 0, so {taker} {paid}."
     else:
-        result = f"{'Donburiko! ' * (total == DONBURIKO)}{who.capitalize()} {paid}."
-    return f"Row {showdown.row}: {sum_in_words(labels, showdown.fives or 0)}. {result}"
+        result = f"{'Donburiko! ' * (total == DONBURIKO)}{taker.capitalize()} {paid}."
+    return f"{sum_in_words(labels, showdown.fives or 0)}. {result}"
+
+
+def choices_in_words(labels: Sequence[str]) -> dict[str, str]:
+    """Each way to count a taken row's wild acorns, by its action.
+
+    >>> choices_in_words(["3", "1/5"])
+    {'fives 0': 'as 1: total 4, gain 4', 'fives 1': 'as 5: total 8, pay 2'}
+    """
+    wilds, choices = list(labels).count(LABELS[WILD]), {}
+    for fives in range(wilds + 1):
+        total = total_of(labels, fives)
+        due = "Donburiko!" if total == DONBURIKO else f"{'pay' if payout(total) < 0 else 'gain'} {abs(payout(total))}"
+        choices[f"fives {fives}"] = f"as {' and '.join('5' * fives + '1' * (wilds - fives))}: total {total}, {due}"
+    return choices

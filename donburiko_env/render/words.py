@@ -65,7 +65,7 @@ def observation_in_words(observation: Any) -> str:
     if view.turns:
         turns = (_turn_words(turn, view.seat) for turn in view.turns)
         lines.append(f"Turns this round: {'; '.join(turns)}.")
-    mover = _who(view.mover, view.seat)
+    mover = who(view.mover, view.seat)
     lines.append(
         {
             "turn": f"To move: {mover}.",
@@ -91,7 +91,7 @@ def event_in_words(event: Event, seat: int | None = None) -> str:
             hand = "" if seat is None else f" You are dealt {', '.join(event.hand)}."
             return f"Round {event.round}. Points: {_scores(event.points, seat)}. Rows start: {rows}.{hand}"
         case End():
-            winners = " and ".join(_who(player, seat) for player in event.winners)
+            winners = " and ".join(who(player, seat) for player in event.winners)
             return f"The game is over. Points: {_scores(event.points, seat)}. Won by {winners}."
         case Play(face_down=True):
             deed = f"played {event.card or 'a card'} face down on row {event.row}, with a point on it."
@@ -106,20 +106,20 @@ def event_in_words(event: Event, seat: int | None = None) -> str:
             deed = f"{fives}totalled {event.total} and {_change(event.change)}.{cheer}"
         case Forfeit():
             deed = "forfeited the game."
-    return f"{_who(event.player, seat).capitalize()} {deed}"
+    return f"{who(event.player, seat).capitalize()} {deed}"
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
-def _who(player: int | None, seat: int | None) -> str:
+def who(player: int | None, seat: int | None) -> str:
     return "you" if player == seat else f"player {player}"
 
 
 def _scores(points: Iterable[int], seat: int | None) -> str:
     return ", ".join(
-        f"{_who(player, seat)} {'have' if player == seat else 'has'} {n}" for player, n in enumerate(points)
+        f"{who(player, seat)} {'have' if player == seat else 'has'} {n}" for player, n in enumerate(points)
     )
 
 
@@ -129,16 +129,16 @@ def _change(points: int) -> str:
 
 def _turn_words(turn: Turn, seat: int) -> str:
     card = "" if turn.move == "take" else f" {turn.card or '?'}"
-    return f"{_who(turn.player, seat)}: {turn.move}{card} {turn.row}"
+    return f"{who(turn.player, seat)}: {turn.move}{card} {turn.row}"
 
 
 def _row_words(row: Row, seat: int) -> str:
     text = f"Row {row.name}: {', '.join(_card_words(card, seat) for card in row.cards)}."
     if row.taker is not None:
         fives = "" if row.fives is None else f", with {counted(row.fives, 'wild acorn')} as 5"
-        return f"{text} Taken by {_who(row.taker, seat)}{fives}."
+        return f"{text} Taken by {who(row.taker, seat)}{fives}."
     return text + f" It carries {counted(row.stakes, 'point')}." * (row.stakes > 0)
 
 
 def _card_words(card: Card, seat: int) -> str:
-    return f"{card.label or 'unknown'}{f' (hidden by {_who(card.player, seat)})' * card.face_down}"
+    return f"{card.label or 'unknown'}{f' (hidden by {who(card.player, seat)})' * card.face_down}"
