@@ -8,7 +8,7 @@ import warnings
 import typer
 
 from donburiko_env.extras import MissingExtraError
-from donburiko_experiments.cli import exact, replay, speed, tournament, training
+from donburiko_experiments.cli import exact, highlight, play, replay, serve, speed, tournament, training
 from donburiko_experiments.cli.shared import say
 
 app = typer.Typer(
@@ -22,7 +22,10 @@ for command in (
     training.demo,
     training.train,
     tournament.tournament,
+    play.play,
+    serve.serve,
     replay.replay,
+    highlight.highlight,
     exact.solve,
     exact.exploit,
     speed.speed,

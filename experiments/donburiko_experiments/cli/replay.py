@@ -10,16 +10,24 @@ import typer
 from donburiko_env import read_records, records_to_arrays, write_records
 from donburiko_env.checks import whole_number
 from donburiko_env.files import new_folder, write_whole
+from donburiko_env.render.modes import ALL
 from donburiko_env.render.story import story
 from donburiko_experiments import bluffing as measure_bluffing
+from donburiko_experiments.cli.exports import Force, check_target, export
 from donburiko_experiments.cli.shared import Json, json_text, say, show
 from donburiko_experiments.output import spreadsheets, terminal
+from donburiko_experiments.replays.export import replay_gif, replay_html
 
 
 def replay(
     file: Annotated[Path, typer.Argument(help="Game records: JSON Lines, one game a line.")],
     game: Annotated[int | None, typer.Option(help="Only this game, counted from 0.")] = None,
-    seat: Annotated[int | None, typer.Option(help="Tell only what this seat saw.")] = None,
+    seat: Annotated[int | None, typer.Option(help="Show only what this seat saw.")] = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write one game as a page that steps through it.")
+    ] = None,
+    gif: Annotated[Path | None, typer.Option(metavar="FILE", help="Write one game as an animation.")] = None,
+    force: Force = False,
     bluffing: Annotated[
         bool, typer.Option("--bluffing", help="Measure the bluffing, in place of telling the games.")
     ] = False,
@@ -29,10 +37,19 @@ def replay(
     as_json: Json = False,
 ) -> None:
     """Check recorded games against the rules, and show them."""
+    targets = [path for path in (html, gif) if path is not None]
+    if len({path.expanduser().resolve() for path in (file, *targets)}) <= len(targets):
+        raise ValueError("the records, --html and --gif must be different files")
+    for path in targets:
+        check_target(path, force)
     numbered = list(enumerate(read_records(file)))
     if game is not None:
         numbered = [numbered[whole_number("--game", game, 0, len(numbered) - 1)]]
     records = [record for _, record in numbered]
+    view = ALL if seat is None else whole_number("--seat", seat, 0, min(r.rules.players for r in records) - 1)
+    if targets and len(records) > 1:
+        say(f"This is game 0 of {len(records):,}; --game chooses another.")
+    made = [(path, make(records[0], view)) for path, make in ((html, replay_html), (gif, replay_gif)) if path]
     analysis = measure_bluffing(records) if bluffing or out else None
     if out is not None and analysis is not None:
         folder = new_folder(out)
@@ -41,6 +58,8 @@ def replay(
         write_whole(folder / "decisions.csv", analysis.to_csv())
         write_whole(folder / "bluffing.csv", spreadsheets.bluffing_csv(analysis.to_dict()))
         say(f"The arrays and tables are in {folder}")
+    for path, content in made:
+        export(path, content)
     if as_json:
         games = [record.outcome() for record in records]
         sys.stdout.write(
@@ -48,6 +67,6 @@ def replay(
         )
     elif bluffing:
         show(analysis, as_json)
-    else:
+    elif not targets:
         for number, record in numbered:
             print(terminal.text(f"Game {number}\n{story(record, seat)}\n").plain)

@@ -1,0 +1,34 @@
+"""`donburiko serve`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from donburiko_env.settings import named_rules
+from donburiko_experiments.web import server
+
+
+def serve(
+    opponents: Annotated[
+        str,
+        typer.Option(metavar="A,B,...", help="The agents on offer, the default first. By default the built-in ones."),
+    ] = "",
+    port: Annotated[int, typer.Option(help="On 127.0.0.1. With 0, any that is free.")] = 8000,
+    rules: Annotated[
+        str | None,
+        typer.Option(metavar="NAME|FILE", help="Offer only these rules. By default, all that have a champion."),
+    ] = None,
+    players: Annotated[int | None, typer.Option(help="Offer only games for this many, from 2 to 4.")] = None,
+    seed: Annotated[int | None, typer.Option(help="The same seed deals the same games. By default new ones.")] = None,
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="Where games are kept: a new folder, or one that a server has used.")
+    ] = Path("runs/serve"),
+) -> None:
+    """Play against agents in a browser, and review games there."""
+
+    def ready(address: str) -> None:
+        print(f"Open {address} to play. Games are saved in {out}. Ctrl-C stops the server.", flush=True)
+
+    agents = [agent.strip() for agent in opponents.split(",") if agent.strip()]
+    server.serve(agents, None if rules is None else named_rules(rules, players), players, seed, out, port, ready)

@@ -1,0 +1,1 @@
+"""Recorded games to look at: their bluffs, a review for a page, and animations."""

@@ -1,0 +1,81 @@
+"""A game as the plain values that the pages draw."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from donburiko_env import GameRecord, action_text
+from donburiko_env.history import Deal, End, Forfeit
+from donburiko_env.render.frames import Frame, frames
+from donburiko_env.render.modes import ALL, PUBLIC, Viewpoint, as_viewpoint
+from donburiko_env.render.scene import standing
+from donburiko_env.render.sums import showing
+from donburiko_experiments.replays.marks import Bluff, bluffs_in, marks_on
+from donburiko_experiments.replays.odds import Odds
+
+VERSION = 1
+
+
+def review(
+    record: GameRecord, odds: Mapping[int, Odds], you: int | None = None, only: Viewpoint = ALL
+) -> dict[str, Any]:
+    """The frames from each point of view, the bluffs, and the `odds` by move. `only` leaves all other views out."""
+    only, players = as_viewpoint(only, record.rules), range(record.rules.players)
+    everything = list(frames(record, ALL, you))
+    bluffs = bluffs_in(record, everything)
+    views: list[Viewpoint] = [ALL, PUBLIC, *players] if only == ALL else [only]
+    choices = {}
+    for index, frame in enumerate(everything):
+        if not isinstance(frame.event, Deal | End | Forfeit) and only in (ALL, frame.event.player):
+            made = action_text(record.actions[frame.moves - 1])
+            choices[index] = {"made": made, "odds": odds.get(frame.moves - 1)}
+    return {
+        "version": VERSION,
+        "rules": record.rules.to_dict(),
+        "names": list(record.agents or ["" for _ in players]),
+        "you": you,
+        "views": {
+            str(view): [plain_frame(f, bluffs) for f in (everything if view == ALL else frames(record, view, you))]
+            for view in views
+        },
+        "choices": choices,
+        "bluffs": [
+            {"kind": b.kind, "player": b.player, "round": b.round, "frame": b.frame, "fooled": list(b.fooled)}
+            | {"words": b.in_words(you)}
+            for b in bluffs
+            if only in (ALL, b.player) or b.showdown
+        ],
+    }
+
+
+def plain_frame(frame: Frame, bluffs: Sequence[Bluff] = ()) -> dict[str, Any]:
+    scene, marks = frame.scene, marks_on(frame.scene, bluffs)
+    return {
+        "kind": type(frame.event).__name__.lower(),
+        "caption": frame.caption,
+        "player": getattr(frame.event, "player", None),
+        "row": getattr(frame.event, "row", None),
+        "round": scene.round,
+        "last_round": scene.last_round,
+        "bank": scene.bank,
+        "mover": scene.mover,
+        "winners": list(scene.winners),
+        "players": [
+            {"points": scene.points[player], "hand": list(hand), "standing": standing(scene, player)}
+            for player, hand in enumerate(scene.hands)
+        ],
+        "rows": [
+            {
+                "name": row.name,
+                "stakes": row.stakes,
+                "taker": row.taker,
+                "sum": showing(row),
+                "cards": [
+                    {"label": card.label}
+                    | ({"hidden_by": card.player} if card.face_down else {})
+                    | ({"mark": marks[row.name, place]} if (row.name, place) in marks else {})
+                    for place, card in enumerate(row.cards)
+                ],
+            }
+            for row in scene.rows
+        ],
+    }

@@ -1,0 +1,109 @@
+// The first screen: the game in brief, a new game, earlier games, and a record to open.
+
+const { offers } = given.menu;
+const setup = { offer: offers[0], seat: null, opponents: [], name: "" };
+
+function offerTitle({ key: name, rules }) {
+  return name.startsWith("standard") ? `${rules.players} players` : capital(name);
+}
+
+function drawSetup(form) {
+  const { offer } = setup;
+  const { rules } = offer;
+  const redraw = (changes) => Object.assign(setup, changes) && drawSetup(form);
+  const choice = (id, words, chosen, changes) => el("button", { type: "button", id, "aria-pressed": chosen, onclick: () => redraw(changes) }, words);
+  const field = (title, ...controls) => el("fieldset", null, el("legend", null, title), controls);
+  const seats = [...Array(rules.players).keys()];
+  if (setup.seat >= rules.players) setup.seat = null;
+  setup.opponents = seats.slice(1).map((_, place) => (offer.opponents.includes(setup.opponents[place]) ? setup.opponents[place] : offer.opponents[0]));
+  const opponent = (chosen, place) =>
+    el(
+      "select",
+      { id: `opponent-${place}`, "aria-label": `Opponent ${place + 1}`, onchange: (event) => (setup.opponents[place] = event.target.value) },
+      offer.opponents.map((name) => el("option", { value: name, selected: name === chosen }, name)),
+    );
+  const length = rules.rounds === 1 ? "a single round" : `played to ${rules.goal} points`;
+  current.rules = rules;
+  fill(
+    form,
+    el("h2", null, "New game"),
+    field(
+      "Rules",
+      el("div.choices", null, offers.map((other) => choice(`rules-${other.key}`, offerTitle(other), other === offer, { offer: other }))),
+      el("p.muted.fine", null, `${rules.players} players, ${counted(rules.rows, "row")}, ${counted(rules.hand_size, "card")} each, ${length}.`),
+    ),
+    field(
+      rules.players > 2 ? "Opponents" : "Opponent",
+      el("div.selects", null, setup.opponents.map(opponent)),
+      !offer.has_champion && el("p.muted.fine", null, "These rules have no champion."),
+      offer.opponents.includes("greedy") && el("p.muted.fine", null, "New to the game? Start against greedy."),
+    ),
+    field(
+      "Your seat",
+      el("div.choices", null, [null, ...seats].map((seat) => choice(`seat-${seat ?? "any"}`, seat ?? "Any", seat === setup.seat, { seat }))),
+      el("p.muted.fine", null, "Seat 0 starts the first round."),
+    ),
+    field("Your name in the record", el("input", { id: "name", "aria-label": "Your name in the record", maxlength: 40, placeholder: "human", value: setup.name, oninput: (event) => (setup.name = event.target.value) })),
+    el("button.primary.wide", { id: "start" }, "Deal"),
+  );
+}
+
+async function startGame(event) {
+  event.preventDefault();
+  const button = document.getElementById("start");
+  button.disabled = true;
+  try {
+    const state = await ask("games", { rules: setup.offer.key, seat: setup.seat, opponents: setup.opponents, name: setup.name });
+    history.pushState(null, "", `#game=${state.id}`);
+    complain();
+    showGame(state, true);
+  } catch (error) {
+    complain(error.message);
+    button.disabled = false;
+  }
+}
+
+/** `game` counts from 0, as `donburiko replay --game` does. */
+async function openRecord(file, game = 0) {
+  const from = current;
+  try {
+    if (file.size > given.menu.max_upload) throw new Error(`the file is larger than the limit of ${given.menu.max_upload >> 20} MB`);
+    const review = await ask(`reviews?game=${game}`, file);
+    if (current !== from) return;
+    const choose = (event) => event.target.reportValidity() && openRecord(file, event.target.valueAsNumber);
+    const number = el("input", { id: "game-number", type: "number", required: true, min: 0, max: review.games - 1, value: game, onchange: choose });
+    const picker = review.games > 1 && el("label", null, "Game ", number, ` of 0 to ${review.games - 1}`);
+    if (location.hash !== "#record") history.pushState(null, "", "#record");
+    complain();
+    showReview(review, el("section.panel.tools", null, el("bdi", null, file.name), picker));
+  } catch (error) {
+    complain(error.message);
+  }
+}
+
+function showLobby() {
+  const form = el("form.panel.setup", { onsubmit: startGame });
+  const chosen = ({ target }) => target.files.length && openRecord(target.files[0]).finally(() => (target.value = ""));
+  const picker = el("input", { id: "record", type: "file", hidden: true, onchange: chosen });
+  const earlier = rememberedGames().map((game) =>
+    el("li", null, el("a", { href: `#${game.is_over ? "review" : "game"}=${game.id}` }, el("span", null, el("b", null, game.state), " against ", el("bdi", null, game.against)), el("span.go", null, game.is_over ? "Review" : "Go on"))),
+  );
+  const pitch = el(
+    "section.pitch",
+    null,
+    el("div.fan", { "aria-hidden": "true" }, ["3", "-2", null, "L", "1/5"].map((label) => drawCard(label))),
+    el("h2", null, "Make six. Don't get fooled."),
+    el("p", null, "A bluffing game of acorns, ponds and loaches. Build rows of cards, take one that totals 6, and end with the most points."),
+  );
+  const brief = el("section.brief", null, el("h3", null, "On your turn, do one of these"), drawMoves(setup.offer.rules), drawPayouts(), el("button", { onclick: openGuide }, "All the rules"));
+  const records = el(
+    "section.panel.records",
+    null,
+    el("h3", null, "Your games"),
+    earlier.length ? el("ul.earlier", null, earlier) : el("p.muted", null, "None yet. They will be listed here, to go on with or to review."),
+    el("button", { onclick: () => picker.click() }, "Open a record\u2026"),
+    picker,
+  );
+  enter({}, el("div.lobby", null, el("div", null, pitch, brief), el("div", null, form, records)));
+  drawSetup(form);
+}

@@ -1,0 +1,1 @@
+showReview(given.review);

@@ -1,0 +1,56 @@
+"""Servers for tests: one on a thread of this process, and the real command."""
+
+import contextlib
+import signal
+import socket
+import subprocess
+import threading
+
+import httpx
+import uvicorn
+
+from donburiko_experiments.web.app import make_app
+from donburiko_experiments.web.lounge import Lounge
+from donburiko_experiments.web.menu import menu
+from donburiko_experiments.web.store import Store
+from tests.helpers import COMMAND
+
+PATIENCE = 300  # seconds: a first move may compile, on a busy machine
+
+
+def client_of(address):
+    return httpx.Client(base_url=address, timeout=PATIENCE, trust_env=False, verify=False)
+
+
+@contextlib.contextmanager
+def serving(folder, opponents, variants, seed=None):
+    """Yields a client of a server on 127.0.0.1."""
+    with socket.create_server(("127.0.0.1", 0)) as listener, contextlib.closing(Store(folder)) as store:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        app = make_app(Lounge(menu(opponents, variants, seed), store, seed))
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="off", ws="none"))
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            with client_of(address) as client:
+                client.get("/api/menu")
+                yield client
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@contextlib.contextmanager
+def command(*arguments):
+    """Yields `donburiko serve` as a process, and its address."""
+    with subprocess.Popen(
+        [*COMMAND, "serve", "--port", "0", *map(str, arguments)],
+        stdout=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits it as ignored
+    ) as process:
+        try:
+            yield process, process.stdout.readline().split()[1]
+        finally:
+            process.kill()

@@ -1,0 +1,119 @@
+import io
+import json
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from donburiko_agents import load
+from donburiko_env import GameRecord, Rules, action_number, write_records
+from donburiko_env.render.frames import frames
+from donburiko_experiments import bluffing
+from donburiko_experiments.replays import export
+from donburiko_experiments.replays.export import replay_gif, replay_html
+from donburiko_experiments.replays.highlight import highlight
+from donburiko_experiments.replays.marks import bluffs_in
+from tests.helpers import donburiko, finished, played
+
+MINI = Rules.preset("mini")
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def mini(deck, *moves, agents=None):
+    return GameRecord.from_game(played(MINI, deck, *moves), agents)
+
+
+def review_in(page):
+    return json.loads(re.search(r'id="given">(.*?)</script>', page)[1])["review"]
+
+
+def test_the_marks_are_those_of_the_bluffing_analysis():
+    record = GameRecord.from_game(finished(Rules(players=3, rounds=4), 0))
+    table, told = bluffing([record]).decisions, list(frames(record))
+    expected = {move: kind for move, kind in enumerate(table["bluff"]) if kind in ("bait", "stash")}
+    found = {told[bluff.frame].moves - 1: bluff for bluff in bluffs_in(record, told)}
+    assert {move: bluff.kind for move, bluff in found.items()} == expected
+    assert set(expected.values()) == {"bait", "stash"}
+    assert all((b.showdown and b.showdown.player) == table["taker"][move] for move, b in found.items())
+
+
+@pytest.mark.parametrize(
+    ("moves", "fooled", "words"),
+    [
+        (["down 5 a", "take a"], (1,), "Player 0 hid 5 on row a as a bait. You took the bait and paid 3 points."),
+        (["down 5 a", "up 3 b", "take b"], (), "The row was never totalled."),
+        (["down 2 a", "up 3 b", "take a"], (1,), "as a stash, then took the row and gained 6 points."),
+        (["down 2 a", "take a"], (), "You stole it and gained 6 points."),
+        (["down 5 a", "up 3 b", "take a"], (), "as a bait, then took the row and paid 3 points."),
+    ],
+)
+def test_who_was_bluffed(moves, fooled, words):
+    record = mini("4 1 5 2 3 L", *moves)
+    (bluff,) = bluffs_in(record, list(frames(record)))
+    assert bluff.fooled == fooled
+    assert bluff.in_words(you=1).endswith(words)
+
+
+def test_a_seats_exports_hold_nothing_that_it_never_saw():
+    bait = mini("4 1 5 2 3 L", "down 5 a", "up 3 b", "take b", agents=["random", "bluffer"])
+    stash = mini("4 1 2 -2 3 L", "down 2 a", "up 3 b", "take b", agents=["random", "bluffer"])
+    for export_as in (replay_html, replay_gif):
+        assert export_as(bait, 1) == export_as(stash, 1)
+        assert export_as(bait, "public") == export_as(stash, "public")
+        assert export_as(bait, 0) != export_as(stash, 0)
+    assert replay_html(bait) != replay_html(stash)
+
+
+def test_a_page_has_the_agents_probabilities_and_never_loads_a_name():
+    Path("trap.py").write_text("open('sprung', 'w').close()")
+    record = mini("4 1 5 2 3 L", "down 5 a", "take a", agents=["bluffer", "trap:make"])
+    write_records("games.jsonl", [record])
+    assert donburiko("replay", "games.jsonl", "--html", "page.html").status == 0
+    choices = review_in(Path("page.html").read_text(encoding="utf-8"))["choices"]
+    seen = next(record.positions()).observe(0)
+    (policy,) = load("bluffer", MINI).policy(seen["observation"][None], seen["action_mask"][None])
+    odds = {action_number(action): chance for action, chance in choices["1"]["odds"].items()}
+    assert odds == pytest.approx({action: chance for action, chance in enumerate(policy) if chance}, abs=1e-4)
+    assert choices["2"] == {"made": "take a", "odds": None}
+    assert not Path("sprung").exists()
+    assert "trap" not in sys.modules
+
+
+def test_replay_writes_a_gif_of_the_chosen_game_and_overwrites_only_when_told():
+    write_records("games.jsonl", [mini("4 1 5 2"), mini("4 1 5 2", "down 5 a", "take a")])
+    assert "game 0 of 2" in donburiko("replay", "games.jsonl", "--gif", "new/a.gif").err
+    first = Path("new/a.gif").read_bytes()
+    for arguments, cause in [
+        ("--gif new/a.gif", "--force"),
+        ("--gif new", "is a folder"),
+        ("--html games.jsonl --force", "different files"),
+        ("--html b.html --seat 2", "--seat must"),
+    ]:
+        run = donburiko("replay", "games.jsonl", *arguments.split())
+        assert (run.status, cause in run.err, Path("new/a.gif").read_bytes()) == (1, True, first)
+    donburiko("replay", "games.jsonl", "--game", 1, "--gif", "new/a.gif", "--force")
+    with Image.open("new/a.gif") as animation:
+        assert animation.n_frames == 4  # the deal, the bait's back, its face, and the showdown
+
+
+def test_too_long_a_gif_is_refused(monkeypatch):
+    monkeypatch.setattr(export, "MAX_GIF_FRAMES", 2)
+    with pytest.raises(ValueError, match="HTML replay"):
+        replay_gif(mini("4 1 5 2", "down 5 a", "take a"))
+
+
+def test_highlight_finds_a_bait_that_cost_its_taker():
+    run = donburiko("highlight", "bluffer", "--rules", "duel", "--games", 60, "--seed", 2, "--json")
+    found = highlight("bluffer", "duel", 60, 2)
+    assert json.loads(run.out) == found.to_dict()
+    assert (found.bluff.kind, found.bluff.showdown.change < 0) == ("bait", True)
+    assert found.bluff.showdown.player != found.bluff.player
+    assert Image.open(io.BytesIO(Path("bluff.gif").read_bytes())).n_frames >= 4
+    with pytest.raises(ValueError, match="nobody fell for a bait of honest"):
+        highlight("honest", MINI, 20)
