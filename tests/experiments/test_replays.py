@@ -60,6 +60,12 @@ def test_who_was_bluffed(moves, fooled, words):
     assert bluff.in_words(you=1).endswith(words)
 
 
+def test_a_bait_that_still_paid_its_taker_fooled_nobody():
+    record = mini("3 1 -2 2 4 5", "down -2 a", "take a")
+    (bluff,) = bluffs_in(record, list(frames(record)))
+    assert (bluff.kind, bluff.showdown.player, bluff.showdown.change, bluff.fooled) == ("bait", 1, 1, ())
+
+
 def test_a_seats_exports_hold_nothing_that_it_never_saw():
     bait = mini("4 1 5 2 3 L", "down 5 a", "up 3 b", "take b", agents=["random", "bluffer"])
     stash = mini("4 1 2 -2 3 L", "down 2 a", "up 3 b", "take b", agents=["random", "bluffer"])

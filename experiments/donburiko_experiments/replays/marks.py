@@ -36,7 +36,8 @@ class Bluff:
         if self.showdown is None:
             return f"{hiding}. The row was never totalled."
         change, taker = self.showdown.change, who(self.showdown.player, you).capitalize()
-        paid = f"{'paid' if change < 0 else 'gained'} {counted(abs(change), 'point') if change else 'nothing'}"
+        verb = "paid" if payout(self.showdown.total) < 0 else "gained"
+        paid = f"{verb} {counted(abs(change), 'point') if change else 'nothing'}"
         if self.showdown.player == self.player:
             return f"{hiding}, then took the row and {paid}."
         return f"{hiding}. {taker} {'took the bait' if self.kind == 'bait' else 'stole it'} and {paid}."
@@ -82,7 +83,7 @@ def _showdown(frames: Sequence[Frame], played: int, row: str) -> tuple[int, Show
 
 
 def _fooled(kind: str, play: Play, place: int, since: Sequence[Frame], showdown: Showdown) -> tuple[int, ...]:
-    """Whoever took a bait to their cost, or had a turn and left a stash for its owner to profit by."""
+    """Whoever took a row that a bait had spoilt, or had a turn and left a stash for its owner to profit by."""
     if kind == "stash":
         if showdown.player != play.player or showdown.change <= 0:
             return ()
@@ -90,4 +91,4 @@ def _fooled(kind: str, play: Play, place: int, since: Sequence[Frame], showdown:
         return tuple(sorted(movers - {play.player}))
     rest = [str(card.label) for index, card in enumerate(_row(since[-1].scene, play.row).cards) if index != place]
     without = max(payout(total_of(rest, fives)) for fives in range(rest.count(LABELS[WILD]) + 1))
-    return (showdown.player,) if showdown.player != play.player and payout(showdown.total) < without else ()
+    return (showdown.player,) if showdown.player != play.player and payout(showdown.total) < min(without, 1) else ()

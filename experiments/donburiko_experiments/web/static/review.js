@@ -32,6 +32,7 @@ function showReview(review, tools = null) {
   const counter = el("span.counter");
   const back = el("button", { id: "back", onclick: () => go(index - 1) }, "\u2190 Back");
   const next = el("button.primary", { id: "forward", onclick: () => go(index + 1) }, "Next \u2192");
+  switcher.hidden = views.length === 1;
   thinking.id = "thinking";
   bluffs.id = "bluffs";
 
@@ -51,7 +52,7 @@ function showReview(review, tools = null) {
 
   function look(from) {
     view = from;
-    const title = (name) => ({ all: "All cards", public: "Onlooker" })[name] ?? capital(who(Number(name), you));
+    const title = (name) => ({ all: "All cards", public: "Onlooker" })[name] ?? (Number(name) === you ? "You" : el("span", null, "P", el("span.roomy", null, "layer "), name));
     const button = (name) => el("button", { id: `view-${name}`, "aria-pressed": name === view, onclick: () => look(name) }, title(name));
     fill(switcher, el("span", null, "View"), views.map(button));
     fill(bluffs, drawBluffs());
@@ -96,7 +97,7 @@ function showReview(review, tools = null) {
     return to !== undefined || name === "v";
   }
 
-  const keys = el("p.keys", null, el("span", null, key("\u2190"), key("\u2192"), " step"), el("span", null, key("Home"), key("End"), " jump"), el("span", null, key("V"), " view"));
+  const keys = el("p.keys", null, el("span", null, key("\u2190"), key("\u2192"), " step"), el("span", null, key("Home"), key("End"), " jump"), views.length > 1 && el("span", null, key("V"), " view"));
   const dock = el("section.dock", null, caption, el("div.stepper", null, back, slider, counter, next));
   enter({ rules, press }, el("div.layout.review", null, el("div.main", null, switcher, board, dock), el("aside", null, tools, thinking, bluffs, keys)));
   look(view);
