@@ -8,7 +8,7 @@ import subprocess
 import sys
 from importlib import metadata
 from types import ModuleType
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 
 class MissingExtraError(ModuleNotFoundError):
@@ -39,7 +39,8 @@ def _pip_arguments(origin: dict, extra: str) -> list[str]:
     from urllib.request import url2pathname  # slow to import, and seldom needed
 
     if "vcs_info" in origin:
-        return [f"donburiko[{extra}] @ {origin['vcs_info']['vcs']}+{origin['url']}@{origin['vcs_info']['commit_id']}"]
+        vcs, address = origin["vcs_info"], quote(origin["url"], safe="%/:@")  # pip stores it with its spaces
+        return [f"donburiko[{extra}] @ {vcs['vcs']}+{address}@{vcs['commit_id']}"]
     url = urlsplit(origin["url"])
     if url.scheme != "file":
         return [f"donburiko[{extra}] @ {origin['url']}"]

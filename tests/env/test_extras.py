@@ -16,7 +16,10 @@ from donburiko_env import extras
         ({"url": "file:///my%20caf%C3%A9", "dir_info": {"editable": True}}, ["--editable", "/my caf\u00e9[web]"]),
         ({"url": "file:///dist/d.whl", "archive_info": {}}, ["/dist/d.whl[web]"]),
         ({"url": "https://example.org/d.whl", "archive_info": {}}, ["donburiko[web] @ https://example.org/d.whl"]),
-        ({"url": "file:///d", "vcs_info": {"vcs": "git", "commit_id": "abc"}}, ["donburiko[web] @ git+file:///d@abc"]),
+        (
+            {"url": "file:///d e", "vcs_info": {"vcs": "git", "commit_id": "f"}},
+            ["donburiko[web] @ git+file:///d%20e@f"],
+        ),
         (None, [".[web]"]),
     ],
 )
