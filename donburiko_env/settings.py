@@ -1,6 +1,7 @@
 """Files of settings, in TOML or JSON: rules, and the configs of experiments."""
 
 import contextlib
+import copy
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -21,7 +22,7 @@ class Settings:
     """A file's top-level `values`, with a way to blame a line for what is wrong with them."""
 
     def __init__(self, path: PathLike, keys: Iterable[str]) -> None:
-        self.path = Path(path)
+        self.path, self._first_line = Path(path), 1
         self._text = read_text(path, MAX_SETTINGS_BYTES)
         with self.blame():
             is_json = self._text.lstrip().startswith("{") or self.path.suffix.lower() == ".json"
@@ -32,6 +33,12 @@ class Settings:
             check_version(next((value for key, value in table.items() if plain(key) == "version"), VERSION), VERSION)
             self.values = known_keys(table, ("version", *keys), "the file")
             self.values.pop("version", None)
+
+    def from_table(self, name: str) -> "Settings":
+        """The same file, but a key that many tables have is blamed where the table `name` has it."""
+        later = copy.copy(self)
+        later._first_line = self._find(_key_pattern(name)) or 1
+        return later
 
     @contextlib.contextmanager
     def blame(self, key: str = "", text: str = "") -> Iterator[None]:
@@ -51,7 +58,8 @@ class Settings:
             raise ValueError(f"{self.path}{f', line {line}' if line else ''}: {error}") from None
 
     def _find(self, pattern: str) -> int | None:
-        for number, line in enumerate(self._text.split("\n"), 1):
+        lines = list(enumerate(self._text.split("\n"), 1))
+        for number, line in lines[self._first_line - 1 :] + lines:
             if not line.lstrip().startswith("#") and re.search(pattern, line, re.IGNORECASE):
                 return number
         return None

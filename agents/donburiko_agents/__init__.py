@@ -12,8 +12,10 @@ from donburiko_agents.network import Network
 from donburiko_agents.no_hiding import without_hiding
 from donburiko_agents.play import play_games
 from donburiko_agents.policy import PolicyAgent, PolicyError
+from donburiko_agents.recipe import Recipe, read_recipe
 from donburiko_agents.registry import load
 from donburiko_agents.replies import parse_reply
+from donburiko_agents.row_network import RowNetwork
 from donburiko_agents.seat_env import SeatEnv
 from donburiko_agents.seat_vector_env import SeatVectorEnv
 from donburiko_agents.solver.exploit import Exploitability, exploitability
@@ -29,6 +31,8 @@ __all__ = [
     "Network",
     "PolicyAgent",
     "PolicyError",
+    "Recipe",
+    "RowNetwork",
     "SeatEnv",
     "SeatVectorEnv",
     "Solution",
@@ -40,6 +44,7 @@ __all__ = [
     "load",
     "parse_reply",
     "play_games",
+    "read_recipe",
     "solve",
     "without_hiding",
 ]

@@ -2,11 +2,15 @@
 
 from donburiko_experiments.bluffs.analysis import Bluffing, bluffing
 from donburiko_experiments.exploiter import Exploiter, learn_exploiter
+from donburiko_experiments.replays.export import replay_gif, replay_html
+from donburiko_experiments.replays.highlight import highlight
+from donburiko_experiments.sittings.terminal import play
 from donburiko_experiments.sweeps import SweepResult, sweep
 from donburiko_experiments.tournaments.chunks import TournamentError
 from donburiko_experiments.tournaments.config import read_config
 from donburiko_experiments.tournaments.result import TournamentResult
 from donburiko_experiments.tournaments.run import tournament
+from donburiko_experiments.web.server import serve
 
 __all__ = [
     "Bluffing",
@@ -15,8 +19,13 @@ __all__ = [
     "TournamentError",
     "TournamentResult",
     "bluffing",
+    "highlight",
     "learn_exploiter",
+    "play",
     "read_config",
+    "replay_gif",
+    "replay_html",
+    "serve",
     "sweep",
     "tournament",
 ]

@@ -132,13 +132,15 @@ def read_sweep(path: PathLike) -> tuple[dict[str, dict[str, Any]], dict[str, lis
         tables = values.get("variants", {"recipe": {}})
         if not isinstance(tables, dict) or not 1 <= len(tables) * len(seeds) <= MAX_RUNS:
             raise ValueError(f"variants must be tables, such as [variants.wide], that make 1 to {MAX_RUNS} runs")
-    runs, variants = {}, {}
+    runs: dict[str, dict[str, Any]] = {}
+    variants: dict[str, list[str]] = {}
     for name, table in tables.items():
-        with settings.blame(name):
+        here = settings.from_table(name)
+        with here.blame(name):
             if not _NAME.fullmatch(name) or name.lower() in map(str.lower, variants):
                 raise ValueError(f"a variant needs a name of its own, in letters, digits, spaces and + . - _: {name!r}")
             own = known_keys(table, recipe.KEYS, f"the variant {name}")
-        arguments = {"steps": recipe.Recipe.steps} | recipe.arguments(settings, shared | own)
+        arguments = {"steps": recipe.Recipe.steps} | recipe.arguments(here, shared | own)
         variants[name] = [f"{name}-{seed}" for seed in seeds]
         runs |= {run: arguments | {"seed": seed} for run, seed in zip(variants[name], seeds, strict=True)}
     against = written_agents(settings, "against", rules) if values.get("against") else {}

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from donburiko_agents.recipe import Recipe
 from donburiko_agents.tensor_files import blame_file, check_format, check_version, read_tensors, write_tensors
 from donburiko_agents.training.self_play import SelfPlayPPO
 from donburiko_env.files import check_same
@@ -31,7 +32,7 @@ def restore(folder: Path, model: SelfPlayPPO, asked: dict[str, Any]) -> dict[str
     header, tensors = read_tensors(path)
     check_format(path, header, FORMAT, VERSION)
     check_version(path, header, "observation_version", OBSERVATION_VERSION)
-    check_same(header.get("asked", {}), asked, folder)
+    check_same(Recipe().to_dict() | header.get("asked", {}), asked, folder)  # a run may be older than a setting
     with blame_file(path):
         parts = _parts(tensors, header["scalars"], model.device)
         try:
