@@ -39,7 +39,8 @@ def _pip_arguments(origin: dict, extra: str) -> list[str]:
     from urllib.request import url2pathname  # slow to import, and seldom needed
 
     if "vcs_info" in origin:
-        vcs, address = origin["vcs_info"], quote(origin["url"], safe="%/:@")  # pip stores it with its spaces
+        # Pip stores the address with its spaces, and older versions refuse one with no host.
+        vcs, address = origin["vcs_info"], quote(origin["url"], safe="%/:@").replace("file:///", "file://localhost/")
         return [f"donburiko[{extra}] @ {vcs['vcs']}+{address}@{vcs['commit_id']}"]
     url = urlsplit(origin["url"])
     if url.scheme != "file":

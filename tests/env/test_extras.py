@@ -18,7 +18,7 @@ from donburiko_env import extras
         ({"url": "https://example.org/d.whl", "archive_info": {}}, ["donburiko[web] @ https://example.org/d.whl"]),
         (
             {"url": "file:///d e", "vcs_info": {"vcs": "git", "commit_id": "f"}},
-            ["donburiko[web] @ git+file:///d%20e@f"],
+            ["donburiko[web] @ git+file://localhost/d%20e@f"],
         ),
         (None, [".[web]"]),
     ],
