@@ -50,7 +50,7 @@ notebooks: .venv/.dev
 	$(BIN)/python -m tests.notebooks
 
 # Adds new public names to the list that the tests hold every later version to.
-api: .venv/.dev
+api: .venv/.all
 	$(BIN)/python -m tests.public_api
 
 speed: .venv/.all
