@@ -9,6 +9,7 @@ import numpy as np
 
 from donburiko_agents import Network
 from donburiko_agents.features import NUM_FEATURES
+from donburiko_agents.row_network import RowNetwork, layer_sizes
 from donburiko_env import BatchEnv, Game, Rules
 from donburiko_env.cards import FULL_DECK
 
@@ -74,6 +75,13 @@ def some_network(rules, seed=0):
     draw = np.random.default_rng(seed)
     shapes = [(16, NUM_FEATURES), (79, 16)]
     return Network([(draw.normal(0, 0.3, shape), draw.normal(0, 0.3, shape[0])) for shape in shapes], rules)
+
+
+def some_row_network(rules, seed=0):
+    draw = np.random.default_rng(seed)
+    shapes = {f"{name}.weight": shape[::-1] for name, shape in layer_sizes(16).items()}
+    shapes |= {f"{name}.bias": shape[1] for name, shape in layer_sizes(16).items()}
+    return RowNetwork({name: draw.normal(0, 0.2, shape) for name, shape in shapes.items()}, rules)
 
 
 class Run(NamedTuple):

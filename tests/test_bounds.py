@@ -13,19 +13,23 @@ from donburiko_agents import exploitability, solve
 from donburiko_env import Game
 from donburiko_experiments import tournament
 from tests.agents.test_solver import VARIANTS
-from tests.helpers import PRESETS, random_rules, situations, some_network
+from tests.helpers import PRESETS, random_rules, situations, some_network, some_row_network
 
 
 def exercise_every_kernel():
+    from donburiko_agents import train
+
     draw = np.random.default_rng(0)
     for rules in [*PRESETS, *map(random_rules, range(40))]:
-        for agents in (["bluffer:1", "random"], ["honest", "greedy", some_network(rules)]):
+        for agents in (["bluffer:1", "random", some_row_network(rules)], ["honest", "greedy", some_network(rules)]):
             tournament(agents, rules, 1500 if rules in PRESETS else 150)
         tournament(["search:60", "random"], rules, 30)
         for observation in situations(rules, 16)[0]:
             observation[draw.integers(75, size=2)] = draw.integers(-1, 12, 2)
             with contextlib.suppress(ValueError):
                 Game.sample(rules, observation)
+    for rules in map(random_rules, range(20)):
+        train(rules, 1000, rollout=256, width=8, oversample=1 + rules.rows % 2)
     for rules in VARIANTS:
         exploitability(solve(rules, target=0.05).agent, rules, best_response=True)
 

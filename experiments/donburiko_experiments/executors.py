@@ -46,6 +46,7 @@ def open_executor(workers: int | None, ray: str | None, executor: Executor | Non
         import loky
 
         pool = loky.ProcessPoolExecutor(workers, initializer=_end_with, initargs=(os.getpid(),), env=_ONE_THREAD)
+        pool.drops_its_tasks = True  # and trips over any that were cancelled
         try:
             yield pool
         finally:
@@ -101,7 +102,7 @@ def in_order(
     except BrokenExecutor as error:
         raise ValueError("a worker died, perhaps for want of memory; a run with a folder can be resumed") from error
     finally:
-        for future in running:
+        for future in () if hasattr(executor, "drops_its_tasks") else running:
             future.cancel()
 
 

@@ -49,7 +49,7 @@ def test_train_writes_weights_that_a_tournament_plays():
         "train", "--rules", "micro", "--opponents", "greedy,random", "--steps", 1, "--out", "my run", "--json"
     )
     assert json.loads(run.out)["sha256"] == load("my run/agent.safetensors", "micro").sha256
-    assert json.loads(run.out)["opponents"] == ["greedy", "random"]
+    assert json.loads(run.out)["recipe"]["opponents"] == ["greedy", "random"]
     assert "my run" in donburiko("tournament", "my run", "random", "--rules", "micro").out
 
 
@@ -100,6 +100,19 @@ def test_replay():
         ("train --steps 0", "steps must"),
         ("train --reward points", "unknown reward"),
         ("train --opponents nobody", "unknown agent"),
+        ("train --set entrpy=1", "did you mean 'entropy'"),
+        ("train --set entropy=high", "entropy must"),
+        ("train --set policy=json:loads", "subclass of"),
+        ("train --set start=honest", "start must"),
+        ("train --device tpu", "can't use the device 'tpu'"),
+        ("train --resume", "--resume needs --out"),
+        ("train --resume --out new", "has no checkpoint"),
+        ("train --workers 2", "--sweep"),
+        ("train --sweep file", "file, line 1"),
+        ("train --config file", "file, line 1"),
+        ("exploit honest --steps 5", "goes with --learn"),
+        ("exploit nobody --learn --out new", "unknown agent"),
+        ("tournament champion --rules small", "no champion"),
         ("replay file", "file, line 1"),
         ("solve --rules duel", "1 round"),
         ("solve --resume", "resume needs out"),

@@ -36,8 +36,8 @@ def test_names_stay_text_in_every_spreadsheet(run):
     assert len(sheets) == 5
     for rows in sheets.values():
         assert {"'=1+1", "'" + NAMES[4], NAMES[0]} <= {row["agent"] for row in rows}
-    row = next(row for row in sheets["standings.csv"] if row["agent"] == "a_b%")
-    assert float(row["margin"]) == run[0].to_dict()["agents"]["a_b%"]["margin"] < 0
+    row = next(row for row in sheets["standings.csv"] if row["agent"] == "'" + NAMES[4])
+    assert float(row["margin"]) == run[0].to_dict()["agents"][NAMES[4]]["margin"] < 0
     assert json.loads(row["rules"]) == run[0].to_dict()["rules"]
 
 

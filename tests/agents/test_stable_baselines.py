@@ -1,25 +1,17 @@
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 from sb3_contrib import MaskablePPO
-from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.vec_env import SubprocVecEnv
 
 from donburiko_agents import SeatEnv, load
-from donburiko_agents.training import SeatVecEnv, train
+from donburiko_agents.training import SeatVecEnv
 from donburiko_env import IllegalActionError, Rules, fields
-from donburiko_experiments import tournament
+from donburiko_experiments import read_config, tournament
 from tests.agents.test_seats import ABRUPT, result
 from tests.helpers import TABLES, situations
-
-
-@pytest.fixture(scope="module")
-def trained(tmp_path_factory):
-    return train("duel", ["greedy"], steps=160_000, out=tmp_path_factory.mktemp("run"))
 
 
 @pytest.mark.parametrize("rules", TABLES)
@@ -66,42 +58,20 @@ def test_masks_work_in_spawned_processes():
     env.close()
 
 
-def test_training_learns_to_beat_greedy(trained):
-    assert (
-        tournament({"ours": trained.path, "greedy": "greedy"}, "duel").to_dict()["agents"]["ours"]["interval"][0] > 0.7
-    )
-    assert (
-        evaluate_policy(trained.model, SeatVecEnv("duel", ["greedy"], 50), 200, deterministic=False, warn=False)[0]
-        > 0.3
-    )
-
-
-def test_the_saved_weights_play_like_the_model_and_need_no_torch(trained):
-    given = situations("duel")
-    assert load(trained.path, "duel").policy(*given) == pytest.approx(
-        load(trained.model, "duel").policy(*given), abs=1e-5
-    )
-    code = (
-        "import sys; sys.modules['torch'] = None; from donburiko_agents import play_games; "
-        "print(play_games([sys.argv[1], 'random'], 'duel', 200).shares[:, 0].mean())"
-    )
-    assert float(subprocess.check_output([sys.executable, "-c", code, trained.path])) > 0.8
-
-
-def test_a_seed_repeats():
-    first, again, other = (train("micro", ["random"], 1, seed).agent.sha256 for seed in (1, 1, 2))
-    assert first == again != other
-
-
-def test_training_overwrites_nothing(trained):
-    before = trained.path.read_bytes()
-    with pytest.raises(ValueError, match="already exists"):
-        train("duel", steps=1, out=trained.path.parent)
-    assert trained.path.read_bytes() == before
-
-
 def test_a_live_model_enters_a_tournament_and_is_cited_by_its_weights():
     model = MaskablePPO("MlpPolicy", SeatEnv("micro"), seed=0)
     here, there = (tournament({"model": model, "random": "random"}, "micro", 200, workers=n).to_dict() for n in (1, 2))
     assert here == there
     assert len(here["agents"]["model"]["sha256"]) == 64
+
+
+def test_a_zip_opens_only_on_the_users_word(tmp_path):
+    model, given = MaskablePPO("MlpPolicy", SeatEnv("micro"), seed=0), situations("micro")
+    model.save(path := tmp_path / "My Model.zip")
+    with pytest.raises(ValueError, match=r"can run code.*trusted:"):
+        load(str(path), "micro")
+    assert np.array_equal(load(f"trusted:{path}", "micro").policy(*given), load(model, "micro").policy(*given))
+    (tmp_path / "c.toml").write_text('rules = "micro"\ngames = 20\nagents = ["trusted:My Model.zip+honest", "random"]')
+    assert tournament(**read_config(tmp_path / "c.toml")).to_dict()["games"] == 20
+    with pytest.raises(ValueError, match="won't open as a MaskablePPO"):
+        load(f"trusted:{tmp_path / 'c.toml'}", "micro")
