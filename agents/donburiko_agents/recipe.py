@@ -24,7 +24,6 @@ _WHOLE = {
     "steps": (1, 10**12),
     "rollout": (64, 1 << 22),
     "batch_size": (16, 1 << 22),
-    "oversample": (1, 256),
     "epochs": (1, 100),
     "width": (8, 1024),
     "snapshots": (1, 100),
@@ -51,8 +50,6 @@ class Recipe:
         width: of the built-in policies' layers; some are twice as wide.
         secrets: show the critic of `rows` every hand and hidden card.
         rollout: about how many decisions each update learns from.
-        oversample: play this many times as much, and give each decision the mean advantage of all like it. In a small
-            game, whose situations recur, that costs little and removes most noise. The critic then sees no secrets.
         batch_size: decisions in each step of the optimiser.
         epochs: passes over each rollout.
         optimizer: `muon` for the hidden matrices with Adam for the rest, or `adam`.
@@ -77,7 +74,6 @@ class Recipe:
     width: int = 48
     secrets: bool = True
     rollout: int = 8192
-    oversample: int = 1
     batch_size: int = 1024
     epochs: int = 1
     optimizer: str = "muon"

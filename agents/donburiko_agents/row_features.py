@@ -1,10 +1,11 @@
-"""What a `RowNetwork` is shown: the table as a whole, each row, and each move with the sums that follow from it."""
+"""Works out a `RowNetwork`'s features, each with the sums that follow from the observation and nothing more."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from donburiko_agents.reading import BEST_PAYOUT, READING, appraise, read, recount
+from donburiko_agents.row_layout import COLUMNS, LOWEST_TOTAL, MOVE, NEEDS, ROW, SIZES, TABLE, TOTALS
 from donburiko_agents.scripted.alone import list_subsets
 from donburiko_env.actions import FIVES, NUM_ACTIONS, PLACES, TAKE
 from donburiko_env.cards import KINDS, LOACH, NONE
@@ -12,76 +13,12 @@ from donburiko_env.compiler import Record, entry_point, kernel
 from donburiko_env.engine import next_player, starter
 from donburiko_env.observation import OBSERVATION
 from donburiko_env.primitives import as_record, count_bits
-from donburiko_env.rules import MAX_HAND, MAX_PLAYERS, MAX_ROW_LIMIT, MAX_ROWS, Rules
+from donburiko_env.rules import MAX_HAND, MAX_PLAYERS, MAX_ROWS, Rules
 from donburiko_env.scoring import DONBURIKO, TALLY, payout, row_total, tally_of, wild_acorns
 from donburiko_env.state import CHOOSING_FIVES, DOWN, MAX_TURNS, TOOK, UP, new_states
 
-FEATURES_VERSION = 1  # stored weights name it: a change here is a new version beside this one
-COLUMNS = NUM_ACTIONS + 1  # each move has two scores; the last column takes the second where there is no face down
-
-_NEEDS, _TOTALS, _LOWEST_TOTAL = 10, 12, -2
 _SUSPICION = 6.0  # for a second opinion of a row: that a rival's hidden card is this much likelier to have made a six
 _NO_ROW = -4.0  # the worth of a row that isn't there
-
-
-def layout(**shapes: Any) -> np.dtype:
-    return np.dtype([(name, "f4", shape) for name, shape in shapes.items()])
-
-
-TABLE = layout(
-    hand=(KINDS,),
-    unseen=(KINDS,),
-    own_hidden=(KINDS,),
-    rivals_shown=(KINDS,),
-    points=(MAX_PLAYERS,),
-    near_goal=(MAX_PLAYERS, 2),
-    within_reach=(MAX_PLAYERS,),  # of the goal, by playing every card and taking a six
-    broke=(MAX_PLAYERS,),
-    in_round=(MAX_PLAYERS,),
-    cards_left=(MAX_PLAYERS,),
-    starts_next=(MAX_PLAYERS,),
-    needs=(2, _NEEDS),  # ours, and the next rival's
-    hand_size=(2, MAX_HAND + 1),
-    rivals=(MAX_PLAYERS,),
-    lead=(),
-    bank=(2,),
-    last_round=(),
-    choosing_fives=(),
-    turns=(),
-)
-ROW = layout(
-    size=(MAX_ROW_LIMIT,),
-    total=(_TOTALS,),
-    stakes=(),
-    hidden=(2,),
-    hidden_by=(MAX_PLAYERS,),
-    last_player=(MAX_PLAYERS,),
-    latest=(2, 2),  # the last two turns were played on it, face up or down
-    loach=(),
-    ponds=(),
-    wilds=(),
-    open_total=(),
-    hidden_at=(),
-    judged=(6,),  # payout and chance of a six: by our count, on suspicion, and to an onlooker
-    finishers=(2,),  # in our hand, and unseen
-    wins=(2,),  # taking it would bring us to the goal, or the next rival
-)
-MOVE = layout(
-    kind=(KINDS,),
-    take=(),
-    fives=(),
-    pair=(),
-    fills=(),
-    total=(_TOTALS,),
-    judged=(6,),
-    looks_if_down=(2,),
-    finishers=(2,),
-    wins=(2,),
-    offered=(2,),  # the worths of the best two rows left to take
-    offered_six=(),
-    solo_gap=(),  # how far it falls short of the best plan, for the last player left
-)
-SIZES = {name: dtype.itemsize // 4 for name, dtype in {"table": TABLE, "row": ROW, "move": MOVE}.items()}
 
 _WORK = np.dtype(
     [
@@ -193,7 +130,7 @@ def _describe_table(rules: Record, observation: Record, reading: Record, work: R
     for side in range(2):
         player = side * work["rival"]
         work["needs"][side] = rules["goal"] - (observation["points"][player] if player or not side else most)
-        for step in range(_NEEDS):
+        for step in range(NEEDS):
             table["needs"][side, step] = work["needs"][side] <= step + 1
         if player or not side:
             table["hand_size"][side, reading["cards_left"][player]] = 1
@@ -254,7 +191,7 @@ def _judge(
 ) -> tuple[float, float]:
     """Describe a row with one more card face up, or as it is for NONE. Returns its worth and chance of a six."""
     tally, hidden, own = reading["tally"][row] + TALLY[kind], reading["hidden"][row], reading["own"]
-    features["total"][min(max(row_total(tally, 0) - _LOWEST_TOTAL, 0), _TOTALS - 1)] = 1
+    features["total"][min(max(row_total(tally, 0) - LOWEST_TOTAL, 0), TOTALS - 1)] = 1
     paid, six = appraise(own, tally, hidden, 1.0, tally)
     suspected = appraise(own, tally, hidden, _SUSPICION, reading["hidden_at"][row])
     looks = _looks(reading, row, kind, 0)
@@ -316,7 +253,7 @@ def _describe_move(
 @kernel
 def _describe_fives(observation: Record, work: Record, row: int, fives: int, move: Record) -> None:
     total = row_total(tally_of(observation["cards"][row]), fives)
-    move["fives"], move["total"][min(max(total - _LOWEST_TOTAL, 0), _TOTALS - 1)] = 1, 1
+    move["fives"], move["total"][min(max(total - LOWEST_TOTAL, 0), TOTALS - 1)] = 1, 1
     move["judged"][0], move["judged"][1] = payout(total) / 3, 2 * (total == DONBURIKO)
     move["wins"][0] = payout(total) >= work["needs"][0]
 

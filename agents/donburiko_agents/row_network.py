@@ -7,7 +7,8 @@ import numpy as np
 
 from donburiko_agents.network import Layer, TrainedAgent
 from donburiko_agents.policy import masked_softmax
-from donburiko_agents.row_features import COLUMNS, FEATURES_VERSION, SIZES, describe
+from donburiko_agents.row_features import describe
+from donburiko_agents.row_layout import COLUMNS, FEATURES_VERSION, SIZES
 from donburiko_env.actions import NUM_ACTIONS
 from donburiko_env.rules import RulesLike
 

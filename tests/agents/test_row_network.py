@@ -7,7 +7,8 @@ import pytest
 from donburiko_agents import load
 from donburiko_agents.champions import CHAMPIONS, FOLDER
 from donburiko_agents.recipe import Recipe, read_recipe
-from donburiko_agents.row_features import COLUMNS, MOVE, ROW, TABLE, describe
+from donburiko_agents.row_features import describe
+from donburiko_agents.row_layout import COLUMNS, MOVE, ROW, TABLE
 from donburiko_agents.row_network import RowNetwork
 from donburiko_env import BatchEnv, Game, Rules, action_number
 from donburiko_experiments import tournament

@@ -15,7 +15,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from donburiko_agents import exploitability, load, train
 from donburiko_agents.no_hiding import FACE_DOWN
 from donburiko_agents.recipe import Recipe
-from donburiko_agents.training import SeatVecEnv
+from donburiko_agents.training import Features, SeatVecEnv
 from donburiko_agents.training.pool import LEARNER, PAST, seating
 from donburiko_agents.training.repeats import distinct
 from donburiko_agents.training.rollout import Decisions, Rollout
@@ -155,6 +155,13 @@ def test_a_policy_of_ones_own_gets_its_arguments_and_can_be_read_back(tmp_path):
     assert train("micro", 600, resume=True, **settings).agent.sha256 == result.agent.sha256
 
 
+def test_features_of_ones_own_are_used_or_refused():
+    own = {"features_extractor_class": Features, "features_extractor_kwargs": {"rules": "micro"}}
+    assert type(train("micro", 1, policy="raw", policy_kwargs=own, **QUICK).model.policy.features_extractor) is Features
+    with pytest.raises(ValueError, match="no use for features_extractor_class"):
+        train("micro", 1, policy_kwargs=own)
+
+
 @pytest.mark.parametrize("policy", ["rows", "flat"])
 def test_a_run_can_start_from_an_agent(policy):
     first, given = train("micro", 600, policy=policy, **QUICK).agent, situations("micro")
@@ -166,7 +173,7 @@ def test_a_run_can_start_from_an_agent(policy):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_any_rules_train(seed):
-    assert train(random_rules(seed), 600, oversample=1 + seed % 2, **QUICK).steps >= 600
+    assert train(random_rules(seed), 600, **QUICK).steps >= 600
 
 
 def test_training_plays_none_of_a_tournaments_deals():

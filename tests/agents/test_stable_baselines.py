@@ -1,4 +1,3 @@
-
 import numpy as np
 import pytest
 from sb3_contrib import MaskablePPO

@@ -43,8 +43,6 @@ def policy_for(recipe: Recipe, rules: Rules) -> tuple[Any, dict[str, Any]]:
         "optimizer_class": MuonWithAdam if recipe.optimizer == "muon" else torch.optim.AdamW,
         "optimizer_kwargs": {"weight_decay": recipe.weight_decay},
     }
-    if recipe.policy == "rows":
-        return RowPolicy, settings | {"rules": rules, "width": recipe.width, "secrets": recipe.secrets}
     if recipe.policy == "flat":
         settings |= {"features_extractor_class": Features, "features_extractor_kwargs": {"rules": rules}}
     if recipe.policy in ("flat", "raw"):
@@ -52,7 +50,10 @@ def policy_for(recipe: Recipe, rules: Rules) -> tuple[Any, dict[str, Any]]:
             "net_arch": [2 * recipe.width] * 2,
             "activation_fn": torch.nn.ReLU,
         }
-    return _own_class(recipe.policy), settings
+    policy = RowPolicy if recipe.policy == "rows" else _own_class(recipe.policy)
+    if issubclass(policy, RowPolicy):
+        settings |= {"rules": rules, "width": recipe.width, "secrets": recipe.secrets}
+    return policy, settings
 
 
 def _own_class(policy: Any) -> type:

@@ -14,11 +14,6 @@ def distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return first[: _number(rows, np.full(2 << len(rows).bit_length(), -1, np.int32), first, which)], which
 
 
-def means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Each value replaced by the mean of its group's."""
-    return (np.bincount(groups, values)[groups] / np.bincount(groups)[groups]).astype(np.float32)
-
-
 def draw_from(chances: np.ndarray, which: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
     """An action for each of `which`, from that row of `chances`."""
     actions = np.empty(len(which), np.int64)

@@ -7,11 +7,6 @@ import numpy as np
 import torch
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
 
-from donburiko_agents.training.repeats import distinct, means
-from donburiko_env.actions import NUM_ACTIONS
-
-POWER = 0.5
-
 
 class Decisions(NamedTuple):
     """The learner's, at most one in each game."""
@@ -48,26 +43,13 @@ class Rollout:
         self.advantages = np.concatenate(advantages[::-1]).astype(np.float32)
         self.values = self.decisions.values
         self.returns = self.advantages + self.values
-        self.spread = float(self.advantages.std()) + 1e-6
-
-    def condense(self, size: int) -> None:
-        """Keep about `size` decisions, each with the mean of the estimates for its situation and action.
-
-        Rare situations are kept more often than their share, since a best response seeks them out.
-        """
-        situations = distinct(self.decisions.seen)[1]
-        alike = situations * NUM_ACTIONS + self.decisions.actions
-        advantages, returns = means(self.advantages, alike), means(self.returns, situations)
-        weights = np.bincount(situations)[situations] ** -POWER
-        kept = np.flatnonzero(self._random.random(len(self)) * weights.sum() < size * weights)
-        self.decisions = Decisions(*(part[kept] for part in self.decisions))
-        self.advantages, self.returns, self.values = advantages[kept], returns[kept], self.decisions.values
+        self.spread = float(self.advantages.std()) + 1e-6  # the policy learns from advantages in this unit
 
     def __len__(self) -> int:
         return len(self.values)
 
     def get(self, batch_size: int) -> Iterator[MaskableRolloutBufferSamples]:
-        """Shuffled batches. The last takes what is left over, so that none is too small to normalise."""
+        """Shuffled batches. The last takes what is left over, so that none is small and noisy."""
         made, order = self.decisions, self._random.permutation(len(self))
         arrays = (
             made.seen,

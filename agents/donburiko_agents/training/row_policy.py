@@ -9,7 +9,8 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import nn
 
 from donburiko_agents.policy import check_fit
-from donburiko_agents.row_features import COLUMNS, describe
+from donburiko_agents.row_features import describe
+from donburiko_agents.row_layout import COLUMNS
 from donburiko_agents.row_network import layer_sizes
 from donburiko_agents.training.secrets import NUM_SECRETS, secrets_of
 from donburiko_env.actions import NUM_ACTIONS
@@ -22,7 +23,9 @@ _BARRED = -1e8  # as in sb3-contrib: finite, so that a barred action adds nothin
 class RowPolicy(MaskableActorCriticPolicy):
     """It takes observations; or in training whole states, of which only the critic reads the secrets."""
 
-    def __init__(self, *spaces: Any, rules: Rules, width: int = 64, secrets: bool = True, **more: Any) -> None:
+    def __init__(self, *spaces: Any, rules: Rules, width: int = 48, secrets: bool = True, **more: Any) -> None:
+        for name in more.keys() & {"features_extractor_class", "net_arch", "activation_fn"}:
+            raise ValueError(f"the policy rows has no use for {name}: choose the policy raw, or flat")
         self.rules, self.width, self.sees_secrets = rules, width, secrets
         super().__init__(*spaces, **more)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from donburiko_agents.reading import BEST_PAYOUT
-from donburiko_agents.row_features import layout
+from donburiko_agents.row_layout import layout
 from donburiko_env.cards import HIDDEN, KINDS, NONE
 from donburiko_env.compiler import entry_point
 from donburiko_env.observation import FULL_STATE

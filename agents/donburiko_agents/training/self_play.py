@@ -114,12 +114,7 @@ class SelfPlayPPO(MaskablePPO):
         self._mix_rewards(table.batch, [rewards for _, rewards in plies])
         self.rollout_buffer = rollout = Rollout(plies, self.gae_lambda, random, self.device)  # type: ignore[assignment]
         self.logger.record("rollout/decisions_a_game", len(rollout) / self.games)
-        self.games = max(
-            _FEWEST_GAMES, self.games * self.recipe.rollout * self.recipe.oversample // max(len(rollout), 1)
-        )
-        self._played = len(rollout)
-        if self.recipe.oversample > 1:
-            rollout.condense(self.recipe.rollout)
+        self.games = max(_FEWEST_GAMES, self.games * self.recipe.rollout // max(len(rollout), 1))
         callback.on_rollout_end()
         return True
 
@@ -150,8 +145,7 @@ class SelfPlayPPO(MaskablePPO):
         if self.recipe.honest:
             masks[:, FACE_DOWN] = False
         # Only a policy that is known to keep secrets from its actor is shown them.
-        is_trusted = type(policy) is RowPolicy and self.recipe.oversample == 1
-        seen = batch.state(seats, games) if is_trusted else batch.observations.take(games, axis=0)
+        seen = batch.state(seats, games) if type(policy) is RowPolicy else batch.observations.take(games, axis=0)
         self.game_seconds += time.perf_counter() - started
         if not len(games):
             return Decisions(games, seats, seen, masks, np.zeros(0, np.int64), *np.zeros((2, 0), np.float32))
@@ -182,7 +176,7 @@ class SelfPlayPPO(MaskablePPO):
         self._check_finite()
         self.updates += 1
         self.entropy = -float(self.logger.name_to_value["train/entropy_loss"])
-        self._update_average(self._played)
+        self._update_average(len(self.rollout_buffer.values))
         if recipe.past_share and len(self.past) < min(recipe.snapshots, (recipe.snapshots + 1) * done // 1):
             self.past.append(copy_of(self.policy))
 
