@@ -85,8 +85,8 @@ class Curves:
         entropy.plot(steps, [point["entropy"] for point in points], ".-")
         entropy.set(title="Entropy of the policy, in nats", ylim=(0, None))
         for axes in rest:
-            axes.semilogy([point["steps"] for point in exact], [max(point["nash_conv"], 1e-9) for point in exact], ".-")
-            axes.set(title=f"Exact NashConv, in {UNITS[self.reward]}")
+            axes.plot([point["steps"] for point in exact], [point["nash_conv"] for point in exact], ".-")
+            axes.set(title="Exact NashConv", ylabel=UNITS[self.reward], ylim=(0, None))
         for axes in (strength, bluffs):
             axes.yaxis.set_major_formatter(PercentFormatter(1))
             axes.legend(fontsize=8)
