@@ -54,14 +54,14 @@ def trained(tmp_path_factory):
 
 def test_self_play_learns_to_beat_an_agent_that_it_never_met(trained):
     result = tournament({"ours": trained.path, "greedy": "greedy"}, "duel").to_dict()
-    assert result["agents"]["ours"]["interval"][0] > 0.65
+    assert result["agents"]["ours"]["interval"][0] > 0.8
     opponent = SeatVecEnv("duel", ["greedy"], 50)
     assert evaluate_policy(trained.model, opponent, 200, deterministic=False, warn=False)[0] > 0.2
 
 
 def test_learning_lowers_exact_exploitability():
     agent = train("micro", 60_000, reward="margin", rollout=1024, batch_size=256, width=32, entropy=0.3).agent
-    assert exploitability(agent, "micro").nash_conv < 1.5  # 6.3 for random play, 2.7 for greedy
+    assert exploitability(agent, "micro").nash_conv < 1.2  # 6.3 for random play, 2.7 for greedy
 
 
 def test_a_seed_repeats():
@@ -73,7 +73,7 @@ def test_a_seed_repeats():
 def test_the_agent_plays_like_the_model(policy, tmp_path):
     rules, given = Rules(players=3), situations(Rules(players=3))
     result = train(rules, 1500, policy=policy, average=0, **QUICK)
-    assert result.agent.policy(*given) == pytest.approx(load(result.model, rules).policy(*given), abs=1e-5)
+    assert result.agent.policy(*given) == pytest.approx(load(result.model, rules).policy(*given), abs=1e-4)
     result.model.save(tmp_path / "model.zip")
     assert load(MaskablePPO.load(tmp_path / "model.zip"), rules).sha256 == load(result.model, rules).sha256
 

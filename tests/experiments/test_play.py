@@ -3,8 +3,10 @@ import json
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 from donburiko_agents import AgentError
@@ -84,6 +86,11 @@ def test_ctrl_c_saves_and_exits_with_status_0():
         game.stdin.write(b"\xff\xfe not text\n")
         game.stdin.flush()
         assert any(b"is not a move" in line for line in game.stdout)
+        # Python loses a signal that comes just as `input` starts to wait, so let it get there.
+        assert game.stdout.read(len(b"Your move>")) == b"Your move>"
+        while psutil.Process(game.pid).status() == psutil.STATUS_RUNNING:
+            time.sleep(0.05)
+        time.sleep(0.5)
         game.send_signal(signal.SIGINT)
         assert (game.wait(120), game.stderr.read()) == (0, b"")
     assert len(read_records("runs/play-1/games.jsonl")[0].actions) == 1

@@ -69,7 +69,7 @@ def test_a_fault_in_a_sweep_is_named_before_any_training(tmp_path, text, cause):
 def test_a_learned_response_wins_most_of_what_the_exact_one_does_and_no_more(tmp_path):
     target = some_row_network("micro")
     result, exact = learn_exploiter(target, "micro", "margin", 100_000, out=tmp_path), exploitability(target, "micro")
-    assert len(result.candidates) == 4
+    assert len(result.candidates) == 6
     assert 0.8 * exact.exploitability < result.lower_bound[1][0] < exact.exploitability
     again = tournament({"saved": tmp_path, "target": target}, "micro", 20_000, versus=True).to_dict()
     assert again["agents"]["saved"]["margin"] == pytest.approx(result.lower_bound[0])

@@ -55,3 +55,7 @@ class Counter:
             return 1 + after if alone else -after
 
         return max(moves, key=score)
+
+
+def stasher(rules, seed):
+    return Counter(rules, eager=4, hides=True)

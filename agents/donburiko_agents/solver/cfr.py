@@ -1,6 +1,7 @@
 """Discounted CFR on one opening's tree, with the seats updated in turn.
 
-The discounts have exponents 1.5 for positive regrets, 0 for negative, and 2 for the average.
+The discounts have exponents 1.5 for positive regrets, 0 for negative, and 2 for the average. Predictive CFR+ needs
+more iterations on this game, and more time.
 """
 
 import numpy as np
