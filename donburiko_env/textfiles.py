@@ -123,3 +123,8 @@ def known_keys(table: Any, keys: Iterable[str], name: str) -> dict[str, Any]:
     return _without_repeats(
         [(one_of("key", key, keys), value) for key, value in zip(spelt, table.values(), strict=True)]
     )
+
+
+def json_text(content: dict[str, Any]) -> str:
+    """A result as it is printed and stored. NaN is refused, as other readers of JSON would refuse it."""
+    return json.dumps(content, indent=2, allow_nan=False) + "\n"

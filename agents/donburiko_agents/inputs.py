@@ -1,4 +1,4 @@
-"""The shipped networks' inputs, for networks of your own."""
+"""The inputs of `Network`, for networks of your own."""
 
 from typing import Any
 

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from donburiko_agents.wilson import wilson
+
 ALPHA = 0.05
 _NO_SPREAD = 1e-12  # a variance below this is rounding
 
@@ -54,8 +56,7 @@ def share_interval(share: float, variance: float, deals: int, alpha: float = ALP
     if deals < 2 or variance < _NO_SPREAD or not 0 < share < 1:
         return mean_interval(share, 0.0, deals, 0, 1, alpha)
     pull = t_quantile(deals - 1, alpha) ** 2 * variance / (deals * share * (1 - share))
-    half = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    return [float(np.clip((share + pull / 2 + sign * half) / (1 + pull), 0, 1)) for sign in (-1, 1)]
+    return wilson(share, pull)
 
 
 def p_value(mean: float, variance: float, deals: int, bound: float) -> float:

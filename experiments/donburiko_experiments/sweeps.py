@@ -15,7 +15,7 @@ from donburiko_agents import recipe
 from donburiko_env.checks import whole_number
 from donburiko_env.files import PathLike, check_same, new_folder, write_whole
 from donburiko_env.settings import Settings
-from donburiko_env.textfiles import known_keys
+from donburiko_env.textfiles import json_text, known_keys
 from donburiko_experiments.executors import open_executor
 from donburiko_experiments.output import terminal
 from donburiko_experiments.runs import Progress, train_all
@@ -102,7 +102,7 @@ def sweep(
         )
     result = SweepResult({name: summary for name, (_, summary) in trained.items()}, variants, played)
     if folder is not None:
-        write_whole(folder / "result.json", json.dumps(result.to_dict(), indent=2, allow_nan=False) + "\n")
+        write_whole(folder / "result.json", json_text(result.to_dict()))
     return result
 
 

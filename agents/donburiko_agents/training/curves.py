@@ -10,6 +10,7 @@ from donburiko_agents.decisions import BAIT, STASH, DecisionLog
 from donburiko_agents.play import play_games
 from donburiko_agents.solver.exploit import exploitability
 from donburiko_agents.solver.size import log_nodes
+from donburiko_agents.wilson import wilson
 from donburiko_env.actions import TAKE
 from donburiko_env.chance import TRAINING, streams
 from donburiko_env.rewards import UNITS
@@ -40,7 +41,7 @@ class Curves:
         cards = []
         for name in YARDSTICKS:
             share, own = self._play(agent, name, seating)
-            point["win_share"][name], point["interval"][name] = share, _wilson(share, GAMES)
+            point["win_share"][name], point["interval"][name] = share, wilson(share, _Z**2 / GAMES)
             cards.append(own["bluff"][own["action"] < TAKE])
         played = np.concatenate(cards)
         for key, bluff in (("bait_rate", BAIT), ("stash_rate", STASH)):
@@ -98,9 +99,3 @@ class Curves:
         picture = io.BytesIO()
         figure.savefig(picture, format="png")
         return picture.getvalue()
-
-
-def _wilson(share: float, games: int) -> list[float]:
-    pull = _Z**2 / games
-    half = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    return [float(np.clip((share + pull / 2 + sign * half) / (1 + pull), 0, 1)) for sign in (-1, 1)]

@@ -2,7 +2,6 @@
 
 import contextlib
 import importlib.metadata
-import json
 import os
 import platform
 import time
@@ -24,6 +23,7 @@ from donburiko_agents.training.curves import Curves
 from donburiko_agents.training.self_play import SelfPlayPPO
 from donburiko_env.extras import require
 from donburiko_env.files import PathLike, new_folder, remove_partials, write_whole
+from donburiko_env.textfiles import json_text
 
 CHECKPOINT_SECONDS = 30
 _PACKAGES = ("donburiko", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
@@ -51,6 +51,7 @@ class Keeper(BaseCallback):
             "start": _identity(model.start, config["start"]),
         }
         self.folder: Path | None = None
+        self.agent_path: Path | None = None  # once an agent has been written
         notes: dict[str, Any] = {"seconds": 0.0, "curves": [], "versions": []}
         if out is not None:
             require("tensorboard", "train")
@@ -63,11 +64,13 @@ class Keeper(BaseCallback):
         elif out is not None:
             self.folder = new_folder(out)
         self.seconds: float = notes["seconds"]  # of learning, without measuring and saving
-        self.versions = notes["versions"] + [versions(model)] * (versions(model) not in notes["versions"])
+        self.versions = notes["versions"]
+        if (now := versions(model)) not in self.versions:
+            self.versions.append(now)
         self.curves = Curves(model.rules, recipe.reward, recipe.steps, model.run_seed, notes["curves"])
         if self.folder is not None and not resume:
             self.save()
-            self._write_json(CONFIG_NAME, {"version": 1, **config})
+            write_whole(self.folder / CONFIG_NAME, json_text({"version": 1, **config}))
         self._started = self._saved = time.perf_counter()
 
     def logs(self) -> contextlib.closing[Logger]:
@@ -81,21 +84,15 @@ class Keeper(BaseCallback):
             self.save_agent()
             self._saved = time.perf_counter()
 
-    def save_agent(self) -> Path | None:
-        agent = self._model.agent()
-        if self.folder is None or not isinstance(agent, TrainedAgent):
-            return None
-        agent.save(self.folder / WEIGHTS_NAME)
-        return self.folder / WEIGHTS_NAME
+    def save_agent(self) -> None:
+        if self.folder is not None and isinstance(agent := self._model.agent(), TrainedAgent):
+            self.agent_path = self.folder / WEIGHTS_NAME
+            agent.save(self.agent_path)
 
     def write_result(self, result: dict[str, Any]) -> None:
         if self.folder is not None:
-            self._write_json("result.json", result)
+            write_whole(self.folder / "result.json", json_text(result))
             self._plot()
-
-    def _write_json(self, name: str, content: dict[str, Any]) -> None:
-        assert self.folder is not None
-        write_whole(self.folder / name, json.dumps(content, indent=2, allow_nan=False) + "\n")
 
     def _plot(self) -> None:
         if self.folder is not None and self.curves.points:

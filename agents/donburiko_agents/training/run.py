@@ -96,8 +96,8 @@ def train(
                 left = max(recipe.steps - model.num_timesteps, 0)
                 model.learn(left, CallbackList([keeper, *callbacks]), log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
         except DivergedError as error:
-            path = keeper.save_agent()
-            kept = "the error's agent" if path is None else path
+            keeper.save_agent()
+            kept = keeper.agent_path or "the error's agent"
             raise DivergedError(
                 f"{error}, so the run stopped. The last good weights are {kept}. Try a lower learning_rate",
                 model.agent(),
@@ -105,7 +105,7 @@ def train(
         finally:
             model.set_logger(Logger(None, []))
     figures = model.num_timesteps, keeper.seconds, model.game_seconds, keeper.curves.points, keeper.versions
-    result = TrainingResult(model.agent(), model, keeper.save_agent(), *figures)
+    result = TrainingResult(model.agent(), model, keeper.agent_path, *figures)
     keeper.write_result(result.to_dict())
     return result
 

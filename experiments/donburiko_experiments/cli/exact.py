@@ -8,8 +8,9 @@ import donburiko_agents
 from donburiko_agents.tensor_files import WEIGHTS_NAME
 from donburiko_env.files import check_new, new_folder, write_whole
 from donburiko_env.settings import named_rules
+from donburiko_env.textfiles import json_text
 from donburiko_experiments import exploiter
-from donburiko_experiments.cli.shared import Json, Out, Players, Seed, json_text, next_run, say, show, working
+from donburiko_experiments.cli.shared import Json, Out, Players, Seed, next_run, say, show, working
 from donburiko_experiments.cli.training import Device, Ray, Resume, Workers
 from donburiko_experiments.output import exact
 

@@ -12,9 +12,10 @@ from donburiko_env.checks import whole_number
 from donburiko_env.files import new_folder, write_whole
 from donburiko_env.render.modes import ALL
 from donburiko_env.render.story import story
+from donburiko_env.textfiles import json_text
 from donburiko_experiments import bluffing as measure_bluffing
 from donburiko_experiments.cli.exports import Force, check_target, export
-from donburiko_experiments.cli.shared import Json, json_text, say, show
+from donburiko_experiments.cli.shared import Json, say, show
 from donburiko_experiments.output import spreadsheets, terminal
 from donburiko_experiments.replays.export import replay_gif, replay_html
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import json
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -12,6 +11,7 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
+from donburiko_env.textfiles import json_text
 from donburiko_experiments.output import terminal
 
 RulesOption = Annotated[
@@ -35,10 +35,6 @@ def say(message: str) -> None:
 
 def next_run(kind: str) -> Path:
     return next(path for number in itertools.count(1) if not (path := Path("runs", f"{kind}-{number}")).exists())
-
-
-def json_text(result: dict[str, Any]) -> str:
-    return json.dumps(result, indent=2, allow_nan=False) + "\n"
 
 
 def show(result: Any, as_json: bool) -> None:

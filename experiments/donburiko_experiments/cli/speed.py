@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from donburiko_env.files import new_folder, write_whole
-from donburiko_experiments.cli.shared import Json, Out, Seed, json_text, show, working
+from donburiko_env.textfiles import json_text
+from donburiko_experiments.cli.shared import Json, Out, Seed, show, working
 from donburiko_experiments.speed import SECTIONS, measure_speed
 
 

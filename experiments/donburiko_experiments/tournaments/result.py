@@ -3,7 +3,6 @@
 import copy
 import dataclasses
 import functools
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ import numpy as np
 
 from donburiko_env import GameRecord, write_records
 from donburiko_env.files import PathLike, new_folder, write_whole
+from donburiko_env.textfiles import json_text
 from donburiko_experiments.bluffs.analysis import bluffing, random_baseline
 from donburiko_experiments.bluffs.counts import BUCKETS, COLUMNS, summarise
 from donburiko_experiments.output import report, spreadsheets, terminal
@@ -138,7 +138,7 @@ class TournamentResult:
         }
 
     def to_json(self) -> str:
-        return json.dumps(self._summary, indent=2, allow_nan=False) + "\n"
+        return json_text(self._summary)
 
     def to_csv(self) -> str:
         """The standings, with a row for each entrant and each group."""
