@@ -19,7 +19,7 @@ from donburiko_env.settings import Settings, named_rules
 CONFIG_NAME = "config.json"  # in a run's folder
 POLICIES = ("rows", "flat", "raw")
 
-_CHOICES = {"reward": tuple(UNITS), "optimizer": ("muon", "adam")}
+_CHOICES = {"reward": tuple(UNITS), "optimizer": ("muon", "adam"), "method": ("ppo", "mirror")}
 _WHOLE = {
     "steps": (1, 10**12),
     "rollout": (64, 1 << 22),
@@ -28,8 +28,14 @@ _WHOLE = {
     "width": (8, 1024),
     "snapshots": (1, 100),
 }
-_FRACTIONS = ("opponent_share", "past_share", "learning_rate", "weight_decay", "gae_lambda", "average", "margin_until")
-_MOST_ENTROPY = 10
+_SHARES = ("opponent_share", "past_share", "exploration", "average", "margin_until")
+_FRACTIONS = (*_SHARES, "learning_rate", "weight_decay", "gae_lambda")
+_WEIGHTS, _MOST_WEIGHT = ("entropy", "final_entropy", "barrier", "magnet"), 10
+# Settings that a method would ignore.
+_UNUSED = {
+    "ppo": ("magnet", "exploration"),
+    "mirror": ("opponents", "opponent_share", "past_share", "snapshots", "gae_lambda", "margin_until", "barrier"),
+}
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,12 @@ class Recipe:
         gae_lambda: how far an advantage looks ahead before it trusts the critic.
         average: the agent is a moving average of the weights, over about this part of the steps so far.
         margin_until: under `win`, the part of the run over which the reward turns from `margin` into it.
+        barrier: for `rows`, add this times the legal moves' mean log chance to the entropy. It pulls hardest on a move
+            that has all but died out, as hiding does early in a game of 3 or 4.
+        method: `ppo`; or `mirror`, magnetic mirror descent on branching games, for two players and one round. There a
+            step is a situation, and `entropy` and `magnet` are in wins, or in sixes of points.
+        magnet: for `mirror`, the weight of a pull toward the recent average of the policy.
+        exploration: for `mirror`, the share of a learning seat's moves that are made at random.
     """
 
     steps: int = 3_000_000
@@ -84,10 +96,17 @@ class Recipe:
     gae_lambda: float = 0.7
     average: float = 0.05
     margin_until: float = 0.0
+    barrier: float = 0.0
+    method: str = "ppo"
+    magnet: float = 0.2
+    exploration: float = 0.15
 
     def __post_init__(self) -> None:
         for name in KEYS:
             object.__setattr__(self, name, _checked(name, getattr(self, name)))
+        for name in _UNUSED[self.method]:
+            if getattr(self, name) != getattr(Recipe, name):
+                raise ValueError(f"the method {self.method} has no use for {name}: leave it out")
 
     @classmethod
     def of(cls, **settings: Any) -> "Recipe":
@@ -112,8 +131,8 @@ def _checked(name: str, value: Any) -> Any:
         return whole_number(name, int(value) if is_round else value, *_WHOLE[name])
     if name in _CHOICES:
         return one_of(name, plain(value) if isinstance(value, str) else value, _CHOICES[name])
-    if name in (*_FRACTIONS, "entropy", "final_entropy"):
-        most = 1 if name in _FRACTIONS else _MOST_ENTROPY
+    if name in (*_FRACTIONS, *_WEIGHTS):
+        most = 1 if name in _FRACTIONS else _MOST_WEIGHT
         if isinstance(value, bool) or not isinstance(value, numbers.Real) or not 0 <= float(value) <= most:
             raise ValueError(f"{name} must be a number from 0 to {most}, not {value!r}")
         return float(value)

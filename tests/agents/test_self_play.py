@@ -64,6 +64,16 @@ def test_learning_lowers_exact_exploitability():
     assert exploitability(agent, "micro").nash_conv < 1.2  # 6.3 for random play, 2.7 for greedy
 
 
+def test_a_barrier_keeps_bad_moves_alive():
+    given, rarest = situations("micro"), []
+    for barrier in (0, 2):
+        chances = train("micro", 15_000, reward="margin", barrier=barrier, **QUICK).agent.policy(*given)
+        rarest.append(np.quantile(chances[given[1] == 1], 0.05))
+    assert rarest[1] > 0.0005 > 10 * rarest[0]
+    with pytest.raises(ValueError, match="only the policy rows has a barrier"):
+        train("micro", 1, policy="flat", barrier=0.1)
+
+
 def test_a_seed_repeats():
     first, again, other = (train("micro", 1000, seed, **QUICK).agent.sha256 for seed in (1, 1, 2))
     assert first == again != other

@@ -19,7 +19,7 @@ from donburiko_env.rules import Rules
 YARDSTICKS = ("greedy", "honest", "bluffer")
 GAMES = 600  # against each
 _MOST_POINTS, _FEWEST_STEPS = 20, 250_000  # so that measuring takes a small part of any run
-_MOST_NODES, _NODES_A_STEP = 2e7, 4
+_MOST_NODES, _NODES_A_STEP = 2e7, 1
 _Z = 1.96
 
 Point = dict[str, Any]
@@ -47,7 +47,7 @@ class Curves:
         for key, bluff in (("bait_rate", BAIT), ("stash_rate", STASH)):
             point[key] = float(np.count_nonzero(played == bluff) / max(len(played), 1))
         since = steps - max((earlier["steps"] for earlier in self.points if "nash_conv" in earlier), default=0)
-        if self._nodes <= min(_MOST_NODES, _NODES_A_STEP * (4 * steps if is_last else since)):
+        if self._nodes <= min(_MOST_NODES, _NODES_A_STEP * (16 * steps if is_last else since)):
             point["nash_conv"] = exploitability(agent, self.rules, self.reward, mistakes=0, threads=1).nash_conv
         self.points.append(point)
         return point

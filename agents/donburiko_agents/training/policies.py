@@ -24,6 +24,7 @@ from donburiko_agents.training.row_policy import RowPolicy
 from donburiko_env.rules import Rules, RulesLike, as_rules
 
 _NEVER = -1e6  # a logit whose probability is exactly zero
+_BUILT_IN: dict[Any, Any] = {"rows": RowPolicy, "flat": MaskableActorCriticPolicy, "raw": MaskableActorCriticPolicy}
 
 
 class Features(BaseFeaturesExtractor):
@@ -43,16 +44,16 @@ def policy_for(recipe: Recipe, rules: Rules) -> tuple[Any, dict[str, Any]]:
         "optimizer_class": MuonWithAdam if recipe.optimizer == "muon" else torch.optim.AdamW,
         "optimizer_kwargs": {"weight_decay": recipe.weight_decay},
     }
+    policy = _BUILT_IN.get(recipe.policy) or _own_class(recipe.policy)
+    if issubclass(policy, RowPolicy):
+        own = {"rules": rules, "width": recipe.width, "secrets": recipe.secrets, "barrier": recipe.barrier}
+        return policy, settings | own
+    if recipe.barrier:
+        raise ValueError("only the policy rows has a barrier: leave it out")
     if recipe.policy == "flat":
         settings |= {"features_extractor_class": Features, "features_extractor_kwargs": {"rules": rules}}
     if recipe.policy in ("flat", "raw"):
-        return MaskableActorCriticPolicy, settings | {
-            "net_arch": [2 * recipe.width] * 2,
-            "activation_fn": torch.nn.ReLU,
-        }
-    policy = RowPolicy if recipe.policy == "rows" else _own_class(recipe.policy)
-    if issubclass(policy, RowPolicy):
-        settings |= {"rules": rules, "width": recipe.width, "secrets": recipe.secrets}
+        settings |= {"net_arch": [2 * recipe.width] * 2, "activation_fn": torch.nn.ReLU}
     return policy, settings
 
 
@@ -76,6 +77,14 @@ def chances_and_values(policy: Any, seen: torch.Tensor, masks: np.ndarray) -> tu
     else:
         chances, values = policy.get_distribution(seen, masks).distribution.probs, policy.predict_values(seen)
     return chances.cpu().numpy(), values.cpu().numpy().ravel()
+
+
+def log_chances_and_values(policy: Any, seen: torch.Tensor, masks: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    if type(policy) is RowPolicy:
+        logits, values = policy.think(seen)
+    else:
+        logits, values = policy.get_distribution(seen).distribution.logits, policy.predict_values(seen)
+    return torch.where(masks, logits, _NEVER).log_softmax(1), values
 
 
 def as_agent(policy: Any, rules: Rules, honest: bool, training: dict[str, Any]) -> Any:

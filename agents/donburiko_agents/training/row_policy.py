@@ -23,10 +23,12 @@ _BARRED = -1e8  # as in sb3-contrib: finite, so that a barred action adds nothin
 class RowPolicy(MaskableActorCriticPolicy):
     """It takes observations; or in training whole states, of which only the critic reads the secrets."""
 
-    def __init__(self, *spaces: Any, rules: Rules, width: int = 48, secrets: bool = True, **more: Any) -> None:
+    def __init__(
+        self, *spaces: Any, rules: Rules, width: int = 48, secrets: bool = True, barrier: float = 0.0, **more: Any
+    ) -> None:
         for name in more.keys() & {"features_extractor_class", "net_arch", "activation_fn"}:
             raise ValueError(f"the policy rows has no use for {name}: choose the policy raw, or flat")
-        self.rules, self.width, self.sees_secrets = rules, width, secrets
+        self.rules, self.width, self.sees_secrets, self.barrier = rules, width, secrets, barrier
         super().__init__(*spaces, **more)
 
     def _build(self, lr_schedule: Any) -> None:
@@ -42,6 +44,7 @@ class RowPolicy(MaskableActorCriticPolicy):
             "rules": self.rules,
             "width": self.width,
             "secrets": self.sees_secrets,
+            "barrier": self.barrier,
         }
 
     def think(self, seen: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -77,7 +80,12 @@ class RowPolicy(MaskableActorCriticPolicy):
     def evaluate_actions(self, obs: Any, actions: torch.Tensor, action_masks: Any = None) -> Any:
         logits, values = self.think(obs)
         chances, log_chances = self._masked(logits, action_masks)
-        return values, log_chances.gather(1, actions[:, None])[:, 0], -(chances * log_chances).sum(1)
+        entropy = -(chances * log_chances).sum(1)
+        if self.barrier:
+            legal = log_chances > _BARRED / 2
+            pull = (log_chances * legal).sum(1) / legal.sum(1)
+            entropy = entropy + self.barrier * (pull - pull.detach())  # only its gradient, so the log shows entropy
+        return values, log_chances.gather(1, actions[:, None])[:, 0], entropy
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
         return self._distribution(self.think(obs)[0], action_masks)

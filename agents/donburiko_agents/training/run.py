@@ -13,6 +13,7 @@ from stable_baselines3.common.logger import Logger
 from donburiko_agents.recipe import Recipe
 from donburiko_agents.registry import weights_hash
 from donburiko_agents.training.folder import Keeper, Progress
+from donburiko_agents.training.mirror import MirrorDescent
 from donburiko_agents.training.self_play import DivergedError, SelfPlayPPO
 from donburiko_env.chance import as_seed
 from donburiko_env.checks import whole_number
@@ -85,7 +86,8 @@ def train(
     """
     rules, recipe, seed = as_rules(rules), Recipe.of(steps=steps, **settings), as_seed(seed)
     with _threads(threads):
-        model = SelfPlayPPO(rules, recipe, seed, _usable(device), policy_kwargs)
+        method = MirrorDescent if recipe.method == "mirror" else SelfPlayPPO
+        model = method(rules, recipe, seed, _usable(device), policy_kwargs)
         model.warm_up()
         keeper = Keeper(model, out, resume, progress)
         given = callback if isinstance(callback, list | tuple) else [] if callback is None else [callback]

@@ -27,7 +27,7 @@ from donburiko_env.chance import CHOICES, TRAINING, streams
 from donburiko_env.scoring import DONBURIKO
 
 _FIRST_GAMES, _FEWEST_GAMES = 256, 32
-_MARGIN_UNIT = DONBURIKO  # points that count as much as a win, so that the critic's targets are near 1 either way
+MARGIN_UNIT = DONBURIKO  # points that count as much as a win, so that the critic's targets are near 1 either way
 _LEAST_RATE = 0.01  # of the first, so that a model can go on learning after its recipe's steps
 
 
@@ -92,13 +92,8 @@ class SelfPlayPPO(MaskablePPO):
         self.game_seconds = 0.0
 
     def collect_rollouts(self, env: Any, callback: BaseCallback, *_unused: Any, **_more: Any) -> bool:
-        # Training has deals of its own, so that a tournament with the same seed still plays new ones.
-        seed = int(streams(self.run_seed, TRAINING, self.updates + 1)[0])
+        seed = self._begin_update(callback)
         random = np.random.default_rng(seed)
-        torch.manual_seed(seed)
-        self.policy.set_training_mode(False)
-        callback.on_rollout_start()
-        self._done = min(self.num_timesteps / self.recipe.steps, 1.0)
         seats = seating(self.recipe, self.rules.players, self.games, bool(self.past), random)
         if self.past:
             self._former.load_state_dict(self.past[random.integers(len(self.past))])
@@ -117,6 +112,18 @@ class SelfPlayPPO(MaskablePPO):
         self.games = max(_FEWEST_GAMES, self.games * self.recipe.rollout // max(len(rollout), 1))
         callback.on_rollout_end()
         return True
+
+    def _begin_update(self, callback: BaseCallback) -> int:
+        """Move the schedules on. Returns the update's seed."""
+        # Training has deals of its own, so that a tournament with the same seed still plays new ones.
+        recipe, seed = self.recipe, int(streams(self.run_seed, TRAINING, self.updates + 1)[0])
+        torch.manual_seed(seed)
+        self.policy.set_training_mode(False)
+        self._done = done = min(self.num_timesteps / recipe.steps, 1.0)
+        self.lr_schedule = ConstantSchedule(recipe.learning_rate * max(1 - done, _LEAST_RATE))
+        self.ent_coef = recipe.entropy ** (1 - done) * recipe.final_entropy**done
+        callback.on_rollout_start()
+        return seed
 
     def _lay_table(self, seats: np.ndarray, seed: int) -> Table:
         histories = any(map(remembers, self.opponents))
@@ -159,25 +166,31 @@ class SelfPlayPPO(MaskablePPO):
         until, players = self.recipe.margin_until, self.rules.players
         margin = 1.0 if self.recipe.reward == "margin" else max(0.0, 1 - self._done / until) if until else 0.0
         for rewards in margins:
-            rewards *= margin / _MARGIN_UNIT
+            rewards *= margin / MARGIN_UNIT
         shares = batch.final_winners / batch.final_winners.sum(axis=1, keepdims=True)
         margins[-1] += (1 - margin) * (players * shares - 1) / (players - 1)
 
     def train(self) -> None:
-        recipe, done = self.recipe, self._done
-        self.lr_schedule = ConstantSchedule(recipe.learning_rate * max(1 - done, _LEAST_RATE))
-        self.ent_coef = recipe.entropy ** (1 - done) * recipe.final_entropy**done
         self.logger.record("train/entropy_weight", self.ent_coef)
         try:
-            super().train()
+            steps = self._improve()
         except ValueError:  # torch's distributions refuse NaN
             self._check_finite()
             raise
         self._check_finite()
         self.updates += 1
         self.entropy = -float(self.logger.name_to_value["train/entropy_loss"])
-        self._update_average(len(self.rollout_buffer.values))
-        if recipe.past_share and len(self.past) < min(recipe.snapshots, (recipe.snapshots + 1) * done // 1):
+        self._update_average(steps)
+        self._remember()
+
+    def _improve(self) -> int:
+        """Learn from the rollout. Returns its steps."""
+        super().train()
+        return len(self.rollout_buffer.values)
+
+    def _remember(self) -> None:
+        recipe = self.recipe
+        if recipe.past_share and len(self.past) < min(recipe.snapshots, (recipe.snapshots + 1) * self._done // 1):
             self.past.append(copy_of(self.policy))
 
     def _check_finite(self) -> None:
