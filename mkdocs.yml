@@ -20,6 +20,7 @@ nav:
   - Research:
       - Agents: agents.md
       - Training: training.md
+      - Recipe: recipe.md
       - Other frameworks: frameworks.md
       - Tournaments: tournaments.md
       - Exact analysis: exact.md

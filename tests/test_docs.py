@@ -6,9 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from donburiko_agents.recipe import KEYS, Recipe
 from donburiko_env import GameRecord
 from donburiko_env.observation import OBSERVATION
 from donburiko_experiments import read_config
+from donburiko_experiments.sweeps import read_sweep
 from tests.public_api import COMMAND, present
 
 ROOT = Path(__file__).parents[1]
@@ -81,3 +83,14 @@ def test_each_committed_tournament_has_the_result_of_its_config():
             config = read_config(path)
             assert (list(config["agents"]), config["rules"].to_dict()) == (list(result["agents"]), result["rules"])
             assert (config["games"], config["seed"]) == (result["games"], result["seed"])
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("experiments/configs/sweeps/*.toml")), ids=lambda path: path.stem)
+def test_each_committed_sweep_has_the_result_of_its_config(path):
+    result = json.loads((ROOT / "experiments" / "results" / "sweeps" / f"{path.stem}.json").read_text())
+    runs, _, contest = read_sweep(path)
+    assert (list(runs), contest["seed"]) == (list(result["runs"]), result["tournament"]["seed"])
+    for name, asked in runs.items():
+        made = result["runs"][name]
+        assert Recipe(**{key: asked[key] for key in asked.keys() & KEYS}) == Recipe(**made["recipe"])
+        assert (asked["seed"], asked["rules"].to_dict()) == (made["seed"], made["rules"])

@@ -80,7 +80,7 @@ def test_a_policy_that_turns_to_nan_stops_the_run():
 
 def test_it_comes_near_an_equilibrium():
     agent = train("micro", 400_000, **QUICK | {"rollout": 2048, "batch_size": 256, "width": 32}).agent
-    assert exploitability(agent, "micro").nash_conv < 0.5  # 6.3 for random play
+    assert exploitability(agent, "micro").nash_conv < 0.25  # 6.3 for random play
 
 
 @pytest.mark.parametrize("policy", ["rows", "flat"])

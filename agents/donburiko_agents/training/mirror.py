@@ -1,6 +1,6 @@
 """`MirrorDescent`: self-play for one-round, two-player games, which settles near an equilibrium where PPO circles it.
 
-The update is magnetic mirror descent (Sokota et al., 2023), with a moving average of the weights as the magnet.
+The update is magnetic mirror descent, with a moving average of the weights as the magnet.
 """
 
 import time
