@@ -13,7 +13,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from donburiko_agents.recipe import Recipe
 from donburiko_agents.training.branches import Branches, Situations
 from donburiko_agents.training.policies import log_chances_and_values
-from donburiko_agents.training.pool import copy_of
+from donburiko_agents.training.pool import copy_of, move_toward
 from donburiko_agents.training.row_policy import RowPolicy
 from donburiko_agents.training.self_play import MARGIN_UNIT, DivergedError, SelfPlayPPO
 from donburiko_env import Rules
@@ -124,9 +124,7 @@ class MirrorDescent(SelfPlayPPO):
         return loss, missed.item(), (chances * now).sum(1).mean().item()
 
     def _remember(self) -> None:
-        rate, magnet = 1 / min(self.updates / 3 + 1, _MAGNET_UPDATES), self.past[0]
-        for name, latest in self.policy.state_dict().items():
-            magnet[name] = magnet[name].lerp(latest, rate) if latest.is_floating_point() else latest.clone()
+        move_toward(self.past[0], self.policy, 1 / min(self.updates / 3 + 1, _MAGNET_UPDATES))
 
     def _tensors(self, *arrays: np.ndarray) -> list[torch.Tensor]:
         return [torch.from_numpy(array).to(self.device) for array in arrays]

@@ -15,6 +15,12 @@ def copy_of(policy: torch.nn.Module) -> Weights:
     return {name: tensor.detach().clone() for name, tensor in policy.state_dict().items()}
 
 
+def move_toward(means: Weights, policy: torch.nn.Module, rate: float) -> None:
+    """One step of a moving average of the policy's weights, in place."""
+    for name, latest in policy.state_dict().items():
+        means[name].copy_(means[name].lerp(latest, rate) if latest.is_floating_point() else latest)
+
+
 def seating(recipe: Recipe, players: int, games: int, has_past: bool, random: np.random.Generator) -> np.ndarray:
     """(games, players). The learner has every seat of a game, or else one drawn at random."""
     seats = np.full((games, players), LEARNER)

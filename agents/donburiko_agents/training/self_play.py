@@ -16,7 +16,7 @@ from donburiko_agents.recipe import Recipe
 from donburiko_agents.registry import load, load_all, name_of
 from donburiko_agents.table import NOBODY, Table
 from donburiko_agents.training.policies import as_agent, chances_and_values, policy_for, start_from
-from donburiko_agents.training.pool import LEARNER, PAST, Weights, copy_of, seating
+from donburiko_agents.training.pool import LEARNER, PAST, Weights, copy_of, move_toward, seating
 from donburiko_agents.training.repeats import distinct, draw_from
 from donburiko_agents.training.rollout import Decisions, Rollout
 from donburiko_agents.training.row_policy import RowPolicy
@@ -200,8 +200,7 @@ class SelfPlayPPO(MaskablePPO):
 
     def _update_average(self, decisions: int) -> None:
         rate = decisions / max(self.recipe.average * self.num_timesteps, decisions)
-        for mean, latest in zip(self.average.state_dict().values(), self.policy.state_dict().values(), strict=True):
-            mean.copy_(mean.lerp(latest, rate) if mean.is_floating_point() else latest)
+        move_toward(self.average.state_dict(), self.policy, rate)
 
     def _excluded_save_params(self) -> list[str]:
         """What is left opens with `MaskablePPO.load`."""
