@@ -5,22 +5,28 @@ import pettingzoo
 from donburiko_env import donburiko_v0
 from donburiko_env.actions import NUM_ACTIONS, IllegalActionError, action_number, action_text
 from donburiko_env.batch import BatchEnv
+from donburiko_env.core.observation import OBSERVATION_SIZE, fields
 from donburiko_env.game import Game
-from donburiko_env.observation import OBSERVATION_SIZE, fields
+from donburiko_env.old_paths import OLD_PATHS
 from donburiko_env.records import GameRecord, read_records, records_to_arrays, write_records
 from donburiko_env.rules import PRESETS, Rules
 from donburiko_env.settings import read_rules
-from donburiko_env.view import decode
+from donburiko_env.utils.aliases import alias_modules
+from donburiko_env.view import Card, Row, Turn, View, decode
 
 __all__ = [
     "NUM_ACTIONS",
     "OBSERVATION_SIZE",
     "PRESETS",
     "BatchEnv",
+    "Card",
     "Game",
     "GameRecord",
     "IllegalActionError",
+    "Row",
     "Rules",
+    "Turn",
+    "View",
     "action_number",
     "action_text",
     "decode",
@@ -32,4 +38,5 @@ __all__ = [
     "write_records",
 ]
 
+__getattr__ = alias_modules(__name__, OLD_PATHS)
 pettingzoo.register("aec", "donburiko-v0", entry_point="donburiko_env.donburiko_v0:env")

@@ -1,16 +1,20 @@
-"""The 79 actions, as numbers and as text."""
+"""The 79 actions: their numbers, their parts and their text."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from donburiko_env.cards import KINDS, LABELS, plain
-from donburiko_env.checks import as_integer, suggestion
+from donburiko_env.cards import KINDS, LABELS
+from donburiko_env.jit.compiler import kernel
 from donburiko_env.rules import MAX_ROWS
+from donburiko_env.utils.checks import as_integer, plain, suggestion
 
 ROW_NAMES = "abcd"
 PLACES = 2 * MAX_ROWS  # ways to play one card: on each row, face up or face down
 TAKE = KINDS * PLACES
 FIVES = TAKE + MAX_ROWS
 NUM_ACTIONS = FIVES + 3
+FACE_UP, FACE_DOWN = slice(0, TAKE, 2), slice(1, TAKE, 2)
+WAIT, FORFEIT = -1, -2  # in place of an action: leave the game as it is, or end it against the mover
 
 ACTION_TEXTS = (
     *(f"{face} {label} {row}" for label in LABELS for row in ROW_NAMES for face in ("up", "down")),
@@ -21,7 +25,41 @@ _NUMBERS = {text.lower(): number for number, text in enumerate(ACTION_TEXTS)}
 
 
 class IllegalActionError(ValueError):
-    """An action that the rules don't allow now, or something that is no action. Nothing has changed."""
+    """An action that the rules don't allow now, or something that is no action. Nothing has changed.
+
+    Where the engine refused it, `rule` says why, in words for the player, and `legal` lists the legal actions.
+    """
+
+    def __init__(self, *message: Any, rule: str | None = None, legal: Sequence[int] = ()) -> None:
+        super().__init__(*message)
+        self.rule, self.legal = rule, list(legal)
+
+
+@kernel
+def play_action(kind: int, row: int, face_down: int = 0) -> int:
+    return kind * PLACES + 2 * row + face_down
+
+
+@kernel
+def kind_played(action: int) -> int:
+    return action // PLACES
+
+
+@kernel
+def row_of(action: int) -> int:
+    """The row that an action plays on, or takes."""
+    return action % PLACES // 2 if action < TAKE else action - TAKE
+
+
+@kernel
+def hides(action: int) -> bool:
+    return (action < TAKE) & (action % 2 == 1)
+
+
+@kernel
+def as_seen(action: int) -> int:
+    """One number for all the actions that look alike to an onlooker, who can't tell which kind went face down."""
+    return action % PLACES if hides(action) else action
 
 
 def action_number(action: Any) -> int:

@@ -1,7 +1,7 @@
 """What an agent is. None is ever handed a `Game`, so none can cheat."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeGuard
 
 import numpy as np
 
@@ -32,3 +32,15 @@ class RememberingAgent(Protocol):
 
     def decide(self, memory: Any, events: Sequence[Event], observation: Observation) -> int | str:
         """One legal action, given the events that this seat has seen since its last decision."""
+
+
+AnyAgent = Agent | ActingAgent | RememberingAgent
+
+
+def remembers(agent: object) -> TypeGuard[RememberingAgent]:
+    return hasattr(agent, "new_memory") and hasattr(agent, "decide")
+
+
+def has_policy(agent: object) -> TypeGuard[Agent]:
+    """Whether the agent's play follows from each observation alone, with known probabilities."""
+    return callable(getattr(agent, "policy", None)) and not remembers(agent)

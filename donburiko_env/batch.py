@@ -5,21 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from donburiko_env import batch_kernels as kernels
-from donburiko_env.actions import NUM_ACTIONS, IllegalActionError, action_number
-from donburiko_env.batch_kernels import SLOT, WAIT
+from donburiko_env.actions import NUM_ACTIONS, WAIT, IllegalActionError, action_number
 from donburiko_env.cards import MAX_CARDS, NONE
-from donburiko_env.chance import ACTIONS, DEALS, as_seed, streams
-from donburiko_env.checks import as_integer, whole_number, whole_numbers
-from donburiko_env.decks import deck_array
+from donburiko_env.core import batch_kernels as kernels
+from donburiko_env.core.batch_kernels import SLOT
+from donburiko_env.core.decks import deck_array
+from donburiko_env.core.observation import FULL_STATE_SIZE, OBSERVATION_SIZE
+from donburiko_env.core.random_keys import ACTIONS, DEALS, as_seed, streams
+from donburiko_env.core.refusal import refusal
+from donburiko_env.core.rewards import forfeits, reward_code
+from donburiko_env.core.state import copy_states, new_states
+from donburiko_env.core.worlds import MAX_ROUND_ACTIONS
 from donburiko_env.history import Event, Witness
-from donburiko_env.observation import FULL_STATE_SIZE, OBSERVATION_SIZE
-from donburiko_env.refusal import refusal
-from donburiko_env.rewards import forfeits, reward_code
+from donburiko_env.jit.threads import run_in_slices, thread_count
 from donburiko_env.rules import Rules, RulesLike, as_rules
-from donburiko_env.state import copy_states, new_states
-from donburiko_env.threads import run_in_slices, thread_count
-from donburiko_env.worlds import MAX_ROUND_ACTIONS
+from donburiko_env.utils.checks import as_integer, whole_number, whole_numbers
 
 GAMES_PER_THREAD = 1024  # with fewer, waking a thread costs more than it saves
 _NO_ACTION = NUM_ACTIONS  # stands for anything that is not an action at all

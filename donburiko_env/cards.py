@@ -1,9 +1,8 @@
 """The nine kinds of card and their labels."""
 
-import unicodedata
 from typing import Any
 
-from donburiko_env.checks import as_integer
+from donburiko_env.utils.checks import InvalidValueError, as_integer, plain
 
 LABELS = ("1", "2", "3", "4", "5", "1/5", "-1", "-2", "L")
 COPIES = (1, 2, 2, 2, 1, 2, 2, 2, 2)
@@ -18,12 +17,6 @@ NONE = -1
 HIDDEN = KINDS
 
 _KIND_OF = {label.lower(): kind for kind, label in enumerate(LABELS)}
-_TYPOGRAPHY = str.maketrans(dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-") | {"\u2044": "/"})
-
-
-def plain(text: str) -> str:
-    """`text` in lower case, with single spaces and ASCII in place of a word processor's dashes and fractions."""
-    return " ".join(unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY).lower().split())
 
 
 def kind_of(label: Any) -> int:
@@ -43,6 +36,6 @@ def kinds_of(labels: Any, name: str = "deck") -> list[int]:
     try:
         return [kind_of(label) for label in (labels.split() if isinstance(labels, str) else labels)]
     except TypeError:
-        raise ValueError(f"{name} must be a list of card labels, not {labels!r}") from None
+        raise InvalidValueError(f"{name} must be a list of card labels, not {labels!r}", name) from None
     except ValueError as error:
-        raise ValueError(f"{name}: {error}") from None
+        raise InvalidValueError(f"{name}: {error}", name) from None

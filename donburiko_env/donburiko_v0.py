@@ -11,13 +11,13 @@ from pettingzoo import AECEnv
 
 from donburiko_env import spaces
 from donburiko_env.actions import IllegalActionError
-from donburiko_env.chance import as_seed
-from donburiko_env.checks import one_of
-from donburiko_env.decks import decks_in
+from donburiko_env.core.decks import decks_in
+from donburiko_env.core.random_keys import as_seed
+from donburiko_env.core.rewards import forfeits, reward_code
 from donburiko_env.game import Game
-from donburiko_env.render.modes import FRAMES_A_SECOND, MODES, Renderer, Viewpoint
-from donburiko_env.rewards import forfeits, reward_code
+from donburiko_env.render import FRAMES_A_SECOND, MODES, Renderer, Viewpoint
 from donburiko_env.rules import RulesLike, as_rules
+from donburiko_env.utils.checks import one_of
 
 
 class DonburikoEnv(AECEnv):

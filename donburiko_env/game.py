@@ -5,23 +5,30 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from donburiko_env import engine
-from donburiko_env.actions import NUM_ACTIONS, IllegalActionError, action_number
+from donburiko_env.actions import FORFEIT, NUM_ACTIONS, IllegalActionError, action_number
 from donburiko_env.cards import LABELS, NONE
-from donburiko_env.chance import DEALS, WORLDS, as_seed, branch, stream, streams
-from donburiko_env.checks import whole_number
-from donburiko_env.compiler import entry_point
-from donburiko_env.decks import deal_next, deck_array
-from donburiko_env.history import FORFEIT, Event, Witness, points_of, winners_of
-from donburiko_env.legal import is_legal, write_mask
-from donburiko_env.observation import FULL_STATE_SIZE, OBSERVATION_SIZE, as_observations, observe, observe_everything
-from donburiko_env.primitives import as_record
-from donburiko_env.refusal import refusal
+from donburiko_env.core import engine
+from donburiko_env.core.decks import deal_next, deck_array
+from donburiko_env.core.legal import is_legal, write_mask
+from donburiko_env.core.observation import (
+    FULL_STATE_SIZE,
+    OBSERVATION_SIZE,
+    as_observations,
+    observe,
+    observe_everything,
+)
+from donburiko_env.core.random_keys import DEALS, WORLDS, as_seed, branch, stream, streams
+from donburiko_env.core.refusal import refusal
+from donburiko_env.core.rewards import reward_code, step_and_pay
+from donburiko_env.core.state import DEALING, STATE, copy_states, new_states
+from donburiko_env.core.worlds import sample_world
+from donburiko_env.history import Event, Witness, points_of, winners_of
+from donburiko_env.jit.compiler import entry_point
+from donburiko_env.jit.primitives import as_record
+from donburiko_env.render.scene import PUBLIC, as_viewpoint, scene_of
 from donburiko_env.render.text import table_text
-from donburiko_env.rewards import reward_code, write_rewards
 from donburiko_env.rules import RulesLike, as_rules
-from donburiko_env.state import DEALING, STATE, copy_states, new_states
-from donburiko_env.worlds import sample_world
+from donburiko_env.utils.checks import whole_number
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -43,15 +50,9 @@ def _start(raw: np.ndarray, seed: np.ndarray, episode: int, decks: np.ndarray) -
 @entry_point
 def _step(raw: np.ndarray, action: int, decks: np.ndarray, reward: int, rewards: np.ndarray) -> int:
     state = as_record(raw, STATE)
-    mover = state["mover"]
-    before = state["points"][mover]
-    if action == FORFEIT and state["legal"]:
-        engine.forfeit(state)
-    elif is_legal(state["legal"], action):
-        engine.step(state, action)
-    else:
+    if not (is_legal(state["legal"], action) or (action == FORFEIT and state["legal"] != 0)):
         return _REFUSED
-    write_rewards(state, reward, mover, before, rewards)
+    step_and_pay(state, action, reward, rewards)
     if state["phase"] == DEALING:
         deal_next(state, decks)
     return _ENDED if engine.is_over(state) else int(state["mover"])
@@ -244,13 +245,13 @@ class Game:
 
     def render(self, player: int | None = None) -> str:
         """The table as text, as `player` sees it. With no player it shows only what everyone knows."""
-        return table_text(self.observation(0 if player is None else player), public=player is None)
+        return table_text(scene_of(self.rules, self.observation, PUBLIC if player is None else self._seat(player)))
 
     def picture(self, view: int | str = "public") -> "Image":
         """The table as a Pillow image: as a seat sees it, as an onlooker does (`public`), or showing `all`."""
-        from donburiko_env.render import modes, picture, scene
+        from donburiko_env.render.picture import picture
 
-        return picture.picture(scene.scene_of(self.rules, self.observation, modes.as_viewpoint(view, self.rules)))
+        return picture(scene_of(self.rules, self.observation, as_viewpoint(view, self.rules)))
 
     def _repr_png_(self) -> bytes:
         """What a notebook shows: only what everyone knows."""

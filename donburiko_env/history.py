@@ -5,16 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from donburiko_env import engine
-from donburiko_env.actions import FIVES, PLACES, ROW_NAMES, TAKE
+from donburiko_env.actions import FIVES, FORFEIT, ROW_NAMES, TAKE, hides, kind_played, row_of
 from donburiko_env.cards import LABELS, NONE
-from donburiko_env.compiler import Record, entry_point
-from donburiko_env.decks import deal_next
-from donburiko_env.rewards import winner_bits
-from donburiko_env.scoring import row_total, tally_of
-from donburiko_env.state import CHOOSING_FIVES, DEALING, copy_states
-
-FORFEIT = -2  # in a log of actions
+from donburiko_env.core import engine
+from donburiko_env.core.decks import deal_next
+from donburiko_env.core.rewards import winner_bits
+from donburiko_env.core.scoring import row_total, tally_of
+from donburiko_env.core.state import CHOOSING_FIVES, DEALING, copy_states
+from donburiko_env.jit.compiler import Record, entry_point
 
 
 @dataclass(frozen=True)
@@ -70,10 +68,7 @@ Event = Deal | Play | Take | Showdown | Forfeit | End
 
 @entry_point
 def _step(states: np.ndarray, action: int) -> None:
-    if action == FORFEIT:
-        engine.forfeit(states[0])
-    else:
-        engine.step(states[0], action)
+    engine.step_or_forfeit(states[0], action)
 
 
 @entry_point
@@ -120,9 +115,8 @@ class Witness:
         if action == FORFEIT:
             events.append(Forfeit(player))
         elif action < TAKE:
-            face_down = bool(action % 2)
-            card = None if face_down and player != self._seat else LABELS[action // PLACES]
-            events.append(Play(player, ROW_NAMES[action % PLACES // 2], face_down, card, change))
+            card = None if hides(action) and player != self._seat else LABELS[kind_played(action)]
+            events.append(Play(player, ROW_NAMES[row_of(action)], hides(action), card, change))
         else:
             row = state["took"][player]
             if action < FIVES:

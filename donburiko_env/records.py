@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 
 from donburiko_env.actions import ACTION_TEXTS, NUM_ACTIONS, IllegalActionError
-from donburiko_env.cards import LABELS, NONE, plain
-from donburiko_env.decks import deck_array
-from donburiko_env.files import PathLike, write_whole
+from donburiko_env.cards import LABELS, NONE
+from donburiko_env.core.decks import deck_array
+from donburiko_env.core.observation import OBSERVATION_SIZE
 from donburiko_env.game import Game
-from donburiko_env.observation import OBSERVATION_SIZE
 from donburiko_env.rules import MAX_PLAYERS, Rules
-from donburiko_env.settings import check_version, written_rules
-from donburiko_env.textfiles import LineError, known_keys, parse_json, read_text
+from donburiko_env.settings import written_rules
+from donburiko_env.utils.checks import plain
+from donburiko_env.utils.config import check_version_in
+from donburiko_env.utils.files import PathLike, write_whole
+from donburiko_env.utils.textfiles import known_keys, parse_json, read_text
 
 VERSION = 1
 MAX_FILE_BYTES = 256 << 20
@@ -48,7 +50,7 @@ class GameRecord:
     def from_dict(cls, written: Any) -> "GameRecord":
         """Check a line's JSON, by playing it."""
         if isinstance(written, dict):
-            check_version(next((value for key, value in written.items() if plain(key) == "version"), 1), VERSION)
+            check_version_in(written, VERSION)
         fields = known_keys(written, _KEYS, "a record")
         missing = [key for key in ("rules", "decks", "actions") if fields.get(key) is None]
         if missing:
@@ -118,8 +120,12 @@ def _agents(names: Any, rules: Rules) -> tuple[str, ...] | None:
 
 def read_records(path: PathLike) -> list[GameRecord]:
     """Every game in a file, checked. A ValueError names the file and the line at fault."""
+    return parse_records(read_text(path, MAX_FILE_BYTES), path)
+
+
+def parse_records(content: str, path: PathLike) -> list[GameRecord]:
     records = []
-    for first_line, text in _entries(read_text(path, MAX_FILE_BYTES)):
+    for first_line, text in _entries(content):
         try:
             if len(text) > MAX_LINE:
                 raise ValueError(f"the game is longer than the limit of {MAX_LINE:,} characters")
@@ -127,7 +133,7 @@ def read_records(path: PathLike) -> list[GameRecord]:
                 raise ValueError("records are JSON Lines, with one {...} on each line, not a JSON array")
             records.append(GameRecord.from_dict(parse_json(text)))
         except ValueError as error:
-            line = first_line + (error.line - 1 if isinstance(error, LineError) else 0)
+            line = first_line + (getattr(error, "line", None) or 1) - 1
             raise ValueError(f"{path}, line {line}: {error}") from None
     if not records:
         raise ValueError(f"{path} holds no games")

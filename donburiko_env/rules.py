@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from donburiko_env.cards import COPIES, FULL_DECK, LABELS, kinds_of
-from donburiko_env.checks import one_of, whole_number
+from donburiko_env.utils.checks import InvalidValueError, one_of, whole_number
 
 MAX_PLAYERS = 4
 MAX_ROWS = 4
@@ -88,7 +88,9 @@ class Rules:
         for name, (low, high) in _RANGES.items():
             values[name] = whole_number(name, values[name], low, high)
         if not isinstance(values["finish_round"], bool | np.bool_):
-            raise ValueError(f"finish_round must be true or false, not {values['finish_round']!r}")
+            raise InvalidValueError(
+                f"finish_round must be true or false, not {values['finish_round']!r}", "finish_round"
+            )
         values["finish_round"] = bool(values["finish_round"])
         # Sorted, so that rules with the same cards are equal and deal alike.
         values["deck"] = tuple(LABELS[kind] for kind in sorted(kinds_of(values["deck"])))
@@ -98,18 +100,18 @@ class Rules:
 
     def _check_together(self) -> None:
         for label, most in zip(LABELS, COPIES, strict=True):
-            if self.deck.count(label) > most:
-                raise ValueError(f"deck has {self.deck.count(label)} copies of {label!r}; the game has only {most}")
-        needed = self.rows + self.players * self.hand_size
-        if len(self.deck) < needed:
-            raise ValueError(f"deck has {len(self.deck)} cards, but rows + players * hand_size needs {needed}")
-        if self.start_points >= self.goal:
-            raise ValueError(f"start_points ({self.start_points}) must be below goal ({self.goal})")
-        if self.players * self.start_points >= self.total_points:
-            raise ValueError(
-                f"players * start_points ({self.players * self.start_points}) "
-                f"must be below total_points ({self.total_points})"
+            if (copies := self.deck.count(label)) > most:
+                raise InvalidValueError(f"deck has {copies} copies of {label!r}; the game has only {most}", "deck")
+        cards, needed = len(self.deck), self.rows + self.players * self.hand_size
+        if cards < needed:
+            raise InvalidValueError(f"deck has {cards} cards, but rows + players * hand_size needs {needed}", "deck")
+        if (start := self.start_points) >= self.goal:
+            raise InvalidValueError(f"start_points ({start}) must be below goal ({self.goal})", "start_points")
+        if self.players * start >= self.total_points:
+            message = (
+                f"players * start_points ({self.players * start}) must be below total_points ({self.total_points})"
             )
+            raise InvalidValueError(message, "players")
 
     @classmethod
     def preset(cls, name: str = "standard", **fields: Any) -> "Rules":

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from donburiko_env.actions import NUM_ACTIONS
-from donburiko_env.observation import FULL_STATE_HIGH, FULL_STATE_LOW, OBSERVATION_HIGH, OBSERVATION_LOW
+from donburiko_env.core.observation import FULL_STATE_HIGH, FULL_STATE_LOW, OBSERVATION_HIGH, OBSERVATION_LOW
 
 
 def observation_space() -> spaces.Box:

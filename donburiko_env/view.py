@@ -7,10 +7,10 @@ import numpy as np
 
 from donburiko_env.actions import ROW_NAMES
 from donburiko_env.cards import HIDDEN, LABELS, NONE
-from donburiko_env.engine import next_player, starter
-from donburiko_env.observation import OBSERVATION, OBSERVATION_HIGH, OBSERVATION_LOW, as_observations
+from donburiko_env.core.observation import OBSERVATION, OBSERVATION_HIGH, OBSERVATION_LOW, as_observations
+from donburiko_env.core.state import DOWN, TOOK
+from donburiko_env.core.turns import TURNS, read_turns
 from donburiko_env.rules import MAX_ROWS
-from donburiko_env.state import DOWN, TOOK
 
 PHASES = ("turn", "fives", "over", "forfeited")
 MOVES = ("up", "down", "take")
@@ -93,23 +93,15 @@ def decode(observation: Any) -> View:
 def _read_table(named: Any, players: int) -> tuple[tuple[Row, ...], tuple[Turn, ...]]:
     labels = [[None if kind == HIDDEN else LABELS[kind] for kind in row if kind != NONE] for row in named["cards"]]
     cards = [[Card(label, None, False) for label in row[:1]] for row in labels]
-    took, turns = np.full(players, NONE), []
-    player = starter(int(named["round"]), players)
-    for code in named["turns"][named["turns"] != NONE].tolist():
-        move, row = divmod(code, MAX_ROWS)
-        if player == NONE or (move != TOOK and len(cards[row]) == len(labels[row])):
-            raise ValueError("this is not an observation: its turns don't lead to its table")
-        label = None
-        if move == TOOK:
-            took[player] = row
-        else:
-            label = labels[row][len(cards[row])]
+    log, seat, turns = np.zeros(1, TURNS)[0], int(named["seat"]), []
+    if not read_turns(named, players, log) or log["sizes"].tolist() != [max(len(row), 1) for row in labels]:
+        raise ValueError("this is not an observation: its turns don't lead to its table")
+    for offset, move, row, slot, _ in log["list"][: log["count"]].tolist():
+        player, label = (seat + offset) % players, None if move == TOOK else labels[row][slot]
+        if move != TOOK:
             cards[row].append(Card(label, player, move == DOWN))
         turns.append(Turn(player, MOVES[move], ROW_NAMES[row], label))
-        player = next_player(took, player, players)
-    if [len(row) for row in cards] != [len(row) for row in labels]:
-        raise ValueError("this is not an observation: its turns don't lead to its table")
-    takers = {row: player for player, row in enumerate(took.tolist())}
+    takers = {row: (seat + offset) % players for offset, row in enumerate(log["took"].tolist())}
     fives = [None if count == NONE else count for count in named["fives"].tolist()]
     rows = [
         Row(ROW_NAMES[row], tuple(cards[row]), int(named["stakes"][row]), takers.get(row), fives[row])

@@ -8,8 +8,8 @@ from unittest import mock
 import numpy as np
 
 from donburiko_agents import Network
-from donburiko_agents.features import NUM_FEATURES
-from donburiko_agents.row_network import RowNetwork, layer_sizes
+from donburiko_agents.networks.features import NUM_FEATURES
+from donburiko_agents.networks.row_network import RowNetwork, layer_sizes
 from donburiko_env import BatchEnv, Game, Rules
 from donburiko_env.cards import FULL_DECK
 
@@ -62,7 +62,7 @@ def played(rules, deck, *moves):
     return game
 
 
-def situations(rules, games=64, steps=12):
+def infostates(rules, games=64, steps=12):
     """Observations and masks from all stages of random games."""
     batch, seen = BatchEnv(rules, games, seed=5), []
     for _ in range(steps):

@@ -19,6 +19,7 @@ MODULES = {
     "donburiko_env.agent": ["ActingAgent", "Agent", "RememberingAgent"],
     "donburiko_env.donburiko_v0": ["env", "raw_env"],
     "donburiko_env.history": ["Deal", "End", "Forfeit", "Play", "Showdown", "Take"],
+    "donburiko_env.view": ["Card", "Row", "Turn", "View"],
     "donburiko_agents": None,
     "donburiko_agents.open_spiel": None,
     "donburiko_agents.training": None,
@@ -86,8 +87,9 @@ def _describe(name, value):
     made_by_us = any(vars(base).get("__init__") for base in ours) and not vars(value).get("_is_protocol")
     yield name, _parameters(value.__init__) if made_by_us else ""
     fields = [field.name for field in dataclasses.fields(value)] if dataclasses.is_dataclass(value) else []
+    fields += getattr(value, "model_fields", ())
     for member in sorted({*fields, *(member for base in ours for member in vars(base))}):
-        if not member.startswith("_"):
+        if not member.startswith(("_", "model_config", "model_fields", "model_computed")):
             found = None if member in fields else getattr(value, member)
             is_method = inspect.isroutine(found) and not isinstance(found, functools.cached_property)
             yield f"{name}.{member}", _parameters(found) if is_method else ""

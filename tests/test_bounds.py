@@ -13,7 +13,7 @@ from donburiko_agents import exploitability, solve
 from donburiko_env import Game
 from donburiko_experiments import tournament
 from tests.agents.test_solver import VARIANTS
-from tests.helpers import PRESETS, random_rules, situations, some_network, some_row_network
+from tests.helpers import PRESETS, infostates, random_rules, some_network, some_row_network
 
 
 def exercise_every_kernel():
@@ -24,7 +24,7 @@ def exercise_every_kernel():
         for agents in (["bluffer:1", "random", some_row_network(rules)], ["honest", "greedy", some_network(rules)]):
             tournament(agents, rules, 1500 if rules in PRESETS else 150)
         tournament(["search:60", "random"], rules, 30)
-        for observation in situations(rules, 16)[0]:
+        for observation in infostates(rules, 16)[0]:
             observation[draw.integers(75, size=2)] = draw.integers(-1, 12, 2)
             with contextlib.suppress(ValueError):
                 Game.sample(rules, observation)

@@ -8,9 +8,9 @@ import pytest
 
 from donburiko_agents.recipe import KEYS, Recipe
 from donburiko_env import GameRecord
-from donburiko_env.observation import OBSERVATION
+from donburiko_env.core.observation import OBSERVATION
 from donburiko_experiments import read_config
-from donburiko_experiments.sweeps import read_sweep
+from donburiko_experiments.studies.sweeps import read_sweep
 from tests.public_api import COMMAND, present
 
 ROOT = Path(__file__).parents[1]

@@ -22,7 +22,7 @@ def test_imports_run_one_way_and_only_training_imports_torch():
     assert not {name for _, name in imports(donburiko_env)} & {"donburiko_agents", "donburiko_experiments", *TORCH}
     assert "donburiko_experiments" not in {name for _, name in imports(donburiko_agents)}
     users = {
-        path.parent.name
+        path.relative_to(Path(package.__file__).parent).parts[0]
         for package in (donburiko_agents, donburiko_experiments)
         for path, name in imports(package)
         if name in TORCH

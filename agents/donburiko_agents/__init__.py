@@ -5,36 +5,41 @@ from typing import Any
 
 import gymnasium
 
-from donburiko_agents.features import NUM_FEATURES
-from donburiko_agents.inputs import featurize
-from donburiko_agents.language import LanguageAgent
-from donburiko_agents.network import Network
-from donburiko_agents.no_hiding import without_hiding
-from donburiko_agents.play import play_games
-from donburiko_agents.policy import PolicyAgent, PolicyError
+from donburiko_agents.arena.play import play_games
+from donburiko_agents.arena.table import AgentError
+from donburiko_agents.arena.trajectories import Trajectories, Trajectory, collect_trajectories
+from donburiko_agents.base.no_hiding import without_hiding
+from donburiko_agents.base.policy import PolicyAgent, PolicyError
+from donburiko_agents.language.agent import LanguageAgent
+from donburiko_agents.language.replies import parse_reply
+from donburiko_agents.networks.features import NUM_FEATURES, featurize
+from donburiko_agents.networks.network import Network
+from donburiko_agents.networks.row_network import RowNetwork
+from donburiko_agents.old_paths import OLD_PATHS
 from donburiko_agents.recipe import Recipe, read_recipe
 from donburiko_agents.registry import load
-from donburiko_agents.replies import parse_reply
-from donburiko_agents.row_network import RowNetwork
-from donburiko_agents.seat_env import SeatEnv
-from donburiko_agents.seat_vector_env import SeatVectorEnv
+from donburiko_agents.seats.env import SeatEnv
+from donburiko_agents.seats.vector_env import SeatVectorEnv
+from donburiko_agents.settings import MirrorSettings, PPOSettings, Settings
 from donburiko_agents.solver.exploit import Exploitability, exploitability
 from donburiko_agents.solver.solve import Solution, solve
-from donburiko_agents.table import AgentError
-from donburiko_agents.trajectories import Trajectories, Trajectory, collect_trajectories
+from donburiko_env.utils.aliases import alias_modules
 
 __all__ = [
     "NUM_FEATURES",
     "AgentError",
     "Exploitability",
     "LanguageAgent",
+    "MirrorSettings",
     "Network",
+    "PPOSettings",
     "PolicyAgent",
     "PolicyError",
     "Recipe",
     "RowNetwork",
     "SeatEnv",
     "SeatVectorEnv",
+    "Settings",
     "Solution",
     "Trajectories",
     "Trajectory",
@@ -49,11 +54,13 @@ __all__ = [
     "without_hiding",
 ]
 
+_old_module = alias_modules(__name__, OLD_PATHS)
+
 # With no wrapper, which would hide `action_masks`. The environment checks the order of calls itself.
 gymnasium.register(
     "Donburiko-v0",
-    entry_point="donburiko_agents.seat_env:SeatEnv",
-    vector_entry_point="donburiko_agents.seat_vector_env:SeatVectorEnv",
+    entry_point="donburiko_agents.seats.env:SeatEnv",
+    vector_entry_point="donburiko_agents.seats.vector_env:SeatVectorEnv",
     order_enforce=False,
     disable_env_checker=True,
 )
@@ -63,4 +70,4 @@ def __getattr__(name: str) -> Any:
     # These need torch, so they load on first use.
     if name in ("SeatVecEnv", "train"):
         return getattr(importlib.import_module("donburiko_agents.training"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return _old_module(name)

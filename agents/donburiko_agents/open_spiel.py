@@ -5,21 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from donburiko_agents.policy import PolicyAgent, checked, draw, has_policy, trusting
-from donburiko_agents.registry import load, name_of
+from donburiko_agents.base.policy import PolicyAgent, checked, draw, trusting
+from donburiko_agents.registry import AgentLike, load, name_of
 from donburiko_env import NUM_ACTIONS, Game
 from donburiko_env.adapters.open_spiel import DonburikoGame, load_game
-from donburiko_env.agent import Observation
-from donburiko_env.chance import as_seed
-from donburiko_env.extras import require
+from donburiko_env.agent import Agent, AnyAgent, Observation, has_policy
+from donburiko_env.core.random_keys import as_seed
 from donburiko_env.history import Event
+from donburiko_env.utils.extras import require
 
 __all__ = ["from_open_spiel", "load_game", "to_open_spiel"]
 
 _policies = require("open_spiel.python.policy", "openspiel")
 
 
-def to_open_spiel(agent: Any, game: DonburikoGame, seed: int | None = 0) -> Any:
+def to_open_spiel(agent: AgentLike, game: DonburikoGame, seed: int | None = 0) -> Any:
     """An `open_spiel.python.policy.Policy` for every seat, from anything that `load` takes and that has a policy."""
     live = load(agent, _checked(game).rules, seed)
     if not has_policy(live):
@@ -29,7 +29,7 @@ def to_open_spiel(agent: Any, game: DonburikoGame, seed: int | None = 0) -> Any:
     return _Exported(game, live)
 
 
-def from_open_spiel(policy: Any, game: DonburikoGame, seed: int | None = 0) -> Any:
+def from_open_spiel(policy: Any, game: DonburikoGame, seed: int | None = 0) -> AnyAgent:
     """An agent from a policy with `action_probabilities(state)`, or from a bot with `step(state)`.
 
     It is shown a state that fits what its seat knows, never the true one. Under one-round rules a policy becomes an
@@ -49,7 +49,7 @@ def _checked(game: Any) -> DonburikoGame:
 
 
 class _Exported(_policies.Policy):  # type: ignore[name-defined]
-    def __init__(self, game: DonburikoGame, agent: Any) -> None:
+    def __init__(self, game: DonburikoGame, agent: Agent) -> None:
         super().__init__(game, list(range(game.rules.players)))
         self.agent = agent
 

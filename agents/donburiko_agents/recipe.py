@@ -1,148 +1,100 @@
-"""`Recipe`: every setting that decides what training makes, and the file that holds one. It needs no torch."""
+"""A method with its settings, as keywords give them or a file does. It needs no torch for `ppo` and `mirror`."""
 
 import dataclasses
-import math
-import numbers
-import os
-from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from donburiko_agents.registry import is_factory, load, name_of, relative_to, tidy_name
-from donburiko_env.cards import plain
-from donburiko_env.checks import one_of, whole_number
-from donburiko_env.files import PathLike
-from donburiko_env.rewards import UNITS
-from donburiko_env.settings import Settings, named_rules
+from donburiko_agents.methods import class_name, learner_class, method_name
+from donburiko_agents.registry import load, name_of, relative_to, tidy_name
+from donburiko_agents.settings import MirrorSettings, PolicySettings, PPOSettings, Settings
+from donburiko_env.rules import Rules
+from donburiko_env.settings import named_rules
+from donburiko_env.utils.checks import InvalidValueError, as_list, one_of, whole_number
+from donburiko_env.utils.config import ConfigFile
+from donburiko_env.utils.files import PathLike
+from donburiko_env.utils.textfiles import known_keys
 
 CONFIG_NAME = "config.json"  # in a run's folder
-POLICIES = ("rows", "flat", "raw")
-
-_CHOICES = {"reward": tuple(UNITS), "optimizer": ("muon", "adam"), "method": ("ppo", "mirror")}
-_WHOLE = {
-    "steps": (1, 10**12),
-    "rollout": (64, 1 << 22),
-    "batch_size": (16, 1 << 22),
-    "epochs": (1, 100),
-    "width": (8, 1024),
-    "snapshots": (1, 100),
-}
-_SHARES = ("opponent_share", "past_share", "exploration", "average", "margin_until")
-_FRACTIONS = (*_SHARES, "learning_rate", "weight_decay", "gae_lambda")
-_WEIGHTS, _MOST_WEIGHT = ("entropy", "final_entropy", "barrier", "magnet"), 10
-# Settings that a method would ignore.
-_UNUSED = {
-    "ppo": ("magnet", "exploration"),
-    "mirror": ("opponents", "opponent_share", "past_share", "snapshots", "gae_lambda", "margin_until", "barrier"),
-}
+_PPO, _MIRROR = PPOSettings(), MirrorSettings()
+_SETTINGS: dict[str, type[PolicySettings]] = {"ppo": PPOSettings, "mirror": MirrorSettings}
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """How to train.
+    """The settings of `ppo` and `mirror` in one flat value, as their runs and weights store them.
 
-    Args:
-        steps: the learner's decisions in all. The run ends with the first update that reaches it.
-        reward: `win` or `margin`.
-        opponents: agents to train against too; each is anything that `load` takes.
-        opponent_share: of the games, those where the learner faces a table of `opponents`, if there are any.
-        past_share: of the other games, those where it faces a snapshot of itself. In the rest it plays every seat.
-        snapshots: how many are taken, at even steps.
-        honest: bar the learner, and so its snapshots, from hiding cards.
-        start: an agent that this policy trained, to begin from.
-        policy: `rows`, which shares weights across rows and moves; `flat`, dense layers on `featurize`; `raw`, the
-            same on the bare observation; or a `MaskableActorCriticPolicy` class, or its `package.module:Class`.
-        width: of the built-in policies' layers; some are twice as wide.
-        secrets: show the critic of `rows` every hand and hidden card.
-        rollout: about how many decisions each update learns from.
-        batch_size: decisions in each step of the optimiser.
-        epochs: passes over each rollout.
-        optimizer: `muon` for the hidden matrices with Adam for the rest, or `adam`.
-        learning_rate: at the start. It falls to zero in a straight line.
-        weight_decay: each step shrinks the weights by this times the learning rate.
-        entropy: the weight of the entropy bonus at the start, against advantages of unit spread.
-        final_entropy: its weight at the end, which it reaches by a constant ratio.
-        gae_lambda: how far an advantage looks ahead before it trusts the critic.
-        average: the agent is a moving average of the weights, over about this part of the steps so far.
-        margin_until: under `win`, the part of the run over which the reward turns from `margin` into it.
-        barrier: for `rows`, add this times the legal moves' mean log chance to the entropy. It pulls hardest on a move
-            that has all but died out, as hiding does early in a game of 3 or 4.
-        method: `ppo`; or `mirror`, magnetic mirror descent on branching games, for two players and one round. There a
-            step is a situation, and `entropy` and `magnet` are in wins, or in sixes of points.
-        magnet: for `mirror`, the weight of a pull toward the recent average of the policy.
-        exploration: for `mirror`, the share of a learning seat's moves that are made at random.
+    `PPOSettings` and `MirrorSettings` explain each. Those of the other method must stay at their defaults.
     """
 
-    steps: int = 3_000_000
-    reward: str = "win"
-    opponents: Any = ()
-    opponent_share: float = 0.5
-    past_share: float = 0.1
-    snapshots: int = 16
-    honest: bool = False
-    start: Any = None
-    policy: Any = "rows"
-    width: int = 48
-    secrets: bool = True
-    rollout: int = 8192
-    batch_size: int = 1024
-    epochs: int = 1
-    optimizer: str = "muon"
-    learning_rate: float = 0.02
-    weight_decay: float = 0.03
-    entropy: float = 0.1
-    final_entropy: float = 0.02
-    gae_lambda: float = 0.7
-    average: float = 0.05
-    margin_until: float = 0.0
-    barrier: float = 0.0
+    steps: int = _PPO.steps
+    reward: str = _PPO.reward
+    opponents: Any = _PPO.opponents
+    opponent_share: float = _PPO.opponent_share
+    past_share: float = _PPO.past_share
+    snapshots: int = _PPO.snapshots
+    honest: bool = _PPO.honest
+    start: Any = _PPO.start
+    policy: Any = _PPO.policy
+    width: int = _PPO.width
+    secrets: bool = _PPO.secrets
+    rollout: int = _PPO.rollout
+    batch_size: int = _PPO.batch_size
+    epochs: int = _PPO.epochs
+    optimizer: str = _PPO.optimizer
+    learning_rate: float = _PPO.learning_rate
+    weight_decay: float = _PPO.weight_decay
+    entropy: float = _PPO.entropy
+    final_entropy: float = _PPO.final_entropy
+    gae_lambda: float = _PPO.gae_lambda
+    average: float = _PPO.average
+    margin_until: float = _PPO.margin_until
+    barrier: float = _PPO.barrier
     method: str = "ppo"
-    magnet: float = 0.2
-    exploration: float = 0.15
+    magnet: float = _MIRROR.magnet
+    exploration: float = _MIRROR.exploration
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "method", one_of("method", method_name(self.method), _SETTINGS))
+        own = dict(self.settings())
         for name in KEYS:
-            object.__setattr__(self, name, _checked(name, getattr(self, name)))
-        for name in _UNUSED[self.method]:
-            if getattr(self, name) != getattr(Recipe, name):
-                raise ValueError(f"the method {self.method} has no use for {name}: leave it out")
+            value = tuple(as_list(self.opponents)) if name == "opponents" else getattr(self, name)
+            if name not in (*own, "method") and value != getattr(Recipe, name):
+                raise InvalidValueError(f"the method {self.method} has no use for {name}: leave it out", name)
+            object.__setattr__(self, name, own.get(name, value))
 
     @classmethod
     def of(cls, **settings: Any) -> "Recipe":
         """Like `Recipe(**settings)`, but an unknown name is a ValueError with the nearest spelling."""
         return cls(**{one_of("setting", name, KEYS): value for name, value in settings.items()})
 
+    def settings(self) -> PolicySettings:
+        """Those that the method uses."""
+        kind = _SETTINGS[self.method]
+        return kind(**{name: getattr(self, name) for name in kind.model_fields})
+
     def to_dict(self) -> dict[str, Any]:
         """As JSON, with agents and classes by name."""
         values = {name: getattr(self, name) for name in KEYS} | {"opponents": list(map(name_of, self.opponents))}
-        if isinstance(self.policy, type):
-            values["policy"] = f"{self.policy.__module__}:{self.policy.__qualname__}"
-        return values | {"start": None if self.start is None else name_of(self.start)}
+        return values | {
+            "policy": class_name(self.policy),
+            "start": None if self.start is None else name_of(self.start),
+        }
 
 
 KEYS = tuple(field.name for field in dataclasses.fields(Recipe))
-FILE_KEYS = ("rules", "players", "seed", *KEYS)
 
 
-def _checked(name: str, value: Any) -> Any:
-    if name in _WHOLE:
-        is_round = isinstance(value, float) and math.isfinite(value) and value.is_integer()  # as in steps = 1e6
-        return whole_number(name, int(value) if is_round else value, *_WHOLE[name])
-    if name in _CHOICES:
-        return one_of(name, plain(value) if isinstance(value, str) else value, _CHOICES[name])
-    if name in (*_FRACTIONS, *_WEIGHTS):
-        most = 1 if name in _FRACTIONS else _MOST_WEIGHT
-        if isinstance(value, bool) or not isinstance(value, numbers.Real) or not 0 <= float(value) <= most:
-            raise ValueError(f"{name} must be a number from 0 to {most}, not {value!r}")
-        return float(value)
-    if name in ("honest", "secrets") and not isinstance(value, bool):
-        raise ValueError(f"{name} must be true or false, not {value!r}")
-    if name == "opponents":
-        return tuple(value) if isinstance(value, list | tuple) else () if value is None else (value,)
-    if name == "policy" and not isinstance(value, type) and not is_factory(value):
-        return one_of(name, plain(value) if isinstance(value, str) else value, POLICIES)
-    return value
+def keys_of(method: Any = "ppo") -> tuple[str, ...]:
+    return KEYS if method_name(method) in _SETTINGS else ("method", *learner_class(method).Settings.model_fields)
+
+
+def checked_settings(method: Any = "ppo", **values: Any) -> tuple[Settings, dict[str, Any]]:
+    """The method's settings, and the same as a run's files hold them."""
+    if method_name(method) in _SETTINGS:
+        recipe = Recipe.of(method=method, **values)
+        return recipe.settings(), recipe.to_dict()
+    settings = learner_class(method).Settings(**values)
+    return settings, {"method": method_name(method), **settings.model_dump(mode="json")}
 
 
 def read_recipe(path: PathLike, **changes: Any) -> dict[str, Any]:
@@ -150,32 +102,35 @@ def read_recipe(path: PathLike, **changes: Any) -> dict[str, Any]:
 
     Paths in the file are relative to it. `changes` replace its values.
     """
-    settings = Settings(path, FILE_KEYS)
-    return arguments(settings, settings.values, **changes)
+    config = ConfigFile(path)
+    return arguments(config, config.values, **changes)
 
 
-def arguments(settings: Settings, written: dict[str, Any], /, **changes: Any) -> dict[str, Any]:
+def arguments(config: ConfigFile, written: dict[str, Any], /, **changes: Any) -> dict[str, Any]:
     """`train`'s arguments from values written in a file, whose lines are blamed for any fault."""
-    folder, values = Path(os.path.expanduser(settings.path)).parent, dict(written)
-    with settings.blame():
-        values |= {name: _checked(name, value) for name, value in values.items() if name in KEYS}
+    with config.blame():
+        method = changes.get("method", written.get("method", "ppo"))
+        values = known_keys(written, ("rules", "players", "seed", *keys_of(method)), "the file")
+        own = {name: values[name] for name in values.keys() - {"rules", "players", "seed", "method", *changes}}
+        values |= {name: value for name, value in checked_settings(method, **own)[0] if name in own}
         whole_number("seed", values.get("seed", 0), 0)
     values |= changes
-    with settings.blame("rules"):
-        values["rules"] = named_rules(values.get("rules", "standard"), values.pop("players", None), folder)
-
-    def found(key: str, names: Iterable[Any]) -> list[str]:
-        paths = []
-        for name in names:
-            with settings.blame(key, text=str(name)):
-                if not isinstance(name, str):
-                    raise ValueError(f"{key} must name agents as text, not {name!r}")
-                paths.append(relative_to(folder, tidy_name(name)))
-                load(paths[-1], values["rules"])
-        return paths
-
-    if "opponents" in values and "opponents" not in changes:
-        values["opponents"] = found("opponents", values["opponents"])
-    if values.get("start") is not None and "start" not in changes:
-        values["start"] = found("start", [values["start"]])[0]
+    with config.blame("rules"):
+        values["rules"] = named_rules(values.get("rules", "standard"), values.pop("players", None), config.folder)
+    if "opponents" in own:
+        values["opponents"] = [
+            written_agent(config, "opponents", name, values["rules"]) for name in as_list(own["opponents"])
+        ]
+    if own.get("start") is not None:
+        values["start"] = written_agent(config, "start", own["start"], values["rules"])
     return values
+
+
+def written_agent(config: ConfigFile, key: str, name: Any, rules: Rules) -> str:
+    """An agent's name as seen from the file. It is loaded, so that a bad one is blamed on its line."""
+    with config.blame(key, text=str(name)):
+        if not isinstance(name, str):
+            raise ValueError(f"{key} must name agents as text, not {name!r}")
+        found = relative_to(config.folder, tidy_name(name))
+        load(found, rules)
+        return found

@@ -1,31 +1,33 @@
 """From what a user calls an agent to the agent."""
 
-import importlib
 import os
+import pkgutil
 import re
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, cast
 
 import numpy as np
 
-from donburiko_agents.champions import champion
-from donburiko_agents.network import Network
-from donburiko_agents.no_hiding import unwrapped, without_hiding
-from donburiko_agents.policy import PolicyAgent, has_policy
-from donburiko_agents.row_network import RowNetwork
+from donburiko_agents.base.no_hiding import unwrapped, without_hiding
+from donburiko_agents.base.policy import OtherRulesWarning, PolicyAgent
+from donburiko_agents.base.tensor_files import WEIGHTS_NAME, read_tensors
+from donburiko_agents.networks.network import Network
+from donburiko_agents.networks.row_network import RowNetwork
+from donburiko_agents.pretrained.champions import champion
 from donburiko_agents.scripted import Bluffer, Greedy, Honest, Random
 from donburiko_agents.search import Search
 from donburiko_agents.solver import tabular
 from donburiko_agents.solver.nash import nash
 from donburiko_agents.solver.tabular import TabularPolicy
-from donburiko_agents.tensor_files import WEIGHTS_NAME, read_tensors
-from donburiko_env.chance import AGENTS, streams
-from donburiko_env.checks import suggestion
+from donburiko_env.agent import AnyAgent, has_policy
+from donburiko_env.core.random_keys import AGENTS, streams
 from donburiko_env.rules import Rules, RulesLike, as_rules
+from donburiko_env.utils.checks import suggestion
+from donburiko_env.utils.files import PathLike
 
-_BUILT_IN: dict[str, Callable[..., Any]] = {
+_BUILT_IN: dict[str, Callable[..., AnyAgent]] = {
     "random": Random,
     "greedy": Greedy,
     "honest": Honest,
@@ -47,7 +49,16 @@ _NO_HIDING = re.compile(r"(.*\S)\s*\+\s*honest", re.IGNORECASE)
 SCRIPTED = ("random", "greedy", "honest", "bluffer")
 
 
-def load(agent: Any, rules: RulesLike = "standard", seed: int | None = 0) -> Any:
+class Model(Protocol):
+    """A Stable-Baselines3 model."""
+
+    def predict(self, observation: Any) -> Any: ...
+
+
+AgentLike = AnyAgent | Model | PathLike  # anything that `load` takes
+
+
+def load(agent: AgentLike, rules: RulesLike = "standard", seed: int | None = 0) -> AnyAgent:
     """An agent for these rules.
 
     Args:
@@ -83,7 +94,7 @@ def load(agent: Any, rules: RulesLike = "standard", seed: int | None = 0) -> Any
     )
 
 
-def load_all(agents: Sequence[Any], rules: Rules, seed: int) -> list[Any]:
+def load_all(agents: Sequence[AgentLike], rules: Rules, seed: int) -> list[AnyAgent]:
     """Load each agent with a seed of its own."""
     seeds = streams(seed, AGENTS, np.arange(len(agents))) >> np.uint64(33)  # 31 bits, which any library takes
     loaded = [load(agent, rules, own) for agent, own in zip(agents, seeds.tolist(), strict=True)]
@@ -119,7 +130,7 @@ def _is_file(agent: str, folder: Path) -> bool:
     return bool(named_like_one or (agent and os.path.exists(folder / os.path.expanduser(agent))))
 
 
-def is_factory(agent: Any) -> bool:
+def is_factory(agent: object) -> bool:
     """Whether `agent` names user code to call, as package.module:factory does."""
     if not isinstance(agent, str) or agent.strip().startswith(_TRUSTED):
         return False
@@ -127,15 +138,15 @@ def is_factory(agent: Any) -> bool:
     return bool(_FACTORY.fullmatch(name)) and name.partition(":")[0].lower() not in _BUILT_IN
 
 
-def name_of(agent: Any) -> str:
+def name_of(agent: AgentLike) -> str:
     """What an agent is, in a word: as it was typed, or a built-in's name with its setting, or else its class."""
     if isinstance(agent, str | os.PathLike):
         return os.fspath(agent)
-    core = unwrapped(agent)
+    core: Any = unwrapped(cast(AnyAgent, agent))
     return (core.name if type(core) in _BUILT_IN.values() else type(core).__name__) + _HONEST * (core is not agent)
 
 
-def weights_hash(agent: Any) -> str | None:
+def weights_hash(agent: AnyAgent) -> str | None:
     """The `sha256` of a live agent's weights, if it has any."""
     digest = getattr(unwrapped(agent), "sha256", None)
     return digest if isinstance(digest, str) else None
@@ -151,7 +162,7 @@ def _setting(name: str, text: str) -> dict[str, Any]:
         raise ValueError(f"{text!r} won't do as {name}'s {setting}: write it like {example}") from None
 
 
-def _from_file(path: Path, rules: Rules, seed: int | None) -> Any:
+def _from_file(path: Path, rules: Rules, seed: int | None) -> AnyAgent:
     path = Path(os.path.expanduser(path))
     path = path / WEIGHTS_NAME if path.is_dir() else path
     header, tensors = read_tensors(path)
@@ -159,24 +170,20 @@ def _from_file(path: Path, rules: Rules, seed: int | None) -> Any:
     return kinds.get(str(header.get("format")), Network).from_tensors(path, header, tensors, rules, seed)
 
 
-def _from_trusted_zip(path: str, rules: Rules, seed: int | None) -> Any:
+def _from_trusted_zip(path: str, rules: Rules, seed: int | None) -> AnyAgent:
     from donburiko_agents.training.live import LiveModel, unpickle
 
     return LiveModel(unpickle(path), rules, seed)
 
 
 def _call_factory(name: str, rules: Rules, seed: int | None) -> Any:
-    module, _, attributes = name.partition(":")
     try:
-        factory: Any = importlib.import_module(module)
-        for attribute in attributes.split("."):
-            factory = getattr(factory, attribute)
-        return factory(rules, seed)
+        return pkgutil.resolve_name(name)(rules, seed)
     except (Exception, SystemExit) as error:
         raise ValueError(f"can't make the agent {name!r}: {type(error).__name__}: {error}") from error
 
 
-def _live(agent: Any, rules: Rules, seed: int | None, name: str) -> Any:
+def _live(agent: Any, rules: Rules, seed: int | None, name: str) -> AnyAgent:
     # A model's `policy` is its torch module, not our method. Only a user who has a model gets torch imported.
     if hasattr(agent, "predict") and hasattr(getattr(agent, "policy", None), "get_distribution"):
         from donburiko_agents.training.live import LiveModel
@@ -191,5 +198,5 @@ def _live(agent: Any, rules: Rules, seed: int | None, name: str) -> Any:
         fault = f"{name_of(agent)} was made for other rules: it has {agent.rules.differences(rules)}"
         if isinstance(unwrapped(agent), TabularPolicy):
             raise ValueError(fault)
-        warnings.warn(fault, stacklevel=3)
+        warnings.warn(fault, OtherRulesWarning, stacklevel=3)
     return agent

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from donburiko_env import engine
 from donburiko_env.actions import ACTION_TEXTS
 from donburiko_env.cards import LABELS, MAX_CARDS, NONE, kinds_of
-from donburiko_env.compiler import entry_point
+from donburiko_env.core import engine
+from donburiko_env.core.legal import is_legal
+from donburiko_env.core.observation import OBSERVATION, OBSERVATION_SIZE, observe
+from donburiko_env.core.refusal import legal_actions, refusal
+from donburiko_env.core.rewards import reward_code, step_and_pay
+from donburiko_env.core.state import DEALING, OVER, STATE, new_states
 from donburiko_env.history import Event, Witness
-from donburiko_env.legal import is_legal
-from donburiko_env.observation import OBSERVATION, OBSERVATION_SIZE, observe
-from donburiko_env.primitives import as_record, copy_into
-from donburiko_env.refusal import legal_actions, refusal
-from donburiko_env.rewards import reward_code, write_rewards
+from donburiko_env.jit.compiler import entry_point
+from donburiko_env.jit.primitives import as_record
 from donburiko_env.rules import Rules
-from donburiko_env.state import DEALING, OVER, STATE, new_states
 
 
 @entry_point
@@ -25,17 +25,12 @@ def _deal(raw: np.ndarray, deck: np.ndarray) -> None:
     state = as_record(raw, STATE)
     if state["round"] == 0:
         engine.begin(state, np.uint64(0))
-    copy_into(state["deck"], deck)
-    engine.deal(state)
+    engine.deal_from(state, deck)
 
 
 @entry_point
 def _step(raw: np.ndarray, action: int, reward: int, rewards: np.ndarray) -> None:
-    state = as_record(raw, STATE)
-    mover = state["mover"]
-    before = state["points"][mover]
-    engine.step(state, action)
-    write_rewards(state, reward, mover, before, rewards)
+    step_and_pay(as_record(raw, STATE), action, reward, rewards)
 
 
 @entry_point

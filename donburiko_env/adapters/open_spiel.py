@@ -12,13 +12,13 @@ from donburiko_env.actions import ACTION_TEXTS, NUM_ACTIONS
 from donburiko_env.adapters.dealt_game import DealtGame
 from donburiko_env.adapters.imagined import imagine
 from donburiko_env.cards import KINDS, LABELS, kinds_of
-from donburiko_env.extras import require
+from donburiko_env.core.observation import OBSERVATION_SIZE
+from donburiko_env.core.rewards import reward_code
+from donburiko_env.core.worlds import MAX_ROUND_ACTIONS
 from donburiko_env.history import Event
-from donburiko_env.observation import OBSERVATION_SIZE
 from donburiko_env.render.words import observation_in_words
-from donburiko_env.rewards import reward_code
 from donburiko_env.rules import MAX_PLAYERS, Rules, RulesLike, as_rules
-from donburiko_env.worlds import MAX_ROUND_ACTIONS
+from donburiko_env.utils.extras import require
 
 pyspiel = require("pyspiel", "openspiel")
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from donburiko_env.cards import LABELS, WILD
 from donburiko_env.history import Deal, End, Event, Forfeit, Play, Showdown, Take
 from donburiko_env.records import GameRecord
-from donburiko_env.render.modes import ALL, PUBLIC, Viewpoint, as_viewpoint
-from donburiko_env.render.scene import Scene, scene_of
+from donburiko_env.render.scene import ALL, PUBLIC, Scene, Viewpoint, as_viewpoint, scene_of
 from donburiko_env.render.sums import showdown_in_words
 from donburiko_env.render.words import counted, event_in_words, who
 

@@ -4,9 +4,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from donburiko_env.render.modes import ALL, PUBLIC, Viewpoint
 from donburiko_env.rules import Rules
+from donburiko_env.utils.checks import one_of, whole_number
 from donburiko_env.view import Card, Row, decode
+
+FRAMES_A_SECOND = 2  # how fast scenes follow each other on a screen
+
+Viewpoint = int | str  # a seat, or one of these two
+ALL, PUBLIC = "all", "public"
+
+
+def as_viewpoint(view: Any, rules: Rules, name: str = "view") -> Viewpoint:
+    if isinstance(view, str):
+        return one_of(f"{name} (other than a seat's number)", view, (ALL, PUBLIC))
+    return whole_number(name, view, 0, rules.players - 1)
 
 
 @dataclass(frozen=True)
@@ -20,7 +31,8 @@ class Scene:
     hands: tuple[tuple[str | None, ...], ...]  # None for each card that can't be seen
     rows: tuple[Row, ...]
     mover: int | None  # None once the round is over
-    winners: tuple[int, ...] = ()
+    winners: tuple[int, ...]
+    phase: str  # as in `View`
 
 
 def scene_of(rules: Rules, observe: Callable[[int], Any], view: Viewpoint) -> Scene:
@@ -41,7 +53,17 @@ def _seen(rules: Rules, observation: Any) -> Scene:
     }.get(view.phase, ())
     mover = None if winners else view.mover
     return Scene(
-        rules, view.seat, view.round, view.last_round, view.bank, view.points, hands, view.rows, mover, winners
+        rules,
+        view.seat,
+        view.round,
+        view.last_round,
+        view.bank,
+        view.points,
+        hands,
+        view.rows,
+        mover,
+        winners,
+        view.phase,
     )
 
 

@@ -7,15 +7,14 @@ import threading
 import time
 from typing import Any
 
-from donburiko_env.render.modes import FRAMES_A_SECOND
 from donburiko_env.render.picture import picture, png
-from donburiko_env.render.scene import Scene
-from donburiko_env.render.sketch import sketch
+from donburiko_env.render.scene import FRAMES_A_SECOND, Scene
+from donburiko_env.render.text import table_text
 
 
 class Terminal:
     def show(self, scene: Scene) -> None:
-        print(sketch(scene), end="\n\n")
+        print(table_text(scene, detailed=True), end="\n\n")
 
     def close(self) -> None:
         """There is nothing to release."""
@@ -28,7 +27,10 @@ class Notebook(Terminal):
         self._output: Any = None
 
     def show(self, scene: Scene) -> None:
-        shown = {"image/png": base64.b64encode(png(picture(scene))).decode(), "text/plain": sketch(scene)}
+        shown = {
+            "image/png": base64.b64encode(png(picture(scene))).decode(),
+            "text/plain": table_text(scene, detailed=True),
+        }
         if self._output is None:
             self._output = sys.modules["IPython.display"].display(shown, raw=True, display_id=True)
         else:

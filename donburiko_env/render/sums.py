@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from donburiko_env.cards import LABELS, LOACH, WILD, kind_of
+from donburiko_env.core.scoring import DONBURIKO, payout, row_total, tally_of
 from donburiko_env.history import Showdown
 from donburiko_env.render.words import counted, who
-from donburiko_env.scoring import DONBURIKO, payout, row_total, tally_of
 from donburiko_env.view import Row
 
 
@@ -33,12 +33,12 @@ def sum_in_words(labels: Sequence[str], fives: int = 0) -> str:
     loaches = [label for label in labels if label == LABELS[LOACH]]
     wilds = ["5" if index < fives else "1" for index in range(list(labels).count(LABELS[WILD]))]
     chosen = iter(wilds)
-    worths = [total_of([next(chosen) if label == LABELS[WILD] else label, *loaches]) for label in labels]
+    values = [total_of([next(chosen) if label == LABELS[WILD] else label, *loaches]) for label in labels]
     notes = [
         f"wild acorn{'s' * (len(wilds) > 1)} as {' and '.join(wilds)}" * bool(wilds),
         "the loach makes ponds positive" * (bool(loaches) and any(label.startswith("-") for label in labels)),
     ]
-    terms = " + ".join(map(str, worths)).replace("+ -", "- ")
+    terms = " + ".join(map(str, values)).replace("+ -", "- ")
     return f"{terms} = {total_of(labels, fives)}" + f" ({'; '.join(filter(None, notes))})" * any(notes)
 
 

@@ -1,38 +1,62 @@
-"""The table as plain ASCII text."""
+"""A scene as ASCII text. A card in brackets was played face down."""
 
-from typing import Any
+from collections.abc import Sequence
 
+from donburiko_env.render.scene import Scene, standing
+from donburiko_env.render.sums import showing
 from donburiko_env.render.words import counted
-from donburiko_env.view import Card, Row, View, decode
+from donburiko_env.view import Row
+
+_DOING = {"turn": "to move", "fives": "to choose how many wild acorns count as 5", "forfeited": "forfeited the game"}
 
 
-def table_text(observation: Any, public: bool = False) -> str:
-    """The table as the observer sees it, or with `public` as an onlooker does."""
-    view = decode(observation)
-    lines = [f"Round {view.round}{' (the last)' if view.last_round else ''}, bank {view.bank}: {_status(view)}"]
-    lines += [f"  {row.name}: {_row_text(row, public)}" for row in view.rows]
-    for player, points in enumerate(view.points):
-        hand = f", hand: {' '.join(view.hand) or 'empty'}" if player == view.seat and not public else ""
-        lines.append(f"  player_{player}: {counted(points, 'point')}{hand}")
-    return "\n".join(lines)
+def table_text(scene: Scene, names: Sequence[str] | None = None, detailed: bool = False) -> str:
+    """The table in a few lines. `detailed` adds what a person at play wants: sums, the goal and every hand's size."""
+    rows = [_row(row, detailed) for row in scene.rows]
+    players = [_player(scene, player, names, detailed) for player in range(scene.rules.players)]
+    lines = [*_columns(rows), *_columns(players)] if detailed else ["".join(cells) for cells in rows + players]
+    return "\n  ".join([_title(scene, detailed), *lines])
 
 
-def _status(view: View) -> str:
-    if view.phase == "over":
-        winners = [f"player_{player}" for player, points in enumerate(view.points) if points == max(view.points)]
-        return f"game over, won by {' and '.join(winners)}"
-    doing = {"turn": "to move", "fives": "to choose how many wild acorns count as 5", "forfeited": "forfeited the game"}
-    return f"player_{view.mover} {doing[view.phase]}"
+def _title(scene: Scene, detailed: bool) -> str:
+    if detailed:
+        state = ": game over" if scene.winners else ", the last" * scene.last_round
+        return f"Round {scene.round}{state}. Bank {scene.bank}, goal {scene.rules.goal}."
+    if scene.phase == "over":
+        status = f"game over, won by {' and '.join(f'player_{player}' for player in scene.winners)}"
+    else:
+        mover = min(set(range(scene.rules.players)) - set(scene.winners)) if scene.winners else scene.mover
+        status = f"player_{mover} {_DOING[scene.phase]}"
+    return f"Round {scene.round}{' (the last)' * scene.last_round}, bank {scene.bank}: {status}"
 
 
-def _row_text(row: Row, public: bool) -> str:
-    text = " ".join(_card_text(card, public and row.taker is None) for card in row.cards)
-    if row.taker is not None:
-        return f"{text}  (taken by player_{row.taker}{'' if row.fives is None else f', fives {row.fives}'})"
-    return f"{text}  ({counted(row.stakes, 'point')} on it)" if row.stakes else text
+def _row(row: Row, detailed: bool) -> list[str]:
+    cards = " ".join(
+        f"[{card.label or '?'} by {card.player}]" if card.face_down else str(card.label) for card in row.cards
+    )
+    stakes = f"{counted(row.stakes, 'point')} on it"
+    if row.taker is None:
+        note = (
+            f"sum {showing(row)}" + f", with {stakes}" * (row.stakes > 0)
+            if detailed
+            else f"  ({stakes})" * (row.stakes > 0)
+        )
+    elif detailed:
+        note = f"total {showing(row)}, taken by player {row.taker}"
+    else:
+        note = f"  (taken by player_{row.taker}{'' if row.fives is None else f', fives {row.fives}'})"
+    return [f"row {row.name}" if detailed else f"{row.name}: ", cards, note]
 
 
-def _card_text(card: Card, covered: bool) -> str:
-    if not card.face_down:
-        return str(card.label)
-    return f"[{'?' if covered or card.label is None else card.label} by {card.player}]"
+def _player(scene: Scene, player: int, names: Sequence[str] | None, detailed: bool) -> list[str]:
+    points = counted(scene.points[player], "point")
+    hand = "hand: " + (" ".join(label or "?" for label in scene.hands[player]) or "empty")
+    if not detailed:
+        return [f"player_{player}: {points}", f", {hand}" * (player == scene.seat)]
+    name = "You" if player == scene.seat else f"Player {player}" + (f" ({names[player]})" if names else "")
+    return [name, f"{points:>9}", hand, standing(scene, player)]
+
+
+def _columns(lines: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return ["   ".join(map(str.ljust, line, widths)).rstrip() for line in lines]

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from donburiko_env.actions import ACTION_TEXTS, ROW_NAMES
+from donburiko_env.core.scoring import DONBURIKO
 from donburiko_env.history import Deal, End, Event, Forfeit, Play, Showdown, Take
 from donburiko_env.rules import RulesLike, as_rules
-from donburiko_env.scoring import DONBURIKO
 from donburiko_env.view import Card, Row, Turn, decode
 
 

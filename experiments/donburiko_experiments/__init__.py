@@ -1,16 +1,18 @@
 """Questions about Donburiko agents: who is better, how sure that is, and who bluffs."""
 
+from donburiko_env.utils.aliases import alias_modules
 from donburiko_experiments.bluffs.analysis import Bluffing, bluffing
-from donburiko_experiments.exploiter import Exploiter, learn_exploiter
+from donburiko_experiments.human.terminal import play
+from donburiko_experiments.human.web.server import serve
+from donburiko_experiments.old_paths import OLD_PATHS
 from donburiko_experiments.replays.export import replay_gif, replay_html
 from donburiko_experiments.replays.highlight import highlight
-from donburiko_experiments.sittings.terminal import play
-from donburiko_experiments.sweeps import SweepResult, sweep
+from donburiko_experiments.studies.exploiter import Exploiter, learn_exploiter
+from donburiko_experiments.studies.sweeps import SweepResult, sweep
 from donburiko_experiments.tournaments.chunks import TournamentError
 from donburiko_experiments.tournaments.config import read_config
 from donburiko_experiments.tournaments.result import TournamentResult
 from donburiko_experiments.tournaments.run import tournament
-from donburiko_experiments.web.server import serve
 
 __all__ = [
     "Bluffing",
@@ -29,3 +31,5 @@ __all__ = [
     "sweep",
     "tournament",
 ]
+
+__getattr__ = alias_modules(__name__, OLD_PATHS)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from donburiko_agents.wilson import wilson
+from donburiko_agents.arena.wilson import wilson
 
 ALPHA = 0.05
 _NO_SPREAD = 1e-12  # a variance below this is rounding

@@ -6,8 +6,8 @@ import pytest
 import safetensors.numpy
 
 from donburiko_agents import load
-from donburiko_agents.tensor_files import read_tensors, write_tensors
-from tests.helpers import situations, some_network
+from donburiko_agents.base.tensor_files import read_tensors, write_tensors
+from tests.helpers import infostates, some_network
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def weights(tmp_path):
 
 
 def test_weights_load_by_file_or_folder_and_play_the_same(weights):
-    given = situations("duel")
+    given = infostates("duel")
     for name in (weights, str(weights), str(weights.parent)):
         assert np.array_equal(load(name, "duel").policy(*given), some_network("duel").policy(*given))
 

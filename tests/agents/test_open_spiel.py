@@ -8,7 +8,7 @@ import pytest
 from donburiko_agents import exploitability, load
 from donburiko_env import Rules
 from donburiko_experiments import tournament
-from tests.helpers import PRESETS, finished, random_rules, situations, some_network
+from tests.helpers import PRESETS, finished, infostates, random_rules, some_network
 
 pytestmark = pytest.mark.slow
 TINY = Rules.preset("micro", deck="1 2 4 5 -2")
@@ -78,7 +78,7 @@ def test_a_policy_trained_by_openspiel_comes_back_with_the_same_exploitability(s
 
 
 def test_policies_survive_the_round_trip(spiel):
-    game, given = spiel.load_game("mini"), situations("mini", 8)
+    game, given = spiel.load_game("mini"), infostates("mini", 8)
     back = spiel.from_open_spiel(spiel.to_open_spiel("bluffer", game), game)
     assert back.policy(*given) == pytest.approx(load("bluffer", "mini").policy(*given))
     game = spiel.load_game("duel")

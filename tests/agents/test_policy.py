@@ -6,7 +6,7 @@ import pytest
 
 from donburiko_agents import AgentError, PolicyAgent, PolicyError, load, play_games, without_hiding
 from donburiko_env import Game, Rules
-from tests.helpers import situations, some_network
+from tests.helpers import infostates, some_network
 
 DUEL = Rules.preset("duel")
 
@@ -44,13 +44,13 @@ def test_a_bad_policy_is_named_with_its_fault(weigh, cause):
     "name", ["random", "greedy", "honest", "bluffer", "search:5", "honest+honest", some_network(DUEL)]
 )
 def test_bad_observations_and_masks_never_reach_a_kernel(name):
-    agent, (observations, masks) = load(name, DUEL), situations(DUEL, 4, 1)
+    agent, (observations, masks) = load(name, DUEL), infostates(DUEL, 4, 1)
     for bad_observations, bad_masks, cause in [
         (observations[0], masks[0], "shape"),
         (observations, masks[:2], "shape"),
         (observations + 0.5, masks, "whole numbers"),
         (np.full_like(observations, 127), masks, "outside its field's range"),
-        (*situations("standard", 4, 1), "number of players"),
+        (*infostates("standard", 4, 1), "number of players"),
         (observations, 0 * masks, "allows no action"),
         (observations, 2 * masks, "only 0 and 1"),
         (observations, np.ones_like(masks), "which is illegal"),

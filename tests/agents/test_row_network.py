@@ -5,15 +5,15 @@ import numpy as np
 import pytest
 
 from donburiko_agents import load
-from donburiko_agents.champions import CHAMPIONS, FOLDER
+from donburiko_agents.networks.row_features import describe
+from donburiko_agents.networks.row_layout import COLUMNS, MOVE, ROW, TABLE
+from donburiko_agents.networks.row_network import RowNetwork
+from donburiko_agents.pretrained.champions import CHAMPIONS, FOLDER
 from donburiko_agents.recipe import Recipe, read_recipe
-from donburiko_agents.row_features import describe
-from donburiko_agents.row_layout import COLUMNS, MOVE, ROW, TABLE
-from donburiko_agents.row_network import RowNetwork
 from donburiko_env import BatchEnv, Game, Rules, action_number
 from donburiko_experiments import tournament
 from tests.agents.test_network import rewrite
-from tests.helpers import PRESETS, played, random_rules, situations, some_row_network
+from tests.helpers import PRESETS, infostates, played, random_rules, some_row_network
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -33,7 +33,7 @@ def policy(agent, game):
 
 @pytest.mark.parametrize("rules", [*PRESETS, *map(random_rules, range(20))])
 def test_every_legal_action_has_one_score_and_every_feature_is_modest(rules):
-    observations, masks = situations(rules)
+    observations, masks = infostates(rules)
     described = describe(rules, observations)
     scores = np.bincount(described.columns.ravel(), minlength=len(masks) * COLUMNS).reshape(-1, COLUMNS)[:, :79]
     assert (scores[masks == 1] == 1).all()
@@ -72,7 +72,7 @@ def test_swapping_two_rows_swaps_their_moves():
 
 
 def test_a_sharpened_copy_makes_the_likeliest_move():
-    agent, given = some_row_network("duel"), situations("duel")
+    agent, given = some_row_network("duel"), infostates("duel")
     before, sharp = agent.policy(*given), agent.sharpened().policy(*given)
     assert np.array_equal(agent.policy(*given), before)
     assert (sharp * before).sum(axis=1) == pytest.approx(before.max(axis=1), abs=0.01)

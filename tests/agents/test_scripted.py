@@ -6,7 +6,7 @@ import pytest
 from donburiko_agents import collect_trajectories, load
 from donburiko_env import Rules, action_text, decode
 from donburiko_experiments import tournament
-from tests.helpers import PRESETS, TABLES, played, random_rules, situations
+from tests.helpers import PRESETS, TABLES, infostates, played, random_rules
 from tests.reference.counter import Counter, pays
 
 
@@ -29,7 +29,7 @@ def hidden_share(name, rules, rival="honest"):
 @pytest.mark.parametrize("name", ["random", "greedy", "honest", "bluffer", "bluffer:1", "search:30"])
 def test_policies_are_proper_under_any_rules_and_depend_on_the_observation_alone(name):
     for rules in [*PRESETS, *map(random_rules, range(40))]:
-        agent, (observations, masks) = load(name, rules), situations(rules, 24)
+        agent, (observations, masks) = load(name, rules), infostates(rules, 24)
         policy = agent.policy(observations, masks)
         assert policy.sum(axis=1) == pytest.approx(1)
         assert policy.min() == 0 == np.abs(policy[masks == 0]).max()
@@ -39,7 +39,7 @@ def test_policies_are_proper_under_any_rules_and_depend_on_the_observation_alone
 
 def test_greedy_takes_the_most_points_this_turn():
     rules = Rules(players=3)
-    observations, masks = situations(rules, 30)
+    observations, masks = infostates(rules, 30)
     for observation, mask, policy in zip(
         observations, masks, load("greedy", rules).policy(observations, masks), strict=True
     ):

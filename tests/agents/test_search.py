@@ -3,12 +3,12 @@ import pytest
 
 from donburiko_agents.search import Search
 from donburiko_env import Game, Rules, fields
-from donburiko_env.compiler import entry_point
-from donburiko_env.observation import FULL_STATE_SIZE, observe_everything
-from donburiko_env.state import copy_states, new_states
-from donburiko_env.worlds import WORLD, fit, redraw
+from donburiko_env.core.observation import FULL_STATE_SIZE, observe_everything
+from donburiko_env.core.state import copy_states, new_states
+from donburiko_env.core.worlds import WORLD, fit, redraw
+from donburiko_env.jit.compiler import entry_point
 from donburiko_experiments import tournament
-from tests.helpers import TABLES, positions, situations
+from tests.helpers import TABLES, infostates, positions
 
 
 def test_a_redrawn_world_fits_the_observation_and_keeps_the_cards():
@@ -35,14 +35,14 @@ def test_a_redrawn_world_fits_the_observation_and_keeps_the_cards():
 
 
 def test_the_policy_follows_from_the_seed_on_any_number_of_threads():
-    given = situations("duel", 16, 4)
+    given = infostates("duel", 16, 4)
     one, three, other = (Search("duel", seed, 50, threads).policy(*given) for seed, threads in ((0, 1), (0, 3), (1, 1)))
     assert np.array_equal(one, three)
     assert not np.array_equal(one, other)
 
 
 def test_a_narrowed_mask_bars_actions():
-    observations, masks = situations("duel", 16, 4)
+    observations, masks = infostates("duel", 16, 4)
     masks[:, 1:72:2] = 0
     assert not Search("duel", 0, 50).policy(observations, masks)[:, 1:72:2].any()
 

@@ -7,7 +7,7 @@ from gymnasium.utils.env_checker import check_env
 
 from donburiko_agents import SeatEnv, collect_trajectories, featurize, load
 from donburiko_env import IllegalActionError, Rules, fields
-from tests.helpers import TABLES, situations
+from tests.helpers import TABLES, infostates
 
 # Seat 0 can reach the goal with its first card, before seat 1 has moved.
 ABRUPT = Rules(players=2, goal=5, rounds=1)
@@ -146,7 +146,7 @@ def test_the_history_by_decision_is_what_an_agent_with_memory_is_told(rules):
 
 
 def test_featurize_takes_any_shape_and_type_and_refuses_what_cannot_arise():
-    observations = situations("duel", games=4, steps=3)[0]
+    observations = infostates("duel", games=4, steps=3)[0]
     features = featurize(observations, "duel")
     assert np.array_equal(featurize(observations.reshape(3, 4, 75).astype(np.float32), "duel")[1, 2], features[6])
     assert np.array_equal(featurize(observations[6].tolist(), "duel"), features[6])

@@ -13,16 +13,16 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.callbacks import BaseCallback
 
 from donburiko_agents import exploitability, load, train
-from donburiko_agents.no_hiding import FACE_DOWN
 from donburiko_agents.recipe import Recipe
 from donburiko_agents.training import Features, SeatVecEnv
-from donburiko_agents.training.pool import LEARNER, PAST, seating
+from donburiko_agents.training.learners.ppo import LEARNER, PAST, seating
 from donburiko_agents.training.repeats import distinct
 from donburiko_agents.training.rollout import Decisions, Rollout
 from donburiko_env import BatchEnv, Rules, fields
+from donburiko_env.actions import FACE_DOWN
 from donburiko_experiments import tournament
 from tests.agents.test_seats import ABRUPT
-from tests.helpers import random_rules, situations
+from tests.helpers import infostates, random_rules
 
 QUICK = {"rollout": 256, "batch_size": 128, "width": 16}
 
@@ -65,10 +65,10 @@ def test_learning_lowers_exact_exploitability():
 
 
 def test_a_barrier_keeps_bad_moves_alive():
-    given, rarest = situations("micro"), []
+    given, rarest = infostates("micro"), []
     for barrier in (0, 2):
-        chances = train("micro", 15_000, reward="margin", barrier=barrier, **QUICK).agent.policy(*given)
-        rarest.append(np.quantile(chances[given[1] == 1], 0.05))
+        probs = train("micro", 15_000, reward="margin", barrier=barrier, **QUICK).agent.policy(*given)
+        rarest.append(np.quantile(probs[given[1] == 1], 0.05))
     assert rarest[1] > 0.0005 > 10 * rarest[0]
     with pytest.raises(ValueError, match="only the policy rows has a barrier"):
         train("micro", 1, policy="flat", barrier=0.1)
@@ -81,7 +81,7 @@ def test_a_seed_repeats():
 
 @pytest.mark.parametrize("policy", ["rows", "flat"])
 def test_the_agent_plays_like_the_model(policy, tmp_path):
-    rules, given = Rules(players=3), situations(Rules(players=3))
+    rules, given = Rules(players=3), infostates(Rules(players=3))
     result = train(rules, 1500, policy=policy, average=0, **QUICK)
     assert result.agent.policy(*given) == pytest.approx(load(result.model, rules).policy(*given), abs=1e-4)
     result.model.save(tmp_path / "model.zip")
@@ -155,7 +155,7 @@ def test_an_honest_learner_never_hides_though_its_opponents_do(policy):
     made = spy.rollouts[-1][0].decisions
     assert not (made.actions[made.actions < 72] % 2).any()
     assert any((fields(row[:75])["cards"] == 9).any() for row in made.seen)
-    assert not result.agent.policy(*situations("duel"))[:, FACE_DOWN].any()
+    assert not result.agent.policy(*infostates("duel"))[:, FACE_DOWN].any()
 
 
 def test_a_policy_of_ones_own_gets_its_arguments_and_can_be_read_back(tmp_path):
@@ -174,7 +174,7 @@ def test_features_of_ones_own_are_used_or_refused():
 
 @pytest.mark.parametrize("policy", ["rows", "flat"])
 def test_a_run_can_start_from_an_agent(policy):
-    first, given = train("micro", 600, policy=policy, **QUICK).agent, situations("micro")
+    first, given = train("micro", 600, policy=policy, **QUICK).agent, infostates("micro")
     same = train("micro", 1, 5, policy=policy, start=first, learning_rate=0, **QUICK).agent
     assert np.array_equal(same.policy(*given), first.policy(*given))
     with pytest.raises(ValueError, match="give the same width"):
@@ -197,7 +197,7 @@ def test_training_plays_none_of_a_tournaments_deals():
 
 
 def test_repeats_are_found():
-    rows = situations("micro", 500, 3)[0]
+    rows = infostates("micro", 500, 3)[0]
     first, which = distinct(rows)
     assert np.array_equal(rows[first][which], rows)
     assert len(first) == len(np.unique(rows, axis=0)) < len(rows)

@@ -12,11 +12,11 @@ import numpy as np
 import pytest
 
 from donburiko_agents import exploitability, load, solve
+from donburiko_agents.base.tensor_files import read_tensors, write_tensors
 from donburiko_agents.solver import nash, size
-from donburiko_agents.tensor_files import read_tensors, write_tensors
 from donburiko_env import Game, Rules, action_number
 from donburiko_experiments import tournament
-from tests.helpers import COMMAND, situations, some_network
+from tests.helpers import COMMAND, infostates, some_network
 
 MICRO = Rules.preset("micro")
 VARIANTS = [
@@ -131,7 +131,7 @@ def test_mending_the_worst_mistake_wins_back_its_loss():
 def test_a_seat_that_may_not_hide_never_does_and_does_no_better():
     free, first, second = (solve("mini", target=0.01, honest=seats) for seats in ([], [0], [1]))
     assert first.value_bounds[1] < free.value_bounds[0] < free.value_bounds[1] < second.value_bounds[0]
-    observations, masks = situations("mini")
+    observations, masks = infostates("mini")
     hiding = first.agent.policy(observations, masks)[:, 1:72:2].sum(axis=1)
     assert hiding[observations[:, 0] == 0].max() == 0 < hiding[observations[:, 0] == 1].max()
 

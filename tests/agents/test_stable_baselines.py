@@ -10,7 +10,7 @@ from donburiko_agents.training import SeatVecEnv
 from donburiko_env import IllegalActionError, Rules, fields
 from donburiko_experiments import read_config, tournament
 from tests.agents.test_seats import ABRUPT, result
-from tests.helpers import TABLES, situations
+from tests.helpers import TABLES, infostates
 
 
 @pytest.mark.parametrize("rules", TABLES)
@@ -65,7 +65,7 @@ def test_a_live_model_enters_a_tournament_and_is_cited_by_its_weights():
 
 
 def test_a_zip_opens_only_on_the_users_word(tmp_path):
-    model, given = MaskablePPO("MlpPolicy", SeatEnv("micro"), seed=0), situations("micro")
+    model, given = MaskablePPO("MlpPolicy", SeatEnv("micro"), seed=0), infostates("micro")
     model.save(path := tmp_path / "My Model.zip")
     with pytest.raises(ValueError, match=r"can run code.*trusted:"):
         load(str(path), "micro")

@@ -16,7 +16,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from donburiko_agents import exploitability, load, train
 from donburiko_agents.recipe import read_recipe
-from donburiko_agents.training import DivergedError, folder
+from donburiko_agents.training import DivergedError, loop
 from donburiko_env import Rules
 from tests.helpers import COMMAND, donburiko
 
@@ -47,7 +47,7 @@ def whole(tmp_path_factory):
 
 @pytest.fixture
 def eager(monkeypatch):
-    monkeypatch.setattr(folder, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
 
 
 def test_the_folder_has_its_config_versions_logs_and_curves(whole):

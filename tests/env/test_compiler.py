@@ -26,7 +26,7 @@ game.step("up 3 a"), game.step("take a")
 print(game.points[1])
 """
 HALVES = """
-from donburiko_env.compiler import entry_point
+from donburiko_env.jit.compiler import entry_point
 @entry_point
 def half(value):
     return value // 2
@@ -66,7 +66,7 @@ def test_the_kernels_give_the_same_results_uncompiled():
 def test_an_edit_to_a_callee_in_another_file_is_not_hidden_by_the_cache(package):
     assert python(SHOWDOWN, package.parent) == "8\n"
     assert list(package.rglob("*.nbc"))
-    scoring = package / "scoring.py"
+    scoring = package / "core" / "scoring.py"
     scoring.write_text(scoring.read_text().replace("return total if", "return 2 * total if"))
     assert python(SHOWDOWN, package.parent) == "12\n"
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from donburiko_env import extras
+from donburiko_env.utils import extras
 
 
 @pytest.mark.skipif(os.name == "nt", reason="these paths and quotes are POSIX's")

@@ -9,10 +9,10 @@ import threading
 import httpx
 import uvicorn
 
-from donburiko_experiments.web.app import make_app
-from donburiko_experiments.web.lounge import Lounge
-from donburiko_experiments.web.menu import menu
-from donburiko_experiments.web.store import Store
+from donburiko_experiments.human.web.app import make_app
+from donburiko_experiments.human.web.folder import GameFolder
+from donburiko_experiments.human.web.menu import menu
+from donburiko_experiments.human.web.store import GameStore
 from tests.helpers import COMMAND
 
 PATIENCE = 300  # seconds: a first move may compile, on a busy machine
@@ -25,9 +25,9 @@ def client_of(address):
 @contextlib.contextmanager
 def serving(folder, opponents, variants, seed=None):
     """Yields a client of a server on 127.0.0.1."""
-    with socket.create_server(("127.0.0.1", 0)) as listener, contextlib.closing(Store(folder)) as store:
+    with socket.create_server(("127.0.0.1", 0)) as listener, contextlib.closing(GameFolder(folder)) as store:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        app = make_app(Lounge(menu(opponents, variants, seed), store, seed))
+        app = make_app(GameStore(menu(opponents, variants, seed), store, seed))
         server = uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="off", ws="none"))
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"
         thread = threading.Thread(target=server.run, args=([listener],))

@@ -12,9 +12,9 @@ import pytest
 from donburiko_agents import AgentError
 from donburiko_env import Game, Rules, action_text, read_records
 from donburiko_experiments import bluffing
-from donburiko_experiments.sittings.sitting import Sitting
-from donburiko_experiments.sittings.terminal import play
-from donburiko_experiments.sittings.typed import typed_move
+from donburiko_experiments.human.game import HumanGame
+from donburiko_experiments.human.terminal import play
+from donburiko_experiments.human.typed import typed_move
 from tests.helpers import COMMAND, donburiko
 
 STORED = Path(__file__).parents[1] / "stored" / "sitting-1.json"
@@ -116,15 +116,15 @@ def test_an_agent_with_memory_is_told_each_event_once_and_one_that_fails_loses_n
 def test_resuming_runs_no_code_that_the_saved_game_names():
     Path("trap.py").write_text("open('sprung', 'w').close()")
     Path("saved").mkdir()
-    Sitting.begin(Rules.preset("duel"), 0, ["trap:make"], "me", 0).save("saved/sitting.json")
+    HumanGame.begin(Rules.preset("duel"), 0, ["trap:make"], "me", 0).save("saved/sitting.json")
     assert "name its opponents again" in donburiko("play", "--resume", "--out", "saved").err
     assert not Path("sprung").exists()
 
 
 def test_a_game_saved_by_version_1_still_opens():
-    sitting = Sitting.load(STORED)
+    sitting = HumanGame.load(STORED)
     assert (sitting.seat, sitting.names, sitting.hints) == (1, ["bluffer", "human"], [1])
-    assert (sitting.game.points, list(sitting.odds)) == ([4, 5], [0, 2])
+    assert (sitting.game.points, list(sitting.probs)) == ([4, 5], [0, 2])
 
 
 @pytest.mark.parametrize("line", ["up 3 b", " UP  3  B ", "3 b up", "u 3 b", "play the 3 face-up on row B.", "up,3,b"])

@@ -15,7 +15,7 @@ AGENTS = ["search:100", "bluffer", "random"]
 TWO_NODES = f"""
 import json, os, signal, psutil
 from donburiko_experiments import tournament
-from donburiko_experiments.ray_executor import LOCAL_NODE, loopback_only
+from donburiko_experiments.parallel.ray_executor import LOCAL_NODE, loopback_only
 
 with loopback_only() as ray:
     from ray.cluster_utils import Cluster

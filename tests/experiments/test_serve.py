@@ -12,10 +12,11 @@ import pytest
 from donburiko_agents import load
 from donburiko_env import GameRecord, Rules, action_number, read_records
 from donburiko_experiments import bluffing
-from donburiko_experiments.sittings.sitting import Sitting
-from donburiko_experiments.web import guard, lounge
-from donburiko_experiments.web.menu import USUAL_RULES, menu
-from donburiko_experiments.web.store import Store
+from donburiko_experiments.human.game import HumanGame
+from donburiko_experiments.human.web import guard
+from donburiko_experiments.human.web import store as lounge
+from donburiko_experiments.human.web.folder import GameFolder
+from donburiko_experiments.human.web.menu import USUAL_RULES, menu
 from tests.env.test_secrets import with_other_secrets
 from tests.experiments.serving import PATIENCE, client_of, command, serving
 from tests.helpers import donburiko, finished, some_network
@@ -95,9 +96,11 @@ def test_changing_what_a_seat_cannot_see_changes_no_reply(players, tmp_path):
     heard, reviews, path = [], [], f"/api/games/{'0' * 32}"
     for seed, (decks, actions) in enumerate(worlds):
         puppet.moves = [action for action, mover in zip(actions, movers, strict=True) if mover != seat]
-        sitting = Sitting(rules, seat, ["me" if player == seat else "Puppet" for player in range(players)], seed, decks)
+        sitting = HumanGame(
+            rules, seat, ["me" if player == seat else "Puppet" for player in range(players)], seed, decks
+        )
         with serving(tmp_path / str(seed), [puppet], [rules], seed) as client, pytest.MonkeyPatch.context() as patch:
-            patch.setattr(Sitting, "begin", lambda *_, sitting=sitting: sitting)
+            patch.setattr(HumanGame, "begin", lambda *_, sitting=sitting: sitting)
             patch.setattr(lounge.secrets, "token_hex", lambda _: "0" * 32)
             replies = [client.get("/"), client.post("/api/games", json={"rules": "custom"})]
             while not (state := replies[-1].json())["is_over"]:
@@ -241,7 +244,7 @@ def test_a_killed_server_loses_no_game_and_keeps_others_out_while_it_lives(tmp_p
 
 @pytest.mark.parametrize("recorded", [False, True])
 def test_a_game_that_ended_as_the_server_died_is_recorded_once(recorded, tmp_path):
-    sitting, store = Sitting.begin(SMALL, 0, ["honest"], "me", 0), Store(tmp_path)
+    sitting, store = HumanGame.begin(SMALL, 0, ["honest"], "me", 0), GameFolder(tmp_path)
     sitting.game.forfeit()
     store.save("a" * 32, sitting)
     if recorded:
@@ -259,7 +262,7 @@ def test_a_move_that_could_not_be_saved_was_not_made(client, monkeypatch):
 
     state = begin(client)
     with monkeypatch.context() as patch:
-        patch.setattr(Sitting, "save", full)
+        patch.setattr(HumanGame, "save", full)
         assert "No space left" in send(client, state, state["legal"][0]).json()["error"]
     assert client.get(f"/api/games/{state['id']}").json() == state
 

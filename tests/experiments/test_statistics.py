@@ -15,10 +15,10 @@ def standings(points, names="ab", groups=None):
     return Standings(plan, points, groups or {}).to_dict()
 
 
-def simulated(chances, deals, seed=0):
-    """Two-player games in which entrant i beats j with `chances[i][j]`."""
-    pairs = [(one, other) for one in range(len(chances)) for other in range(len(chances)) if one != other]
-    wins = np.random.default_rng(seed).random((deals, len(pairs))) < [chances[one][other] for one, other in pairs]
+def simulated(probs, deals, seed=0):
+    """Two-player games in which entrant i beats j with `probs[i][j]`."""
+    pairs = [(one, other) for one in range(len(probs)) for other in range(len(probs)) if one != other]
+    wins = np.random.default_rng(seed).random((deals, len(pairs))) < [probs[one][other] for one, other in pairs]
     return np.stack([wins, ~wins], axis=2)
 
 
@@ -66,10 +66,8 @@ def test_an_unbeaten_entrant_has_a_finite_rating_with_a_wide_interval():
 
 def test_rating_intervals_cover_the_true_ratings():
     true = np.array([150, 0, -150])
-    chances = 1 / (1 + 10 ** ((true - true[:, None]) / 400))
-    intervals = [
-        standings(simulated(chances, 80, seed), "abc")["agents"]["a"]["rating_interval"] for seed in range(200)
-    ]
+    probs = 1 / (1 + 10 ** ((true - true[:, None]) / 400))
+    intervals = [standings(simulated(probs, 80, seed), "abc")["agents"]["a"]["rating_interval"] for seed in range(200)]
     assert 181 <= sum(low <= 150 <= high for low, high in intervals) <= 197
 
 

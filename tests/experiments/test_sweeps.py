@@ -6,7 +6,7 @@ import pytest
 
 from donburiko_agents import exploitability, load
 from donburiko_experiments import learn_exploiter, sweep, tournament
-from donburiko_experiments.sweeps import read_sweep
+from donburiko_experiments.studies.sweeps import read_sweep
 from tests.helpers import donburiko, some_row_network
 
 SWEEP = Path(__file__).parents[1] / "stored" / "sweep-1.toml"

@@ -3,8 +3,8 @@
 import numpy as np
 
 from donburiko_env.actions import FIVES, NUM_ACTIONS
-from donburiko_env.compiler import Record, kernel
-from donburiko_env.scoring import payout, row_total, tally_of
+from donburiko_env.core.scoring import payout, row_total, tally_of
+from donburiko_env.jit.compiler import Record, kernel
 
 TIE = 1e-9
 NEVER = -1e9  # the score of an action that is made only if the mask allows nothing better

@@ -2,39 +2,33 @@
 
 import numpy as np
 
-from donburiko_agents.reading import BEST_PAYOUT, appraise, recount
+from donburiko_agents.base.card_counting import COMPLETES, appraise, recount
+from donburiko_agents.base.solo import SOLO, list_plans, starts_plan
 from donburiko_agents.scripted.choice import NEVER
-from donburiko_env.actions import PLACES, TAKE
+from donburiko_env.actions import TAKE, play_action
 from donburiko_env.cards import KINDS, NONE
-from donburiko_env.compiler import Record, kernel
-from donburiko_env.rules import MAX_HAND, MAX_ROWS
-from donburiko_env.scoring import DONBURIKO, TALLY
+from donburiko_env.core.scoring import DONBURIKO, TALLY
+from donburiko_env.jit.compiler import Record, kernel
+from donburiko_env.rules import MAX_ROWS
 
 _WINS = 100.0  # the score of reaching the goal
 
 OUTLOOK = np.dtype(
     [
-        ("worth", "f8", (MAX_ROWS,)),  # points for taking each row, stakes included
-        ("six", "f8", (MAX_ROWS,)),  # the chance that it is a Donburiko
-        ("looks", "f8", (MAX_ROWS,)),  # its worth to one who can't see our hidden cards
+        ("value", "f8", (MAX_ROWS,)),  # points for taking each row, stakes included
+        ("six", "f8", (MAX_ROWS,)),  # the probability that it is a Donburiko
+        ("looks", "f8", (MAX_ROWS,)),  # its value to one who can't see our hidden cards
         ("finishers", "i8", (MAX_ROWS,)),  # bit kind: that card would make its known cards a Donburiko
         ("rivals", "i8"),  # others still in the round
         ("rival_cards", "i8"),
         ("next", "i8"),  # the rival who moves next
         ("held", "i8"),  # bit kind
-        ("hand", "i8", (MAX_HAND,)),
-        ("subsets", "i8", (1 << MAX_HAND,)),
+        ("solo", SOLO),
     ],
     align=True,
 )
 
-_FINISHERS = np.array(
-    [
-        sum(1 << kind for kind in range(KINDS) if BEST_PAYOUT[(tally + TALLY[kind]) % len(BEST_PAYOUT)] == DONBURIKO)
-        for tally in range(len(BEST_PAYOUT))
-    ],
-    np.int16,
-)
+_FINISHERS = (COMPLETES << np.arange(KINDS)).sum(axis=1).astype(np.int16)
 
 
 @kernel
@@ -60,7 +54,7 @@ def _judge_row(
     tally, hidden = reading["tally"][row] + TALLY[kind], reading["hidden"][row]
     stakes, ours = observation["stakes"][row] + face_down, reading["hidden_by"][row, 0] + face_down
     paid, outlook["six"][row] = appraise(reading["own"], tally, hidden, weights["suspicion"], reading["hidden_at"][row])
-    outlook["worth"][row] = stakes + paid
+    outlook["value"][row] = stakes + paid
     if ours:
         showing = kind != NONE and not face_down
         shown = reading["open_tally"][row] + showing * TALLY[kind]
@@ -84,7 +78,7 @@ def score_takes(
         runner_up = 0.0
         for other in range(MAX_ROWS):
             if other != row and reading["size"][other] >= 2:
-                runner_up = max(runner_up, outlook["worth"][other])
+                runner_up = max(runner_up, outlook["value"][other])
         # Unless it is a Donburiko, the others play on without us.
         cost = weights["rival_card"] * outlook["rival_cards"] + weights["runner_up"] * runner_up
         if outlook["rivals"] == 1:
@@ -92,9 +86,9 @@ def score_takes(
             cost += weights["left_alone"] * min(cards, 2)
             reach = observation["points"][rival] + cards + (DONBURIKO if cards else runner_up)
             cost += weights["left_to_win"] * (reach >= rules["goal"])
-        worth, six = outlook["worth"][row], outlook["six"][row]
-        scores[TAKE + row] = worth + weights["donburiko"] * six - (1 - six) * cost
-        if observation["points"][0] + worth >= rules["goal"]:
+        value, six = outlook["value"][row], outlook["six"][row]
+        scores[TAKE + row] = value + weights["donburiko"] * six - (1 - six) * cost
+        if observation["points"][0] + value >= rules["goal"]:
             scores[TAKE + row] += weights["near_win"] if reading["hidden"][row] else _WINS
 
 
@@ -112,7 +106,7 @@ def score_plays(
     for row in range(MAX_ROWS):
         if not 0 < reading["size"][row] < rules["row_limit"]:
             continue
-        kept = outlook["worth"][row], outlook["six"][row], outlook["looks"][row], outlook["finishers"][row]
+        kept = outlook["value"][row], outlook["six"][row], outlook["looks"][row], outlook["finishers"][row]
         reading["size"][row] += 1
         for kind in range(KINDS):
             if not observation["hand"][kind]:
@@ -121,23 +115,46 @@ def score_plays(
             held = outlook["held"] ^ int(observation["hand"][kind] == 1) << kind
             score = _score_table(rules, observation, reading, weights, outlook, held)
             if face_down:
-                score += _score_secret(rules, reading, weights, outlook, row)
+                score += _score_hiding(rules, reading, weights, outlook, row)
             elif observation["points"][0] + 1 >= rules["goal"] and observation["bank"] > 0:
                 score += _WINS
-            scores[kind * PLACES + 2 * row + face_down] = max(score, NEVER)
+            scores[play_action(kind, row, face_down)] = max(score, NEVER)
         reading["size"][row] -= 1
-        outlook["worth"][row], outlook["six"][row], outlook["looks"][row], outlook["finishers"][row] = kept
+        outlook["value"][row], outlook["six"][row], outlook["looks"][row], outlook["finishers"][row] = kept
 
 
 @kernel
-def _score_secret(rules: Record, reading: Record, weights: Record, outlook: Record, row: int) -> float:
-    worth, looks, six = outlook["worth"][row], outlook["looks"][row], outlook["six"][row]
-    edge, tempting = worth - looks, _rank(reading, outlook, row) < outlook["rivals"]
+def score_alone(
+    rules: Record, observation: Record, reading: Record, weights: Record, outlook: Record, scores: np.ndarray
+) -> None:
+    """Score the moves that start the last player's best plan."""
+    solo, best, chosen = outlook["solo"], NEVER, 0
+    for index in range(
+        list_plans(observation["hand"], reading["size"], observation["stakes"], rules["row_limit"], solo)
+    ):
+        plan, row = solo["plans"][index], solo["plans"][index]["row"]
+        tally, hidden = reading["tally"][row] + plan["tally"], reading["hidden"][row]
+        paid, _ = appraise(reading["own"], tally, hidden, weights["suspicion"], reading["hidden_at"][row])
+        if plan["points"] + paid > best:
+            best, chosen = plan["points"] + paid, index
+    plan = solo["plans"][chosen]
+    if plan["subset"] == 0 and plan["spare"] == 0:
+        scores[TAKE + plan["row"]] = best
+    for card in range(solo["cards"]):
+        for row in range(MAX_ROWS):
+            if starts_plan(plan, card, row):
+                scores[play_action(solo["hand"][card], row, 0)] = best
+
+
+@kernel
+def _score_hiding(rules: Record, reading: Record, weights: Record, outlook: Record, row: int) -> float:
+    value, looks, six = outlook["value"][row], outlook["looks"][row], outlook["six"][row]
+    edge, tempting = value - looks, _rank(reading, outlook, row) < outlook["rivals"]
     score = weights["hide_card"] * reading["cards_left"][0] + weights["hide_rival"] * outlook["rivals"]
-    if edge >= 1 and worth > 0:
+    if edge >= 1 and value > 0:
         safe = reading["size"][row] == rules["row_limit"] or outlook["rival_cards"] == 0  # nobody can add to it
         score += weights["stash"] + weights["stash_six"] * six + weights["stash_edge"] * edge
-        return score + weights["stash_safe"] * safe * worth + weights["stash_tempting"] * tempting
+        return score + weights["stash_safe"] * safe * value + weights["stash_tempting"] * tempting
     if edge <= -1 and looks > 0:
         score += weights["bait"] + weights["bait_looks"] * looks - weights["bait_edge"] * edge
         return score + weights["bait_tempting"] * tempting
@@ -153,19 +170,19 @@ def _score_table(
     offered = offered_six = leftover = secret = lurking = 0.0
     finishers, any_left = 0, False
     for row in range(MAX_ROWS):
-        size, worth = reading["size"][row], outlook["worth"][row]
+        size, value = reading["size"][row], outlook["value"][row]
         if size == 0:
             continue
         rank = _rank(reading, outlook, row) if size >= 2 else MAX_ROWS
         if rank == 0:
-            offered, offered_six = worth, outlook["six"][row] * min(max(outlook["looks"][row], 0) / DONBURIKO, 1)
+            offered, offered_six = value, outlook["six"][row] * min(max(outlook["looks"][row], 0) / DONBURIKO, 1)
         elif size < rules["row_limit"]:
             finishers += outlook["finishers"][row] & held != 0
         if size >= 2:
             lurking += outlook["six"][row] if reading["hidden"][row] else 0.0
-            secret = max(secret, worth - outlook["looks"][row])
-            if rank >= outlook["rivals"] and (not any_left or worth > leftover):
-                leftover, any_left = worth, True
+            secret = max(secret, value - outlook["looks"][row])
+            if rank >= outlook["rivals"] and (not any_left or value > leftover):
+                leftover, any_left = value, True
     score = weights["play"] + weights["card"] * cards + weights["secret"] * secret - weights["lurking_six"] * lurking
     score -= weights["offered_six"] * offered_six + weights["offered_good"] * max(offered - 3, 0)
     score -= weights["offered"] * offered

@@ -2,18 +2,17 @@
 
 import numpy as np
 
-from donburiko_agents.policy import PolicyAgent
-from donburiko_agents.reading import READING, read
-from donburiko_agents.scripted.alone import score_alone
+from donburiko_agents.base.card_counting import READING, read
+from donburiko_agents.base.policy import PolicyAgent
 from donburiko_agents.scripted.choice import NEVER, best_score, score_fives, share_among_best
-from donburiko_agents.scripted.outlook import OUTLOOK, score_plays, score_takes, survey
+from donburiko_agents.scripted.outlook import OUTLOOK, score_alone, score_plays, score_takes, survey
 from donburiko_agents.scripted.weights import tuned_weights
-from donburiko_env.actions import NUM_ACTIONS, TAKE
-from donburiko_env.compiler import entry_point
-from donburiko_env.observation import OBSERVATION
-from donburiko_env.primitives import as_record
+from donburiko_env.actions import NUM_ACTIONS, hides
+from donburiko_env.core.observation import OBSERVATION
+from donburiko_env.core.state import CHOOSING_FIVES, new_states
+from donburiko_env.jit.compiler import entry_point
+from donburiko_env.jit.primitives import as_record
 from donburiko_env.rules import RulesLike
-from donburiko_env.state import CHOOSING_FIVES, new_states
 
 DEFAULT_RATE = 0.7
 _LAST_RESORT = NEVER / 2  # any open move comes before hiding a card for no reason
@@ -62,9 +61,9 @@ def _plan(
 ) -> None:
     rules, weights, reading, outlook = states[0]["rules"], all_weights[0], readings[0], outlooks[0]
     for index in range(len(observations)):
-        observation, mask, hides = as_record(observations[index], OBSERVATION), masks[index], 0.0
+        observation, mask, hidden = as_record(observations[index], OBSERVATION), masks[index], 0.0
         for action in range(NUM_ACTIONS):
-            scores[action] = NEVER if action < TAKE and action % 2 else _LAST_RESORT
+            scores[action] = NEVER if hides(action) else _LAST_RESORT
         if observation["phase"] == CHOOSING_FIVES:
             score_fives(observation, scores)
         else:
@@ -79,6 +78,6 @@ def _plan(
                     hiding[:] = NEVER
                     score_plays(rules, observation, reading, weights, outlook, 1, hiding)
                     if best_score(hiding, mask) > max(best_score(scores, mask), _LAST_RESORT):
-                        hides = rate
-                        share_among_best(hiding, mask, hides, probabilities[index])
-        share_among_best(scores, mask, 1 - hides, probabilities[index])
+                        hidden = rate
+                        share_among_best(hiding, mask, hidden, probabilities[index])
+        share_among_best(scores, mask, 1 - hidden, probabilities[index])

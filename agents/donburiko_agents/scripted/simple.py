@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from donburiko_agents.policy import PolicyAgent
-from donburiko_agents.reading import READING, expected_payout, read
+from donburiko_agents.base.card_counting import READING, expected_payout, read
+from donburiko_agents.base.policy import PolicyAgent
 from donburiko_agents.scripted.choice import score_fives, share_among_best
-from donburiko_env.actions import NUM_ACTIONS, TAKE
-from donburiko_env.compiler import entry_point
-from donburiko_env.observation import OBSERVATION
-from donburiko_env.primitives import as_record
+from donburiko_env.actions import NUM_ACTIONS, TAKE, hides
+from donburiko_env.core.observation import OBSERVATION
+from donburiko_env.core.state import CHOOSING_FIVES, new_states
+from donburiko_env.jit.compiler import entry_point
+from donburiko_env.jit.primitives import as_record
 from donburiko_env.rules import MAX_ROWS
-from donburiko_env.state import CHOOSING_FIVES, new_states
 
 
 class Random(PolicyAgent):
@@ -62,8 +62,8 @@ def _greedy(
             score_fives(observation, scores)
         else:
             read(states[0]["rules"], observation, reading)
-            for action in range(0, TAKE, 2):
-                scores[action], scores[action + 1] = min(1, observation["bank"]), -1
+            for action in range(TAKE):
+                scores[action] = -1 if hides(action) else min(1, observation["bank"])
             for row in range(MAX_ROWS):
                 if masks[index, TAKE + row]:
                     stakes = observation["stakes"][row]

@@ -1,4 +1,4 @@
-"""What `honest` and `bluffer` care about, in points. `experiments/tune_scripted.py` fits the values."""
+"""What `honest` and `bluffer` care about, in points. `experiments/scripts/tune_scripted.py` fits the values."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ import numpy as np
 TUNED = {
     # How much likelier than chance it is that others' hidden cards make a Donburiko.
     "suspicion": (5.45, 3.11, 2.25),
-    # Taking a row, beside its worth.
+    # Taking a row, beside its value.
     "donburiko": (1.57, 1.33, -0.14),
     "near_win": (1.22, 1.81, 2.3),
     "rival_card": (3.64, 0.94, -0.02),
@@ -28,7 +28,7 @@ TUNED = {
     "leftover_forced": (1.89, 1.08, 0.53),
     "finisher": (-0.94, 0.53, 0.17),
     "finishers": (0.44, 1.62, 1.11),
-    # Hiding a card, where the edge is how far the row's worth then is from its looks.
+    # Hiding a card, where the edge is how far the row's value then is from its looks.
     "secret": (0.11, -0.29, 0.84),
     "hide_card": (0.88, -0.08, -0.71),
     "hide_rival": (-0.1, -0.58, 0.07),

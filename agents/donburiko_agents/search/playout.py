@@ -2,22 +2,23 @@
 
 import numpy as np
 
-from donburiko_agents.reading import BEST_PAYOUT
-from donburiko_env.actions import FIVES, PLACES, TAKE
+from donburiko_agents.base.card_counting import BEST_PAYOUT
+from donburiko_agents.base.solo import SOLO, list_plans
+from donburiko_env.actions import FIVES, TAKE, play_action
 from donburiko_env.cards import COPIES, HIDDEN, KINDS, NONE
-from donburiko_env.chance import Key, branch, fraction
-from donburiko_env.compiler import Record, kernel
-from donburiko_env.engine import next_player
-from donburiko_env.primitives import count_bits
+from donburiko_env.core.engine import next_player
+from donburiko_env.core.random_keys import Key, branch, fraction
+from donburiko_env.core.scoring import DONBURIKO, TALLIES, TALLY, payout, row_total, tally_of, wild_acorns
+from donburiko_env.jit.compiler import Record, kernel
+from donburiko_env.jit.primitives import count_bits
 from donburiko_env.rules import MAX_HAND, MAX_ROW_LIMIT, MAX_ROWS
-from donburiko_env.scoring import DONBURIKO, TALLIES, TALLY, payout, row_total, tally_of, wild_acorns
 
 # A row as one player sees it: the tally of the cards that they know, plus TALLIES for each that they don't.
 _SIGHT = TALLY.astype(np.int32)
 _SIGHT[HIDDEN] = TALLIES
 
 
-def _guessed_payouts() -> np.ndarray:
+def _estimated_payouts() -> np.ndarray:
     """The mean payout of each sight, with unknown cards drawn from a full deck: no counting, so it is a look-up."""
     means = [BEST_PAYOUT.astype(np.float32)]
     for _ in range(MAX_ROW_LIMIT):
@@ -25,14 +26,14 @@ def _guessed_payouts() -> np.ndarray:
     return np.concatenate(means).astype(np.float32)
 
 
-_PAYOUT = _guessed_payouts()
+_PAYOUT = _estimated_payouts()
 
 PLAYOUT = np.dtype(
     [
         ("sight", "i8", (MAX_ROWS,)),
-        ("worth", "f8", (MAX_ROWS,)),
-        ("hand", "i8", (MAX_HAND,)),
-        ("subsets", "i8", (1 << MAX_HAND,)),
+        ("value", "f8", (MAX_ROWS,)),
+        ("sizes", "i8", (MAX_ROWS,)),
+        ("solo", SOLO),
         ("planned", "i8"),  # moves left in a solo plan, which are made from the end of `plan`
         ("plan", "i8", (MAX_HAND + 1,)),
     ],
@@ -66,9 +67,9 @@ def quick_action(state: Record, key: Key, playout: Record) -> int:
         if takeable and sight < TALLIES and BEST_PAYOUT[sight] == DONBURIKO and not _is_alone(state):
             return TAKE + row
         playout["sight"][row] = sight
-        playout["worth"][row] = _PAYOUT[sight] + state["stakes"][row] if takeable else _WORST
-        if playout["worth"][row] > best:
-            best_row, best = row, playout["worth"][row]
+        playout["value"][row] = _PAYOUT[sight] + state["stakes"][row] if takeable else _WORST
+        if playout["value"][row] > best:
+            best_row, best = row, playout["value"][row]
     if not state["held"][mover] or not state["open_rows"]:
         return TAKE + best_row
     if _is_alone(state):
@@ -119,26 +120,26 @@ def _quick_play(state: Record, cards: int, key: Key, playout: Record) -> int:
             continue
         first = second = _WORST
         for other in range(rules["rows"]):
-            worth = playout["worth"][other] if other != row else _WORST
-            first, second = max(first, worth), max(second, min(first, worth))
+            value = playout["value"][other] if other != row else _WORST
+            first, second = max(first, value), max(second, min(first, value))
         held = int(state["held"][mover])
         while held:
             kind = count_bits((held & -held) - 1)
             held &= held - 1
             paid = _PAYOUT[playout["sight"][row] + TALLY[kind]]
-            worth = paid + state["stakes"][row]
-            offered, left = max(first, worth), max(second, min(first, worth))
+            value = paid + state["stakes"][row]
+            offered, left = max(first, value), max(second, min(first, value))
             score = (
                 -_OFFERED * max(offered, 0.0) - _OFFERED_SIX * (paid == DONBURIKO) - _OFFERED_WIN * (offered >= needs)
             )
             if cards == 1:
                 score += _LEFT_FOR_US * max(left, -3.0) - _OFFERED_LAST * offered
             score += _NOISE * ((noise >> 7 * kind) * (2 * row + 37) & 127) / 128
-            hides = may_hide and paid == DONBURIKO
-            if hides:
+            stashes = may_hide and paid == DONBURIKO
+            if stashes:
                 score = _STASH - _OFFERED_WIN * (first >= needs)
             if score > best:
-                best, choice = score, kind * PLACES + 2 * row + hides
+                best, choice = score, play_action(kind, row, stashes)
     return choice
 
 
@@ -146,29 +147,20 @@ def _quick_play(state: Record, cards: int, key: Key, playout: Record) -> int:
 def _plan_alone(state: Record, playout: Record) -> None:
     """The last player left builds the best row that they can, and plays the other cards off where there is room."""
     mover, limit = state["mover"], state["rules"]["row_limit"]
-    cards = playout["subsets"][0] = room = 0
-    for kind in range(KINDS):
-        for _ in range(state["hands"][mover, kind]):
-            playout["hand"][cards] = kind
-            for subset in range(1 << cards):
-                playout["subsets"][1 << cards | subset] = playout["subsets"][subset] + TALLY[kind]
-            cards += 1
+    solo, best, index_of_best = playout["solo"], _WORST, 0
     for row in range(MAX_ROWS):
-        room += (state["open_rows"] >> 2 * row & 1) * (limit - state["sizes"][row])
-    best, target, chosen = _WORST, 0, 0
-    for row in range(MAX_ROWS):
-        if not (state["open_rows"] >> 2 * row | state["takeable_rows"] >> row) & 1:
-            continue
-        size = state["sizes"][row]
-        for subset in range(size < 2, 1 << cards):
-            added = count_bits(subset)
-            points = min(cards, added + room - limit + size) + state["stakes"][row]
-            points += _PAYOUT[playout["sight"][row] + playout["subsets"][subset]]
-            if points > best and size + added <= limit:
-                best, target, chosen = points, row, subset
+        playout["sizes"][row] = state["sizes"][row] * (
+            (state["open_rows"] >> 2 * row | state["takeable_rows"] >> row) & 1
+        )
+    for index in range(list_plans(state["hands"][mover], playout["sizes"], state["stakes"], limit, solo)):
+        plan = solo["plans"][index]
+        points = np.float64(plan["points"]) + _PAYOUT[playout["sight"][plan["row"]] + plan["tally"]]
+        if points > best:
+            best, index_of_best = points, index
+    target, chosen = solo["plans"][index_of_best]["row"], solo["plans"][index_of_best]["subset"]
     playout["plan"][0], playout["planned"] = TAKE + target, 1
     spare = filled = 0
-    for card in range(cards):
+    for card in range(solo["cards"]):
         row = target
         if not chosen >> card & 1:
             while spare < MAX_ROWS and (
@@ -177,5 +169,5 @@ def _plan_alone(state: Record, playout: Record) -> None:
                 spare, filled = spare + 1, 0
             row, filled = spare, filled + 1
         if row < MAX_ROWS:
-            playout["plan"][playout["planned"]] = playout["hand"][card] * PLACES + 2 * row
+            playout["plan"][playout["planned"]] = play_action(solo["hand"][card], row, 0)
             playout["planned"] += 1

@@ -1,20 +1,20 @@
-"""The search: a tree of every player's information sets, grown over worlds drawn from the searcher's observation."""
+"""A tree of every player's information sets, grown over worlds drawn from the searcher's observation."""
 
 import numpy as np
 
 from donburiko_agents.search.playout import quick_action
-from donburiko_env import engine
-from donburiko_env.actions import NUM_ACTIONS, PLACES, TAKE
+from donburiko_env.actions import FIVES, NUM_ACTIONS, TAKE, as_seen, hides, row_of
 from donburiko_env.cards import KINDS, NONE
-from donburiko_env.chance import Key, branch
-from donburiko_env.compiler import Record, entry_point, kernel
-from donburiko_env.legal import write_mask
-from donburiko_env.observation import OBSERVATION_SIZE
-from donburiko_env.primitives import copy_into
-from donburiko_env.rewards import winner_bits
+from donburiko_env.core import engine
+from donburiko_env.core.legal import write_mask
+from donburiko_env.core.observation import OBSERVATION_SIZE
+from donburiko_env.core.random_keys import Key, branch
+from donburiko_env.core.rewards import winner_bits
+from donburiko_env.core.scoring import tally_of
+from donburiko_env.core.worlds import MAX_ROUND_ACTIONS, fit, redraw
+from donburiko_env.jit.compiler import Record, entry_point, kernel
+from donburiko_env.jit.primitives import copy_into
 from donburiko_env.rules import MAX_PLAYERS
-from donburiko_env.scoring import tally_of
-from donburiko_env.worlds import MAX_ROUND_ACTIONS, fit, redraw
 
 # In shares of the win, chosen by play against the scripted agents.
 _ROOT_EXPLORATION, _EXPLORATION, _DOUBT = 0.06, 0.24, 0.025
@@ -73,11 +73,11 @@ def search(
         _new_node(nodes, walk, key)
         for _ in range(simulations if choices > 1 else 1):
             action = _select(root, masks[row], _ROOT_EXPLORATION, 0.0)
-            # The nth try of every action meets the same world and the same luck, so that they compare fairly.
-            luck = branch(key, int(root["action_visits"][action]))
+            # The nth try of every action meets the same world and the same random numbers, so that they compare fairly.
+            noise = branch(key, int(root["action_visits"][action]))
             copy_into(states[1:2], states[0:1])
-            redraw(states[1], states[0]["mover"], branch(luck, 0), worlds[0])
-            _simulate(states[1], action, branch(luck, 1), nodes, index, walk, playouts[0])
+            redraw(states[1], states[0]["mover"], branch(noise, 0), worlds[0])
+            _simulate(states[1], action, branch(noise, 1), nodes, index, walk, playouts[0])
         actions[row] = _most_tried(root)
 
 
@@ -133,10 +133,10 @@ def _simulate(
 def _tell(state: Record, action: int, walk: Record) -> None:
     """Add to each player's hash what the coming action shows them."""
     shown = action
-    if action < TAKE and action % 2:
-        shown = NUM_ACTIONS + action % PLACES
-    elif TAKE <= action < TAKE + len(state["sizes"]):
-        shown += 2 * NUM_ACTIONS * tally_of(state["cards"][action - TAKE])
+    if hides(action):
+        shown = NUM_ACTIONS + as_seen(action)
+    elif TAKE <= action < FIVES:
+        shown += 2 * NUM_ACTIONS * tally_of(state["cards"][row_of(action)])
     for player in range(state["rules"]["players"]):
         own = player == state["mover"] and action < TAKE
         walk["known"][player] = branch(walk["known"][player], action if own else shown)
@@ -191,7 +191,7 @@ def _most_tried(root: Record) -> int:
 
 @kernel
 def _evaluate(state: Record, values: np.ndarray) -> None:
-    """Each player's share of the win; or between rounds a guess at it, where a lead counts more near the goal."""
+    """Each player's share of the win; or between rounds an estimate of it, where a lead counts more near the goal."""
     players, most, total = state["rules"]["players"], 0, 0.0
     for player in range(players):
         most = max(most, state["points"][player])

@@ -1,4 +1,4 @@
-"""Discounted CFR on one opening's tree, with the seats updated in turn.
+"""Discounted CFR (Brown and Sandholm, 2019) on one opening's tree, with the seats updated in turn.
 
 The discounts have exponents 1.5 for positive regrets, 0 for negative, and 2 for the average. Predictive CFR+ needs
 more iterations on this game, and more time.
@@ -7,8 +7,8 @@ more iterations on this game, and more time.
 import numpy as np
 
 from donburiko_agents.solver.tree import Tree
-from donburiko_agents.solver.values import normalised, write_gains, write_plan
-from donburiko_env.compiler import entry_point, kernel
+from donburiko_agents.solver.values import normalised, write_plan, write_values
+from donburiko_env.jit.compiler import entry_point, kernel
 
 
 class Regrets:
@@ -42,14 +42,14 @@ def _iterate(
     done: int,
     count: int,
     plan: np.ndarray,
-    gains: np.ndarray,
+    values: np.ndarray,
 ) -> None:
     write_plan(parents[1], starts[1], tables[1][1], plan)
     for iteration in range(done + 1, done + count + 1):
         for seat in range(2):
             regrets, policy, sums = tables[seat][0], tables[seat][1], tables[seat][2]
-            write_gains(ends, seat, plan, gains)
-            _update(parents[seat], starts[seat], gains, regrets, policy, iteration)
+            write_values(ends, seat, plan, values)
+            _update(parents[seat], starts[seat], values, regrets, policy, iteration)
             write_plan(parents[seat], starts[seat], policy, plan)
             weight = float(iteration) ** 2
             for sequence in range(len(sums)):
@@ -60,7 +60,7 @@ def _iterate(
 def _update(
     parents: np.ndarray,
     starts: np.ndarray,
-    gains: np.ndarray,
+    values: np.ndarray,
     regrets: np.ndarray,
     policy: np.ndarray,
     iteration: int,
@@ -70,13 +70,13 @@ def _update(
         first, stop = np.uint32(starts[infoset]), np.uint32(starts[infoset + 1])
         expected = total = 0.0
         for sequence in range(first, stop):
-            expected += policy[sequence] * gains[sequence]
+            expected += policy[sequence] * values[sequence]
         for sequence in range(first, stop):
-            regret = regrets[sequence] + gains[sequence] - expected
+            regret = regrets[sequence] + values[sequence] - expected
             regrets[sequence] = regret * (kept if regret > 0 else 0.5)
             policy[sequence] = max(regret, 0.0)
             total += policy[sequence]
         share, even = (1 / total, 0.0) if total > 0 else (0.0, 1 / (stop - first))
         for sequence in range(first, stop):
             policy[sequence] = policy[sequence] * share + even
-        gains[np.uint32(parents[infoset])] += expected
+        values[np.uint32(parents[infoset])] += expected

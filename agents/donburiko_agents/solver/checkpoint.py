@@ -1,12 +1,11 @@
-"""A solve's folder, and the checkpoint in it from which a killed solve goes on."""
+"""The checkpoint from which a killed solve goes on."""
 
 import time
-from pathlib import Path
 from typing import Any
 
+from donburiko_agents.base.run_folder import RunFolder
+from donburiko_agents.base.tensor_files import blame_file, check_format, read_tensors, write_tensors
 from donburiko_agents.solver.cfr import Regrets
-from donburiko_agents.tensor_files import blame_file, check_format, read_tensors, write_tensors
-from donburiko_env.files import PathLike, check_same, new_folder, remove_partials
 
 FORMAT = "solver_checkpoint"
 VERSION = 1
@@ -16,20 +15,13 @@ _WORK_PER_SAVE = 10  # times as long as the last save took
 
 
 class Checkpoint:
-    def __init__(self, folder: PathLike, asked: dict[str, Any], resume: bool) -> None:
-        self.folder, self._asked = Path(folder).expanduser(), asked
-        self._path, self._due = self.folder / NAME, 0.0
+    def __init__(self, folder: RunFolder, asked: dict[str, Any]) -> None:
+        self._path, self._asked, self._due = folder.path / NAME, asked, 0.0
         self._saved: Any = None
-        if self._path.exists() and not resume:
-            raise ValueError(f"{self.folder} holds another solve: resume it, or choose another folder")
-        if resume:
-            remove_partials(self.folder)
-        if self._path.exists():
+        if folder.resumed:
             self._saved = header, _ = read_tensors(self._path)
             check_format(self._path, header, FORMAT, VERSION)
-            check_same(header, asked, self.folder)
-        else:
-            new_folder(self.folder)
+            folder.check_same(header, asked)
 
     def restore(self, games: list[Regrets]) -> list[dict[str, float]]:
         """Put any saved regrets into `games`, and return the history of their measurements."""

@@ -17,7 +17,7 @@ from donburiko_env.rules import Rules
 @dataclass(frozen=True)
 class Opening:
     starters: tuple[int, ...]  # a kind for each row
-    chance: float  # of it and the openings that it stands for
+    prob: float  # of it and the openings that it stands for
     stands_for: int
 
 

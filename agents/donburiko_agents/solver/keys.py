@@ -3,12 +3,12 @@
 import numpy as np
 
 from donburiko_env.cards import NONE
-from donburiko_env.chance import Key, scramble
-from donburiko_env.compiler import kernel
-from donburiko_env.observation import OBSERVATION, OBSERVATION_SIZE
-from donburiko_env.primitives import as_record, copy_into
+from donburiko_env.core.observation import OBSERVATION, OBSERVATION_SIZE
+from donburiko_env.core.random_keys import Key, scramble
+from donburiko_env.core.state import MAX_TURNS
+from donburiko_env.jit.compiler import kernel
+from donburiko_env.jit.primitives import as_record, copy_into
 from donburiko_env.rules import MAX_PLAYERS, MAX_ROWS
-from donburiko_env.state import MAX_TURNS
 
 _WORDS = np.dtype([("words", "<u8", (OBSERVATION_SIZE // 8,)), ("tail", "u1", (OBSERVATION_SIZE % 8,))])
 

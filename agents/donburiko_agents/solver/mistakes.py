@@ -7,7 +7,7 @@ import numpy as np
 
 from donburiko_agents.solver.tabular import actions_of
 from donburiko_agents.solver.tree import Tree
-from donburiko_agents.solver.values import following, gains_of, plan_of
+from donburiko_agents.solver.values import following, plan_of, values_of
 from donburiko_env.actions import ACTION_TEXTS
 from donburiko_env.render.words import observation_in_words
 
@@ -27,7 +27,7 @@ class Mistake:
 
     def __str__(self) -> str:
         likeliest = sorted(self.policy.items(), key=lambda entry: -entry[1])
-        plays = ", ".join(f"{move} ({chance:.0%})" for move, chance in likeliest[:4]) + ", ..." * (len(likeliest) > 4)
+        plays = ", ".join(f"{move} ({prob:.0%})" for move, prob in likeliest[:4]) + ", ..." * (len(likeliest) > 4)
         return (
             f"{observation_in_words(self.observation)}\nThe agent plays {plays}. Playing {self.better} would gain "
             f"{self.loss / self.chance:.3g} each time, in the {100 * self.chance:.2g}% of this seat's games that come "
@@ -43,11 +43,11 @@ def worst_mistakes(tree: Tree, seat: int, policy: np.ndarray, response: np.ndarr
     choices, other_plan = tree.seats[seat], plan_of(tree.seats[1 - seat], response)
     if not count or not len(choices.parents):
         return []
-    worths = following(choices, policy, gains_of(tree, seat, other_plan))
-    reach, firsts = plan_of(choices, policy)[choices.parents] * tree.opening.chance, choices.starts[:-1]
-    losses = reach * (np.maximum.reduceat(worths, firsts) - np.add.reduceat(worths * policy, firsts))
+    action_values = following(choices, policy, values_of(tree, seat, other_plan))
+    reach, firsts = plan_of(choices, policy)[choices.parents] * tree.opening.prob, choices.starts[:-1]
+    losses = reach * (np.maximum.reduceat(action_values, firsts) - np.add.reduceat(action_values * policy, firsts))
     own, other = tree.ends["sequences"][:, seat], tree.ends["sequences"][:, 1 - seat]
-    chances = following(
+    probs = following(
         choices, policy, np.bincount(own, tree.ends["ways"] * other_plan[other], len(policy)) * tree.scale
     )
     actions, mistakes = actions_of(choices), []
@@ -59,10 +59,10 @@ def worst_mistakes(tree: Tree, seat: int, policy: np.ndarray, response: np.ndarr
             Mistake(
                 seat=seat,
                 observation=choices.observations[infoset].tolist(),
-                chance=float(reach[infoset] * chances[span.start]),
+                chance=float(reach[infoset] * probs[span.start]),
                 loss=float(losses[infoset]),
-                policy={move: chance for move, chance in zip(moves, policy[span].tolist(), strict=True) if chance},
-                better=moves[worths[span].argmax()],
+                policy={move: prob for move, prob in zip(moves, policy[span].tolist(), strict=True) if prob},
+                better=moves[action_values[span].argmax()],
             )
         )
     return mistakes

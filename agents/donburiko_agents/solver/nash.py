@@ -6,13 +6,14 @@ import json
 import warnings
 from pathlib import Path
 
+from donburiko_agents.base.policy import OtherRulesWarning
+from donburiko_agents.base.tensor_files import read_tensors
 from donburiko_agents.solver.size import threads_that_fit
 from donburiko_agents.solver.solve import solve
 from donburiko_agents.solver.tabular import VERSION, TabularPolicy
-from donburiko_agents.tensor_files import read_tensors
-from donburiko_env.files import user_cache
-from donburiko_env.rewards import reward_code
+from donburiko_env.core.rewards import reward_code
 from donburiko_env.rules import Rules
+from donburiko_env.utils.files import user_cache
 
 TARGET = 0.001
 SHIPPED = Path(__file__).parents[1] / "pretrained" / "nash-micro.safetensors"
@@ -27,7 +28,8 @@ def nash(rules: Rules, seed: int | None = 0, reward: str = "margin") -> TabularP
     with contextlib.suppress(ValueError, OSError):  # a missing or damaged copy is made anew
         return TabularPolicy.from_tensors(path, *read_tensors(path), rules, seed)
     threads_that_fit(rules, 1, 0, sorted_rows=True)  # a refusal should come before the notice
-    warnings.warn(f"solving these rules for nash, which may take minutes; it will be kept in {path}", stacklevel=2)
+    notice = f"solving these rules for nash, which may take minutes; it will be kept in {path}"
+    warnings.warn(notice, OtherRulesWarning, stacklevel=2)
     agent = solve(rules, reward, TARGET).agent
     agent.reseed(seed)
     try:

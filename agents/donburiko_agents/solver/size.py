@@ -8,13 +8,13 @@ import numpy as np
 import psutil
 
 from donburiko_agents.solver.deals import openings
-from donburiko_env import engine
 from donburiko_env.cards import KINDS
-from donburiko_env.chance import branch
-from donburiko_env.compiler import Record, entry_point, kernel
-from donburiko_env.legal import count_actions, random_action
+from donburiko_env.core import engine
+from donburiko_env.core.legal import count_actions, random_action
+from donburiko_env.core.random_keys import branch
+from donburiko_env.core.state import DEALING, new_states
+from donburiko_env.jit.compiler import Record, entry_point, kernel
 from donburiko_env.rules import Rules
-from donburiko_env.state import DEALING, new_states
 
 _PLAYOUTS = 20_000
 _BUILDING_BYTES = 90  # for each node of an opening being built, measured on the presets with a margin
@@ -82,7 +82,7 @@ def _playouts(states: np.ndarray, counts: np.ndarray, logs: np.ndarray) -> None:
             if state["phase"] == DEALING:
                 engine.shuffle_deck(state)
                 engine.deal(state)
-                branches -= _log_chance(state, counts)
+                branches -= _log_prob(state, counts)
             nodes = np.logaddexp(nodes, branches)
             if engine.is_over(state):
                 break
@@ -93,7 +93,7 @@ def _playouts(states: np.ndarray, counts: np.ndarray, logs: np.ndarray) -> None:
 
 
 @kernel
-def _log_chance(state: Record, counts: np.ndarray) -> float:
+def _log_prob(state: Record, counts: np.ndarray) -> float:
     """Of the starting cards and hands just dealt, where a hand has no order."""
     rules, log = state["rules"], 0.0
     counts[:] = 0

@@ -1,32 +1,30 @@
 """`solve`: an equilibrium of a small game, to a measured NashConv."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from donburiko_agents.base.run_folder import Progress, open_run
+from donburiko_agents.base.tensor_files import WEIGHTS_NAME
 from donburiko_agents.solver.cfr import Regrets
-from donburiko_agents.solver.checkpoint import Checkpoint
+from donburiko_agents.solver.checkpoint import NAME, Checkpoint
 from donburiko_agents.solver.deals import openings
 from donburiko_agents.solver.size import threads_that_fit
 from donburiko_agents.solver.tabular import TabularPolicy, entries
 from donburiko_agents.solver.tree import build
-from donburiko_agents.solver.values import appraise
-from donburiko_agents.tensor_files import WEIGHTS_NAME
-from donburiko_env import markup
-from donburiko_env.checks import whole_number
-from donburiko_env.files import PathLike
-from donburiko_env.rewards import UNITS, reward_code
+from donburiko_agents.solver.values import evaluate
+from donburiko_env.core.rewards import UNITS, reward_code
+from donburiko_env.jit.threads import mapping, thread_count
 from donburiko_env.rules import Rules, RulesLike, as_rules
-from donburiko_env.threads import mapping, thread_count
+from donburiko_env.utils import markup
+from donburiko_env.utils.checks import as_list, whole_number
+from donburiko_env.utils.files import PathLike
 
 LEAST_TARGET = 1e-6  # a stored policy's rounding is not far below it
 _KEPT_BYTES = 75  # for each node: the tree, the regrets, and a checkpoint's copies of them
-
-Progress = Callable[[int, int, str], None]
 
 
 @dataclass(frozen=True)
@@ -100,7 +98,7 @@ def solve(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Solution:
-    """Run CFR on one-round, two-player rules until the exact NashConv is at most `target`.
+    """Run discounted CFR on one-round, two-player rules until the exact NashConv is at most `target`.
 
     Args:
         honest: seats that may not hide a card. NashConv is then that of the game with this bar.
@@ -120,14 +118,12 @@ def solve(
         or not LEAST_TARGET <= target < np.inf
     ):
         raise ValueError(f"target must be a NashConv of {LEAST_TARGET:g} or more, not {target!r}")
-    if resume and out is None:
-        raise ValueError("resume needs out: the folder of the solve to go on with")
     threads = threads_that_fit(rules, thread_count(threads), _KEPT_BYTES, sorted_rows=True)
     about: dict[str, Any] = {"reward": reward, "honest": list(barred)}
-    checkpoint = None if out is None else Checkpoint(out, about | {"rules": rules.to_dict()}, resume)
     report, started = progress or (lambda done, total, note: None), time.perf_counter()
-    with mapping(threads) as spread:
-        games = plant(rules, reward, barred, spread, report)
+    with open_run(out, resume, "solve", NAME, may_start=True) as folder, mapping(threads) as spread:
+        checkpoint = None if folder is None else Checkpoint(folder, about | {"rules": rules.to_dict()})
+        games = build_trees(rules, reward, barred, spread, report)
         history = [] if checkpoint is None else checkpoint.restore(games)
         started -= history[-1]["seconds"] if history else 0
         while not history or history[-1]["nash_conv"] > target:
@@ -148,15 +144,15 @@ def solve(
         parts = spread(lambda game: list(map(entries, game.tree.seats, game.policies())), games)
         about |= {"nash_conv": history[-1]["nash_conv"], "value": history[-1]["value"]}
         agent = TabularPolicy.assemble((part for both in parts for part in both), rules, True, about)
-    if checkpoint is not None:
-        agent.save(Path(checkpoint.folder, WEIGHTS_NAME))
+        if folder is not None:
+            agent.save(folder.path / WEIGHTS_NAME)
     infosets, nodes = (
         sum(getattr(g.tree, size) * g.tree.opening.stands_for for g in games) for size in ("infosets", "nodes")
     )
     return Solution(agent, reward, barred, float(target), best, infosets, nodes, history)
 
 
-def plant(rules: Rules, reward: str, honest: Sequence[int], spread: Any, progress: Progress) -> list[Regrets]:
+def build_trees(rules: Rules, reward: str, honest: Sequence[int], spread: Any, progress: Progress) -> list[Regrets]:
     """The tree of each opening with its rows in order, ready for its first iteration."""
     wanted, games = openings(rules, sorted_rows=True), []
     for game in spread(lambda opening: Regrets(build(rules, opening, reward, honest)), wanted):
@@ -169,14 +165,14 @@ def _measure(games: list[Regrets], spread: Any) -> list[float]:
     """Seat 0's value, and each seat's best-response value."""
 
     def weighted(game: Regrets) -> np.ndarray:
-        appraisal = appraise(game.tree, game.policies())
-        return game.tree.opening.chance * np.array([appraisal.value, *appraisal.best_values])
+        evaluation = evaluate(game.tree, game.policies())
+        return game.tree.opening.prob * np.array([evaluation.value, *evaluation.best_values])
 
     return np.sum(list(spread(weighted, games)), axis=0).tolist()
 
 
 def _seats(honest: Any) -> tuple[int, ...]:
-    seats = honest if np.iterable(honest) else [] if honest is None else [honest]
+    seats = honest if np.iterable(honest) else as_list(honest)
     return tuple(sorted({whole_number("an honest seat", seat, 0, 1) for seat in seats}))
 
 

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from donburiko_agents.policy import PolicyAgent
+from donburiko_agents.base.policy import PolicyAgent
+from donburiko_agents.base.tensor_files import blame_file, check_format, check_version, digest, write_tensors
 from donburiko_agents.solver.keys import key_of, sort_rows
 from donburiko_agents.solver.tree import Choices
 from donburiko_agents.solver.values import plan_of
-from donburiko_agents.tensor_files import blame_file, check_format, check_version, digest, write_tensors
-from donburiko_env.actions import FIVES, NUM_ACTIONS, PLACES, TAKE
-from donburiko_env.compiler import entry_point, kernel
-from donburiko_env.files import PathLike
-from donburiko_env.legal import nth_action
-from donburiko_env.observation import OBSERVATION_SIZE, OBSERVATION_VERSION
+from donburiko_env.actions import FIVES, NUM_ACTIONS, TAKE, hides, kind_played, play_action, row_of
+from donburiko_env.core.legal import nth_action
+from donburiko_env.core.observation import OBSERVATION_SIZE, OBSERVATION_VERSION
+from donburiko_env.jit.compiler import entry_point, kernel
 from donburiko_env.rules import MAX_ROWS, RulesLike, as_rules
+from donburiko_env.utils.files import PathLike
 
 FORMAT = "tabular"
 VERSION = 1
@@ -148,7 +148,7 @@ def _look_up(
                 row[action] = weights[entry] * mask[action]
         for fallback in range(3):  # to the open moves, and then to any
             for action in range(NUM_ACTIONS):
-                if fallback and mask[action] and (fallback == 2 or action >= TAKE or action % 2 == 0):
+                if fallback and mask[action] and (fallback == 2 or not hides(action)):
                     row[action] = 1.0
                 total += row[action]
             if total > 0:
@@ -170,5 +170,5 @@ def _find(keys: np.ndarray, key: Any) -> int:
 def _moved(action: Any, rows: np.ndarray) -> int:
     """The same action, on row `rows[r]` in place of row `r`."""
     if action < TAKE:
-        return action + 2 * (rows[action % PLACES // 2] - action % PLACES // 2)
-    return TAKE + rows[action - TAKE] if action < FIVES else action
+        return play_action(kind_played(action), rows[row_of(action)], hides(action))
+    return TAKE + rows[row_of(action)] if action < FIVES else action

@@ -12,19 +12,19 @@ import numpy as np
 
 from donburiko_agents.solver.deals import Opening, deals
 from donburiko_agents.solver.keys import key_of
-from donburiko_env import engine
 from donburiko_env.cards import NONE
-from donburiko_env.compiler import Record, entry_point, kernel
-from donburiko_env.legal import count_actions, face_up_only, nth_action
-from donburiko_env.observation import OBSERVATION_SIZE, observe
-from donburiko_env.primitives import copy_into
-from donburiko_env.rewards import reward_code, write_rewards
+from donburiko_env.core import engine
+from donburiko_env.core.legal import count_actions, face_up_only, nth_action
+from donburiko_env.core.observation import OBSERVATION_SIZE, observe
+from donburiko_env.core.rewards import reward_code, step_and_pay
+from donburiko_env.core.state import new_states
+from donburiko_env.core.worlds import MAX_ROUND_ACTIONS
+from donburiko_env.jit.compiler import Record, entry_point, kernel
+from donburiko_env.jit.primitives import copy_into
 from donburiko_env.rules import Rules
-from donburiko_env.state import new_states
-from donburiko_env.worlds import MAX_ROUND_ACTIONS
 
-# `worth` is seat 0's payoff times `ways`, the ways to deal the hands: a whole number, so float32 holds it exactly.
-END = np.dtype([("sequences", "i4", (2,)), ("worth", "f4"), ("ways", "f4")])
+# `payoff` is seat 0's payoff times `ways`, the ways to deal the hands: a whole number, so float32 holds it exactly.
+END = np.dtype([("sequences", "i4", (2,)), ("payoff", "f4"), ("ways", "f4")])
 _INFOSET = np.dtype([("key", "u8"), ("parent", "i4"), ("first", "i4"), ("legal", "i4")], align=True)
 _SLOT = np.dtype([("key", "u8"), ("first", "i8")])  # of the hash table; 0 for free, NONE for a forced move
 _FRAME = np.dtype(
@@ -55,7 +55,7 @@ class Tree:
     opening: Opening
     seats: tuple[Choices, Choices]
     ends: np.ndarray
-    scale: float  # the chance of one way to deal the hands, given the opening
+    scale: float  # the probability of one way to deal the hands, given the opening
     nodes: int  # decisions and ends
     infosets: int
 
@@ -109,8 +109,7 @@ def _walk(
     tally, counting = tallies[0], len(slots) == 0
     for deck in range(len(decks)):
         engine.begin(states[0], np.uint64(0))
-        copy_into(states[0]["deck"], decks[deck])
-        engine.deal(states[0])
+        engine.deal_from(states[0], decks[deck])
         depth, arriving = 0, True
         while depth >= 0:
             state, frame = states[depth], frames[depth]
@@ -123,7 +122,7 @@ def _walk(
                     if not counting:
                         end = ends[tally["ends"]]
                         copy_into(end["sequences"], frame["sequences"])
-                        end["worth"], end["ways"] = frame["payoff"] * ways[deck], ways[deck]
+                        end["payoff"], end["ways"] = frame["payoff"] * ways[deck], ways[deck]
                     tally["ends"] += 1
                 elif counting:
                     tally["choices"][mover] += frame["count"] > 1
@@ -136,8 +135,7 @@ def _walk(
                 continue
             depth += 1
             copy_into(states[depth : depth + 1], states[depth - 1 : depth])
-            engine.step(states[depth], nth_action(frame["legal"], frame["next"]))
-            write_rewards(states[depth], reward, mover, state["points"][mover], rewards)
+            step_and_pay(states[depth], nth_action(frame["legal"], frame["next"]), reward, rewards)
             child = frames[depth]
             child["payoff"] = frame["payoff"] + rewards[0]
             copy_into(child["sequences"], frame["sequences"])

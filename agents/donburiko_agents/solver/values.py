@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from donburiko_agents.solver.tree import Choices, Tree
-from donburiko_env.compiler import entry_point, kernel
+from donburiko_env.jit.compiler import entry_point, kernel
 
 
 @dataclass(frozen=True)
-class Appraisal:
+class Evaluation:
     """Both seats' policies, judged given the opening."""
 
     value: float  # seat 0's
@@ -18,36 +18,36 @@ class Appraisal:
     best_policies: tuple[np.ndarray, np.ndarray]
 
 
-def appraise(tree: Tree, policies: Sequence[np.ndarray]) -> Appraisal:
+def evaluate(tree: Tree, policies: Sequence[np.ndarray]) -> Evaluation:
     plans = [plan_of(choices, policy) for choices, policy in zip(tree.seats, policies, strict=True)]
     value, best_values, best_policies = 0.0, [], []
     for seat, choices in enumerate(tree.seats):
-        gains = gains_of(tree, seat, plans[1 - seat])
+        values = values_of(tree, seat, plans[1 - seat])
         if seat == 0:
-            value = float((gains * plans[0]).sum())
+            value = float((values * plans[0]).sum())
         best_policies.append(np.zeros(choices.sequences))
-        _respond(choices.parents, choices.starts, gains, best_policies[-1])
-        best_values.append(float(gains[0]))
-    return Appraisal(value, (best_values[0], best_values[1]), (best_policies[0], best_policies[1]))
+        _respond(choices.parents, choices.starts, values, best_policies[-1])
+        best_values.append(float(values[0]))
+    return Evaluation(value, (best_values[0], best_values[1]), (best_policies[0], best_policies[1]))
 
 
 def plan_of(choices: Choices, policy: np.ndarray) -> np.ndarray:
-    """The chance that the seat's own actions follow each sequence."""
+    """The realisation plan: the probability that the seat's own actions follow each sequence."""
     plan = np.empty(choices.sequences)
     _plan(choices.parents, choices.starts, policy, plan)
     return plan
 
 
-def gains_of(tree: Tree, seat: int, other_plan: np.ndarray) -> np.ndarray:
-    """What each sequence earns from the ends that come straight after it, weighted by chance and the other's plan."""
-    gains = np.empty(tree.seats[seat].sequences)
-    _gains(tree.ends, seat, other_plan, gains)
-    return gains * tree.scale
+def values_of(tree: Tree, seat: int, other_plan: np.ndarray) -> np.ndarray:
+    """Counterfactual values: what each sequence earns from the ends that come straight after it."""
+    values = np.empty(tree.seats[seat].sequences)
+    _values(tree.ends, seat, other_plan, values)
+    return values * tree.scale
 
 
-def following(choices: Choices, policy: np.ndarray, gains: np.ndarray) -> np.ndarray:
-    """`gains`, with all that `policy` goes on to earn after each sequence added."""
-    totals = gains.copy()
+def following(choices: Choices, policy: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """`values`, with all that `policy` goes on to earn after each sequence added."""
+    totals = values.copy()
     _follow(choices.parents, choices.starts, policy, totals)
     return totals
 
@@ -69,12 +69,12 @@ def write_plan(parents: np.ndarray, starts: np.ndarray, policy: np.ndarray, plan
 
 
 @kernel
-def write_gains(ends: np.ndarray, seat: int, other_plan: np.ndarray, gains: np.ndarray) -> None:
-    gains[:] = 0.0
+def write_values(ends: np.ndarray, seat: int, other_plan: np.ndarray, values: np.ndarray) -> None:
+    values[:] = 0.0
     sign = 1.0 - 2 * seat
     for index in range(len(ends)):
         own, other = ends[index]["sequences"][seat], ends[index]["sequences"][1 - seat]
-        gains[np.uint32(own)] += sign * ends[index]["worth"] * other_plan[np.uint32(other)]
+        values[np.uint32(own)] += sign * ends[index]["payoff"] * other_plan[np.uint32(other)]
 
 
 @entry_point
@@ -83,26 +83,26 @@ def _plan(parents: np.ndarray, starts: np.ndarray, policy: np.ndarray, plan: np.
 
 
 @entry_point
-def _gains(ends: np.ndarray, seat: int, other_plan: np.ndarray, gains: np.ndarray) -> None:
-    write_gains(ends, seat, other_plan, gains)
+def _values(ends: np.ndarray, seat: int, other_plan: np.ndarray, values: np.ndarray) -> None:
+    write_values(ends, seat, other_plan, values)
 
 
 @entry_point
-def _respond(parents: np.ndarray, starts: np.ndarray, gains: np.ndarray, policy: np.ndarray) -> None:
+def _respond(parents: np.ndarray, starts: np.ndarray, values: np.ndarray, policy: np.ndarray) -> None:
     for infoset in range(len(parents) - 1, -1, -1):
         best = starts[infoset]
         for sequence in range(starts[infoset] + 1, starts[infoset + 1]):
-            if gains[sequence] > gains[best]:
+            if values[sequence] > values[best]:
                 best = sequence
         policy[best] = 1.0
-        gains[parents[infoset]] += gains[best]
+        values[parents[infoset]] += values[best]
 
 
 @entry_point
-def _follow(parents: np.ndarray, starts: np.ndarray, policy: np.ndarray, gains: np.ndarray) -> None:
+def _follow(parents: np.ndarray, starts: np.ndarray, policy: np.ndarray, values: np.ndarray) -> None:
     for infoset in range(len(parents) - 1, -1, -1):
         for sequence in range(starts[infoset], starts[infoset + 1]):
-            gains[parents[infoset]] += policy[sequence] * gains[sequence]
+            values[parents[infoset]] += policy[sequence] * values[sequence]
 
 
 @entry_point

@@ -1,60 +1,73 @@
-"""All that a run needs to go on, in one safetensors file: weights, their average, the optimiser and the pool."""
+"""All that a run needs to go on, in one safetensors file: the learner's state, what was asked, and the curves."""
 
-from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
-from donburiko_agents.recipe import Recipe
-from donburiko_agents.tensor_files import blame_file, check_format, check_version, read_tensors, write_tensors
-from donburiko_agents.training.self_play import SelfPlayPPO
-from donburiko_env.files import check_same
-from donburiko_env.observation import OBSERVATION_VERSION
+from donburiko_agents.base.run_folder import RunFolder
+from donburiko_agents.base.tensor_files import blame_file, check_format, check_version, read_tensors, write_tensors
+from donburiko_agents.training.learner import Learner, State
+from donburiko_env.core.observation import OBSERVATION_VERSION
 
 NAME, FORMAT, VERSION = "checkpoint.safetensors", "training_checkpoint", 1
-_COUNTERS = ("num_timesteps", "updates", "games", "game_seconds", "entropy")
+_HEADER = {"format": FORMAT, "version": VERSION, "observation_version": OBSERVATION_VERSION}
+_RESERVED = {*_HEADER, "asked", "notes", "scalars", "sha256"}
 
 
-def save(folder: Path, model: SelfPlayPPO, asked: dict[str, Any], notes: dict[str, Any]) -> None:
-    parts = {"policy": model.policy.state_dict(), "average": model.average.state_dict()}
-    parts |= {f"past.{number}": weights for number, weights in enumerate(model.past)}
-    parts |= {f"optimizer.{index}": state for index, state in model.policy.optimizer.state_dict()["state"].items()}
-    tensors = {f"{part}/{name}": tensor.cpu().numpy() for part, held in parts.items() for name, tensor in held.items()}
-    header = {"format": FORMAT, "version": VERSION, "observation_version": OBSERVATION_VERSION, "asked": asked}
-    header |= {"notes": notes, "scalars": [name for name, tensor in tensors.items() if not tensor.ndim]}
-    write_tensors(folder / NAME, header | {name: getattr(model, name) for name in _COUNTERS}, tensors)
+def pack(**parts: Any) -> State:
+    """One flat state from modules, optimisers, and lists of state dicts: `pack(policy=net, optimizer=adam)`."""
+    named = {}
+    for name, part in parts.items():
+        if isinstance(part, torch.nn.Module):
+            named[name] = part.state_dict()
+        else:
+            numbered = enumerate(part) if isinstance(part, list) else part.state_dict()["state"].items()
+            named |= {f"{name}.{number}": tensors for number, tensors in numbered}
+    return {f"{name}/{key}": tensor for name, tensors in named.items() for key, tensor in tensors.items()}
 
 
-def restore(folder: Path, model: SelfPlayPPO, asked: dict[str, Any]) -> dict[str, Any]:
-    """Put a model that was asked for the same run where the checkpoint left off. Returns the notes."""
-    path = folder / NAME
+def unpack(state: State, **parts: Any) -> None:
+    """The reverse of `pack`, in place."""
+    named: dict[str, State] = {}
+    for key, tensor in state.items():
+        name, _, rest = key.partition("/")
+        named.setdefault(name, {})[rest] = tensor
+    for name, part in parts.items():
+        numbered = {int(key.partition(".")[2]): held for key, held in named.items() if key.startswith(f"{name}.")}
+        if isinstance(part, torch.nn.Module):
+            part.load_state_dict(named[name])
+        elif isinstance(part, list):
+            part[:] = [numbered[number] for number in sorted(numbered)]
+        else:
+            part.load_state_dict(part.state_dict() | {"state": numbered})
+
+
+def save(folder: RunFolder, learner: Learner, asked: dict[str, Any], notes: dict[str, Any]) -> None:
+    state = learner.state_dict()
+    tensors = {name: value.detach().cpu().numpy() for name, value in state.items() if torch.is_tensor(value)}
+    numbers = {name: value for name, value in state.items() if name not in tensors}
+    for name, value in numbers.items():
+        if name in _RESERVED or not isinstance(value, int | float):
+            raise ValueError(f"a learner's state holds tensors, and numbers under names of its own: not {name!r}")
+    scalars = [name for name, tensor in tensors.items() if not tensor.ndim]
+    write_tensors(folder.path / NAME, _HEADER | {"asked": asked, "notes": notes, "scalars": scalars} | numbers, tensors)
+
+
+def restore(folder: RunFolder, learner: Learner, asked: dict[str, Any], defaults: dict[str, Any], device: Any) -> State:
+    """Put a learner that was asked for the same run where the checkpoint left off. Returns the notes."""
+    path = folder.path / NAME
     header, tensors = read_tensors(path)
     check_format(path, header, FORMAT, VERSION)
     check_version(path, header, "observation_version", OBSERVATION_VERSION)
-    check_same(Recipe().to_dict() | header.get("asked", {}), asked, folder)  # a run may be older than a setting
+    folder.check_same(defaults | header.get("asked", {}), {"method": asked["method"]} | asked)
     with blame_file(path):
-        parts = _parts(tensors, header["scalars"], model.device)
+        state = {name: value for name, value in header.items() if name not in _RESERVED}
+        for name, tensor in tensors.items():
+            state[name] = torch.tensor(tensor.reshape(()) if name in header["scalars"] else tensor, device=device)
         try:
-            model.policy.load_state_dict(parts["policy"])
-            model.average.load_state_dict(parts["average"])
+            learner.load_state_dict(state)
         except RuntimeError as error:
             raise ValueError(f"its weights are another policy's ({str(error).splitlines()[-1].strip()})") from None
-        model.past = [weights for _, weights in sorted(_numbered(parts, "past").items())]
-        optimizer = model.policy.optimizer
-        optimizer.load_state_dict(optimizer.state_dict() | {"state": _numbered(parts, "optimizer")})
-        for name in _COUNTERS:
-            setattr(model, name, header[name])
-        return dict(header["notes"])
-
-
-def _parts(tensors: dict[str, np.ndarray], scalars: list[str], device: torch.device) -> dict[str, dict[str, Any]]:
-    parts: dict[str, dict[str, Any]] = {}
-    for key, tensor in tensors.items():
-        part, _, name = key.partition("/")
-        parts.setdefault(part, {})[name] = torch.tensor(tensor.reshape(()) if key in scalars else tensor, device=device)
-    return parts
-
-
-def _numbered(parts: dict[str, Any], kind: str) -> dict[int, Any]:
-    return {int(part.removeprefix(f"{kind}.")): held for part, held in parts.items() if part.startswith(f"{kind}.")}
+        # The first release kept these counters only in the learner's state.
+        counters = {name: header.get(name) for name in ("updates", "game_seconds", "entropy")}
+        return counters | {"steps": header.get("num_timesteps")} | header["notes"]

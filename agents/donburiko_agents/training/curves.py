@@ -1,19 +1,19 @@
 """How a run is going: measurements along the way, on deals that training never sees, and their plot."""
 
 import io
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from donburiko_agents.decisions import BAIT, STASH, DecisionLog
-from donburiko_agents.play import play_games
+from donburiko_agents.arena.decisions import BAIT, STASH, DecisionLog
+from donburiko_agents.arena.play import play_games
+from donburiko_agents.arena.wilson import wilson
 from donburiko_agents.solver.exploit import exploitability
 from donburiko_agents.solver.size import log_nodes
-from donburiko_agents.wilson import wilson
 from donburiko_env.actions import TAKE
-from donburiko_env.chance import TRAINING, streams
-from donburiko_env.rewards import UNITS
+from donburiko_env.agent import Agent
+from donburiko_env.core.random_keys import TRAINING, streams
+from donburiko_env.core.rewards import UNITS
 from donburiko_env.rules import Rules
 
 YARDSTICKS = ("greedy", "honest", "bluffer")
@@ -26,8 +26,8 @@ Point = dict[str, Any]
 
 
 class Curves:
-    def __init__(self, rules: Rules, reward: str, steps: int, seed: int, points: Sequence[Point] = ()) -> None:
-        self.rules, self.reward, self.points = rules, reward, list(points)
+    def __init__(self, rules: Rules, reward: str, steps: int, seed: int, points: list[Point]) -> None:
+        self.rules, self.reward, self.points = rules, reward, points
         self._seed, self._gap = int(streams(seed, TRAINING, 0)[0]), max(steps // _MOST_POINTS, _FEWEST_STEPS)
         self._nodes = 10 ** log_nodes(rules) if (rules.players, rules.rounds) == (2, 1) else np.inf
 
@@ -35,7 +35,7 @@ class Curves:
         before = self.points[-1]["steps"] if self.points else 0
         return steps > before and (is_last or not before or steps // self._gap > before // self._gap)
 
-    def measure(self, agent: Any, steps: int, is_last: bool, **more: float) -> Point:
+    def measure(self, agent: Agent, steps: int, is_last: bool, **more: float | None) -> Point:
         point: Point = {"steps": steps, **more, "win_share": {}, "interval": {}}
         seating = (np.arange(GAMES)[:, None] % self.rules.players != np.arange(self.rules.players)).astype(int)
         cards = []
@@ -52,7 +52,7 @@ class Curves:
         self.points.append(point)
         return point
 
-    def _play(self, agent: Any, opponent: str, seating: np.ndarray) -> tuple[float, np.ndarray]:
+    def _play(self, agent: Agent, opponent: str, seating: np.ndarray) -> tuple[float, np.ndarray]:
         """The agent's win share against a table of the opponent, and its decisions."""
         log = DecisionLog(self.rules)
         played = play_games(
@@ -83,7 +83,7 @@ class Curves:
         for key, label, style in (("bait_rate", "baits", ".-"), ("stash_rate", "stashes", ".--")):
             bluffs.plot(steps, [point[key] for point in points], style, label=label)
         bluffs.set(title="Of the cards that it plays", ylim=(0, None))
-        entropy.plot(steps, [point["entropy"] for point in points], ".-")
+        entropy.plot(steps, np.array([point["entropy"] for point in points], float), ".-")
         entropy.set(title="Entropy of the policy, in nats", ylim=(0, None))
         for axes in rest:
             axes.plot([point["steps"] for point in exact], [point["nash_conv"] for point in exact], ".-")

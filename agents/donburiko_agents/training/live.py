@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 
-from donburiko_agents.policy import PolicyAgent, masked_softmax
-from donburiko_agents.tensor_files import digest
+from donburiko_agents.base.policy import PolicyAgent, masked_softmax
+from donburiko_agents.base.tensor_files import digest
 from donburiko_env import NUM_ACTIONS, OBSERVATION_SIZE
 from donburiko_env.rules import RulesLike
 

@@ -1,9 +1,8 @@
 """From a recipe to a torch policy, and from its weights to an agent."""
 
 import copy
-import importlib
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -11,16 +10,18 @@ from gymnasium.spaces import Space
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
-from donburiko_agents.features import NUM_FEATURES
-from donburiko_agents.inputs import featurize
-from donburiko_agents.network import Network
-from donburiko_agents.no_hiding import FACE_DOWN, unwrapped, without_hiding
+from donburiko_agents.base.no_hiding import unwrapped, without_hiding
+from donburiko_agents.methods import find_class
+from donburiko_agents.networks.features import NUM_FEATURES, featurize
+from donburiko_agents.networks.network import Network
+from donburiko_agents.networks.row_network import RowNetwork
 from donburiko_agents.recipe import Recipe
 from donburiko_agents.registry import name_of
-from donburiko_agents.row_network import RowNetwork
 from donburiko_agents.training.live import LiveModel
 from donburiko_agents.training.optimizer import MuonWithAdam
 from donburiko_agents.training.row_policy import RowPolicy
+from donburiko_env.actions import FACE_DOWN
+from donburiko_env.agent import Agent, AnyAgent
 from donburiko_env.rules import Rules, RulesLike, as_rules
 
 _NEVER = -1e6  # a logit whose probability is exactly zero
@@ -57,40 +58,39 @@ def policy_for(recipe: Recipe, rules: Rules) -> tuple[Any, dict[str, Any]]:
     return policy, settings
 
 
+def declares(policy: Any, claim: str) -> bool:
+    """Whether the policy's own class, and not only one that it inherits from, makes one of `RowPolicy`'s claims."""
+    return bool(vars(type(policy)).get(claim))
+
+
 def _own_class(policy: Any) -> type:
-    found = policy
-    if isinstance(policy, str):
-        module, _, name = policy.partition(":")
-        try:
-            found = getattr(importlib.import_module(module), name)
-        except Exception as error:
-            raise ValueError(f"can't import the policy {policy!r}: {type(error).__name__}: {error}") from error
+    found = find_class(policy, "policy")
     if not (isinstance(found, type) and issubclass(found, MaskableActorCriticPolicy)):
         raise ValueError(f"policy must be a subclass of sb3-contrib's MaskableActorCriticPolicy, not {policy!r}")
     return found
 
 
 @torch.no_grad()
-def chances_and_values(policy: Any, seen: torch.Tensor, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    if type(policy) is RowPolicy:
-        chances, values = policy.chances_and_values(seen, masks)
+def probs_and_values(policy: Any, seen: torch.Tensor, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if declares(policy, "is_row_network"):
+        probs, values = policy.chances_and_values(seen, masks)
     else:
-        chances, values = policy.get_distribution(seen, masks).distribution.probs, policy.predict_values(seen)
-    return chances.cpu().numpy(), values.cpu().numpy().ravel()
+        probs, values = policy.get_distribution(seen, masks).distribution.probs, policy.predict_values(seen)
+    return probs.cpu().numpy(), values.cpu().numpy().ravel()
 
 
-def log_chances_and_values(policy: Any, seen: torch.Tensor, masks: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    if type(policy) is RowPolicy:
+def log_probs_and_values(policy: Any, seen: torch.Tensor, masks: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    if declares(policy, "is_row_network"):
         logits, values = policy.think(seen)
     else:
         logits, values = policy.get_distribution(seen).distribution.logits, policy.predict_values(seen)
     return torch.where(masks, logits, _NEVER).log_softmax(1), values
 
 
-def as_agent(policy: Any, rules: Rules, honest: bool, training: dict[str, Any]) -> Any:
+def as_agent(policy: Any, rules: Rules, honest: bool, training: dict[str, Any]) -> Agent:
     """A copy of the policy that plays: without torch, and so fit to be saved, if it is of a kind that we can."""
     seed = training["seed"]
-    if type(policy) is RowPolicy:
+    if declares(policy, "is_row_network"):
         weights = {name: tensor.cpu().numpy() for name, tensor in policy.layers.state_dict().items()}
         rows = RowNetwork(weights, rules, seed, training)
         rows.weights["score.bias"][1] += _NEVER * honest
@@ -102,7 +102,7 @@ def as_agent(policy: Any, rules: Rules, honest: bool, training: dict[str, Any]) 
         return flat
     spaces = {"observation_space": policy.observation_space, "action_space": policy.action_space}
     live = LiveModel(SimpleNamespace(policy=copy.deepcopy(policy), **spaces), rules, seed)
-    return without_hiding(live, rules, seed) if honest else live
+    return cast(Agent, without_hiding(live, rules, seed)) if honest else live
 
 
 def _dense_layers(policy: Any) -> list[Any]:
@@ -113,7 +113,7 @@ def _dense_layers(policy: Any) -> list[Any]:
     return [*policy.mlp_extractor.policy_net[::2], policy.action_net]
 
 
-def start_from(policy: Any, agent: Any) -> None:
+def start_from(policy: Any, agent: AnyAgent) -> None:
     """Give the policy an agent's weights; and its critic's, where the agent has kept them."""
     core = unwrapped(agent)
     if isinstance(core, RowNetwork) and isinstance(policy, RowPolicy):

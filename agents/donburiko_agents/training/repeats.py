@@ -1,9 +1,9 @@
-"""In a small game most situations recur, and the network need see each only once."""
+"""In a small game most observations recur, and the network need see each only once."""
 
 import numpy as np
 
-from donburiko_env.compiler import entry_point
-from donburiko_env.observation import FULL_STATE_SIZE
+from donburiko_env.core.observation import FULL_STATE_SIZE
+from donburiko_env.jit.compiler import entry_point
 
 _MIX = np.random.default_rng(0).integers(2**31, size=FULL_STATE_SIZE, dtype=np.int32)  # any would do, for a hash
 
@@ -14,10 +14,10 @@ def distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return first[: _number(rows, np.full(2 << len(rows).bit_length(), -1, np.int32), first, which)], which
 
 
-def draw_from(chances: np.ndarray, which: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
-    """An action for each of `which`, from that row of `chances`."""
+def draw_from(probs: np.ndarray, which: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+    """An action for each of `which`, from that row of `probs`."""
     actions = np.empty(len(which), np.int64)
-    _draw(chances.cumsum(axis=1, dtype=np.float64), which, uniforms, actions)
+    _draw(probs.cumsum(axis=1, dtype=np.float64), which, uniforms, actions)
     return actions
 
 

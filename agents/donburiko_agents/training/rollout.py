@@ -17,7 +17,7 @@ class Decisions(NamedTuple):
     masks: np.ndarray
     actions: np.ndarray
     values: np.ndarray
-    log_chances: np.ndarray
+    log_probs: np.ndarray
 
 
 class Rollout:
@@ -55,7 +55,7 @@ class Rollout:
             made.seen,
             made.actions,
             made.values,
-            made.log_chances,
+            made.log_probs,
             self.advantages / self.spread,
             self.returns,
             made.masks,

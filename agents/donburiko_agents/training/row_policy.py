@@ -8,20 +8,27 @@ from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import nn
 
-from donburiko_agents.policy import check_fit
-from donburiko_agents.row_features import describe
-from donburiko_agents.row_layout import COLUMNS
-from donburiko_agents.row_network import layer_sizes
-from donburiko_agents.training.secrets import NUM_SECRETS, secrets_of
+from donburiko_agents.base.policy import check_fit
+from donburiko_agents.networks.row_features import describe
+from donburiko_agents.networks.row_layout import COLUMNS
+from donburiko_agents.networks.row_network import layer_sizes
+from donburiko_agents.training.privileged import NUM_PRIVILEGED, privileged_features
 from donburiko_env.actions import NUM_ACTIONS
-from donburiko_env.observation import FULL_STATE_SIZE, as_observations
+from donburiko_env.core.observation import FULL_STATE_SIZE, as_observations
 from donburiko_env.rules import Rules
 
 _BARRED = -1e8  # as in sb3-contrib: finite, so that a barred action adds nothing to the entropy
 
 
 class RowPolicy(MaskableActorCriticPolicy):
-    """It takes observations; or in training whole states, of which only the critic reads the secrets."""
+    """It takes observations; or in training whole states, of which only the critic reads the privileged features.
+
+    A subclass may compute otherwise, so it inherits none of the three claims below, and must make them itself.
+    """
+
+    takes_whole_states = True  # its actor reads no hidden card
+    treats_rows_alike = True  # swapping two rows swaps their moves
+    is_row_network = True  # `think` gives its logits and values, and `RowNetwork` plays its `layers`
 
     def __init__(
         self, *spaces: Any, rules: Rules, width: int = 48, secrets: bool = True, barrier: float = 0.0, **more: Any
@@ -33,7 +40,7 @@ class RowPolicy(MaskableActorCriticPolicy):
 
     def _build(self, lr_schedule: Any) -> None:
         width = self.width
-        shapes = layer_sizes(width) | {"critic": (2 * width + NUM_SECRETS, width), "value": (width, 1)}
+        shapes = layer_sizes(width) | {"critic": (2 * width + NUM_PRIVILEGED, width), "value": (width, 1)}
         self.layers = nn.ModuleDict({name: nn.Linear(*shape) for name, shape in shapes.items()})
         for name, layer in self.layers.items():
             self.init_weights(layer, {"score": 0.01, "value": 0.1}.get(name, 1.0))
@@ -53,8 +60,11 @@ class RowPolicy(MaskableActorCriticPolicy):
         if array.shape[1] != FULL_STATE_SIZE:
             check_fit(self.rules, as_observations(array))
         knows = self.sees_secrets and array.shape[1] == FULL_STATE_SIZE
-        arrays = *describe(self.rules, array), secrets_of(array) if knows else np.zeros((len(array), NUM_SECRETS), "f4")
-        table, rows, moves, move_rows, columns, secrets = (torch.from_numpy(part).to(seen.device) for part in arrays)
+        arrays = (
+            *describe(self.rules, array),
+            privileged_features(array) if knows else np.zeros((len(array), NUM_PRIVILEGED), "f4"),
+        )
+        table, rows, moves, move_rows, columns, privileged = (torch.from_numpy(part).to(seen.device) for part in arrays)
         by_table, move = (len(array), self.rules.rows, self.width), cast(nn.Linear, layers["move"])
         rows = layers["row"](rows.flatten(0, 1)).relu_()
         table = layers["table"](torch.cat([table, rows.view(by_table).sum(1)], 1)).relu_()
@@ -64,7 +74,7 @@ class RowPolicy(MaskableActorCriticPolicy):
         moves = rows.flatten(0, 1).index_select(0, move_rows).addmm_(moves, move.weight.T).relu_()
         scores = layers["score"](layers["weigh"](moves).relu_())
         logits = scores.new_zeros(len(array) * COLUMNS).scatter_(0, columns.ravel(), scores.ravel())
-        values = layers["value"](layers["critic"](torch.cat([table, secrets], 1)).relu_())
+        values = layers["value"](layers["critic"](torch.cat([table, privileged], 1)).relu_())
         return logits.view(-1, COLUMNS)[:, :NUM_ACTIONS], values
 
     def chances_and_values(self, seen: torch.Tensor, masks: Any) -> tuple[torch.Tensor, torch.Tensor]:
@@ -79,13 +89,13 @@ class RowPolicy(MaskableActorCriticPolicy):
 
     def evaluate_actions(self, obs: Any, actions: torch.Tensor, action_masks: Any = None) -> Any:
         logits, values = self.think(obs)
-        chances, log_chances = self._masked(logits, action_masks)
-        entropy = -(chances * log_chances).sum(1)
+        probs, log_probs = self._masked(logits, action_masks)
+        entropy = -(probs * log_probs).sum(1)
         if self.barrier:
-            legal = log_chances > _BARRED / 2
-            pull = (log_chances * legal).sum(1) / legal.sum(1)
+            legal = log_probs > _BARRED / 2
+            pull = (log_probs * legal).sum(1) / legal.sum(1)
             entropy = entropy + self.barrier * (pull - pull.detach())  # only its gradient, so the log shows entropy
-        return values, log_chances.gather(1, actions[:, None])[:, 0], entropy
+        return values, log_probs.gather(1, actions[:, None])[:, 0], entropy
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
         return self._distribution(self.think(obs)[0], action_masks)

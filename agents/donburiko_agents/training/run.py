@@ -2,43 +2,46 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import torch
-from stable_baselines3.common.callbacks import BaseCallback, CallbackList, ConvertCallback
-from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
-from donburiko_agents.recipe import Recipe
-from donburiko_agents.registry import weights_hash
-from donburiko_agents.training.folder import Keeper, Progress
-from donburiko_agents.training.mirror import MirrorDescent
-from donburiko_agents.training.self_play import DivergedError, SelfPlayPPO
-from donburiko_env.chance import as_seed
-from donburiko_env.checks import whole_number
-from donburiko_env.files import PathLike
+from donburiko_agents.base.run_folder import Progress, open_run, versions
+from donburiko_agents.methods import learner_class
+from donburiko_agents.recipe import CONFIG_NAME, Recipe, checked_settings
+from donburiko_agents.registry import relative_to, weights_hash
+from donburiko_agents.training import checkpoint
+from donburiko_agents.training.learner import DivergedError
+from donburiko_agents.training.loop import Notes, Run
+from donburiko_agents.training.sb3_learner import SB3Learner
+from donburiko_env.agent import Agent
+from donburiko_env.core.random_keys import as_seed
 from donburiko_env.rules import RulesLike, as_rules
+from donburiko_env.utils.checks import as_list, whole_number
+from donburiko_env.utils.extras import require
+from donburiko_env.utils.files import PathLike
 
 
 @dataclass(frozen=True)
 class TrainingResult:
-    agent: Any  # with the averaged weights
-    model: SelfPlayPPO  # a MaskablePPO, with the latest
+    agent: Agent  # for ppo and mirror, with the averaged weights
+    model: Any  # for ppo and mirror, a MaskablePPO with the latest weights; otherwise None
     path: Path | None  # of the agent's file, if one was written
     steps: int
     seconds: float  # of learning, without measuring and saving
     game_seconds: float  # of those, in the game and the chosen opponents
     curves: list[dict[str, Any]]  # measured only in a run with a folder
     versions: list[dict[str, Any]]  # more than one if it was resumed under others
+    config: dict[str, Any] = field(default_factory=dict)  # the rules, the seed and the recipe
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "format": "training_result",
             "version": 1,
-            "rules": self.model.rules.to_dict(),
-            "seed": self.model.run_seed,
-            "recipe": self.model.recipe.to_dict(),
+            **self.config,
             "versions": self.versions,
             "steps": self.steps,
             "weights": None if self.path is None else str(self.path),
@@ -49,10 +52,9 @@ class TrainingResult:
         }
 
     def __str__(self) -> str:
-        return (
-            f"Trained for {self.steps:,} steps in {self.seconds:.0f} s, "
-            f"{self.game_seconds / self.seconds:.1%} of it in the game and the opponents."
-        ) + (f"\nThe weights are {self.path}" if self.path else "")
+        game = f", {self.game_seconds / self.seconds:.1%} of it in the game and the opponents" * (self.game_seconds > 0)
+        weights = f"\nThe weights are {self.path}" if self.path else ""
+        return f"Trained for {self.steps:,} steps in {self.seconds:.0f} s{game}.{weights}"
 
     __repr__ = __str__
 
@@ -79,37 +81,67 @@ def train(
         resume: go on with the same run in `out`, or read it back if it is finished.
         device: for torch, such as `cuda`.
         threads: for torch; None leaves them as they are. A seed repeats on one machine with the same number.
-        callback: a Stable-Baselines3 callback, or a list. It gets a step for each move of the whole batch.
+        callback: for ppo and mirror, Stable-Baselines3 callbacks. They get a step for each move of the whole batch.
         policy_kwargs: more arguments for the policy's class, such as a `features_extractor_class`.
         progress: called after each update with the steps done, the steps in all, and a note.
-        **settings: any field of `Recipe`, such as `opponents`, `reward`, `honest` or `policy`.
+        **settings: the `method`, which is `ppo`, `mirror` or a `Learner` class, and any of that method's settings.
     """
-    rules, recipe, seed = as_rules(rules), Recipe.of(steps=steps, **settings), as_seed(seed)
-    with _threads(threads):
-        method = MirrorDescent if recipe.method == "mirror" else SelfPlayPPO
-        model = method(rules, recipe, seed, _usable(device), policy_kwargs)
-        model.warm_up()
-        keeper = Keeper(model, out, resume, progress)
-        given = callback if isinstance(callback, list | tuple) else [] if callback is None else [callback]
-        callbacks = [each if isinstance(each, BaseCallback) else ConvertCallback(each) for each in given]
+    rules, seed, method = as_rules(rules), as_seed(seed), settings.pop("method", "ppo")
+    (chosen, written), kind, device_ = (
+        checked_settings(method, steps=steps, **settings),
+        learner_class(method),
+        _usable(device),
+    )
+    uses_sb3 = issubclass(kind, SB3Learner)
+    if not uses_sb3 and (callback or policy_kwargs):
+        raise ValueError(f"callback and policy_kwargs are for ppo and mirror, not {written['method']}")
+    if out is not None:
+        require("tensorboard", "train")
+    about = {"rules": rules.to_dict(), "seed": seed}
+    with _threads(threads), contextlib.ExitStack() as stack:
+        torch.manual_seed(seed)
+        learner = kind(rules, chosen, seed, device_, *[policy_kwargs] * uses_sb3)
+        config = about | written | _whole_paths(written)
+        asked = config | (learner.known_by_hash(config) if uses_sb3 else {})
+        folder, notes = stack.enter_context(open_run(out, resume, "run", checkpoint.NAME)), Notes()
+        if folder is not None and folder.resumed:
+            defaults = (
+                Recipe().to_dict() if uses_sb3 else kind.Settings.model_construct().model_dump(mode="json")
+            )  # a run may be older than a setting
+            notes = Notes(**checkpoint.restore(folder, learner, asked, defaults, device_))
+        now = versions("torch", "stable-baselines3", "sb3-contrib") | {
+            "device": str(device_),
+            "threads": torch.get_num_threads(),
+        }
+        notes.versions += [now] * (now not in notes.versions)
+        run = Run(learner, asked, folder, notes)
+        if folder is not None and not folder.resumed:
+            run.save()
+            folder.write_json(CONFIG_NAME, {"version": 1, **config})
+        formats: list[Any] = [] if folder is None else [TensorBoardOutputFormat(str(folder.path / "tensorboard"))]
+        logger = stack.enter_context(contextlib.closing(Logger(None, formats)))
         try:
-            with keeper.logs() as logger:
-                model.set_logger(logger)
-                left = max(recipe.steps - model.num_timesteps, 0)
-                model.learn(left, CallbackList([keeper, *callbacks]), log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+            with learner.calling(as_list(callback), logger) if uses_sb3 else contextlib.nullcontext():
+                run.go_on(logger, progress)
         except DivergedError as error:
-            keeper.save_agent()
-            kept = keeper.agent_path or "the error's agent"
-            raise DivergedError(
-                f"{error}, so the run stopped. The last good weights are {kept}. Try a lower learning_rate",
-                model.agent(),
-            ) from None
-        finally:
-            model.set_logger(Logger(None, []))
-    figures = model.num_timesteps, keeper.seconds, model.game_seconds, keeper.curves.points, keeper.versions
-    result = TrainingResult(model.agent(), model, keeper.agent_path, *figures)
-    keeper.write_result(result.to_dict())
+            run.save_agent()
+            kept = run.agent_path or "the error's agent"
+            message = f"{error}, so the run stopped. The last good weights are {kept}. Try a lower learning_rate"
+            raise DivergedError(message, learner.agent()) from None
+        figures = notes.steps, notes.seconds, notes.game_seconds, notes.curves, notes.versions
+        model = learner.model if uses_sb3 else None
+        result = TrainingResult(learner.agent(), model, run.agent_path, *figures, about | {"recipe": written})
+        if folder is not None:
+            folder.write_json("result.json", result.to_dict())
     return result
+
+
+def _whole_paths(written: dict[str, Any]) -> dict[str, Any]:
+    """A config's paths are read from its own folder, which is not where they were typed."""
+    paths: dict[str, Any] = {"start": relative_to(Path.cwd(), written["start"])} if written.get("start") else {}
+    if written.get("opponents"):
+        paths["opponents"] = [relative_to(Path.cwd(), name) for name in written["opponents"]]
+    return paths
 
 
 def _usable(device: Any) -> torch.device:

@@ -1,6 +1,7 @@
 """`SeatVecEnv`: a Stable-Baselines3 vector environment directly over `BatchEnv`."""
 
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
@@ -8,11 +9,12 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from donburiko_agents.seat_batch import SeatBatch
+from donburiko_agents.registry import AgentLike
+from donburiko_agents.seats.batch import SeatBatch
 from donburiko_env import NUM_ACTIONS, spaces
-from donburiko_env.chance import as_seed
-from donburiko_env.checks import whole_number
+from donburiko_env.core.random_keys import as_seed
 from donburiko_env.rules import RulesLike
+from donburiko_env.utils.checks import whole_number
 
 
 class SeatVecEnv(VecEnv):
@@ -25,7 +27,7 @@ class SeatVecEnv(VecEnv):
     def __init__(
         self,
         rules: RulesLike = "standard",
-        opponents: Any = ("honest",),
+        opponents: AgentLike | Sequence[AgentLike] = ("honest",),
         num_envs: int = 1024,
         seat: int | None = None,
         reward: str = "win",

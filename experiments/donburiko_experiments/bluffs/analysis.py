@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents import play_games
-from donburiko_agents.decisions import BLUFFS, OPEN, DecisionLog
+from donburiko_agents.arena.decisions import BLUFFS, OPEN, DecisionLog
 from donburiko_env import GameRecord, Rules, fields, read_records, records_to_arrays
 from donburiko_env.actions import ACTION_TEXTS
 from donburiko_env.cards import NONE
-from donburiko_env.files import PathLike
+from donburiko_env.utils.files import PathLike
 from donburiko_experiments.bluffs.counts import BUCKETS, COLUMNS, count, summarise
 from donburiko_experiments.output import spreadsheets, terminal
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from donburiko_agents.decisions import BAIT, STASH
-from donburiko_env.actions import PLACES, TAKE
+from donburiko_agents.arena.decisions import BAIT, STASH
+from donburiko_env.actions import TAKE, hides, kind_played
 from donburiko_env.cards import KINDS, NONE
-from donburiko_env.compiler import entry_point
+from donburiko_env.jit.compiler import entry_point
 from donburiko_env.rules import MAX_POINTS
 from donburiko_experiments.estimates import mean_interval, share_interval, t_quantile
 
@@ -53,7 +53,7 @@ def _count(decisions: np.ndarray, seating: np.ndarray, buckets: np.ndarray, coun
         columns = counts[buckets[row["game"]], seating[row["game"], row["seat"]]]
         columns[0] += 1
         if row["action"] < TAKE:
-            columns[_PLAYS + 2 * (row["action"] // PLACES) + row["action"] % 2] += 1
+            columns[_PLAYS + 2 * kind_played(row["action"]) + hides(row["action"])] += 1
         if row["bluff"] == BAIT or row["bluff"] == STASH:
             first = _BAITS if row["bluff"] == BAIT else _STASHES
             columns[first + _COUNT] += 1

@@ -7,7 +7,7 @@ import warnings
 
 import typer
 
-from donburiko_env.extras import MissingExtraError
+from donburiko_env.utils.extras import MissingExtraError
 from donburiko_experiments.cli import exact, highlight, play, replay, serve, speed, tournament, training
 from donburiko_experiments.cli.shared import say
 

@@ -5,14 +5,14 @@ from typing import Annotated, Any
 import typer
 
 import donburiko_agents
-from donburiko_agents.tensor_files import WEIGHTS_NAME
-from donburiko_env.files import check_new, new_folder, write_whole
+from donburiko_agents.base.tensor_files import WEIGHTS_NAME
 from donburiko_env.settings import named_rules
-from donburiko_env.textfiles import json_text
-from donburiko_experiments import exploiter
+from donburiko_env.utils.files import check_new, new_folder, write_whole
+from donburiko_env.utils.textfiles import json_text
 from donburiko_experiments.cli.shared import Json, Out, Players, Seed, next_run, say, show, working
 from donburiko_experiments.cli.training import Device, Ray, Resume, Workers
 from donburiko_experiments.output import exact
+from donburiko_experiments.studies import exploiter
 
 SmallRules = Annotated[
     str, typer.Option("--rules", metavar="NAME|FILE", help="micro, mini, small, or a file: 2 players, 1 round.")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from donburiko_env.files import write_whole
+from donburiko_env.utils.files import write_whole
 from donburiko_experiments.cli.shared import say
 
 Force = Annotated[bool, typer.Option("--force", help="Replace a GIF or a page that is already there.")]

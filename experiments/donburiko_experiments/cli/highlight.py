@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from donburiko_env.settings import named_rules
-from donburiko_env.textfiles import json_text
+from donburiko_env.utils.textfiles import json_text
 from donburiko_experiments.cli.exports import Force, check_target, export
 from donburiko_experiments.cli.shared import Json, Players, RulesOption, Seed, working
 from donburiko_experiments.output import terminal

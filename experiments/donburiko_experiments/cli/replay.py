@@ -8,11 +8,11 @@ import numpy as np
 import typer
 
 from donburiko_env import read_records, records_to_arrays, write_records
-from donburiko_env.checks import whole_number
-from donburiko_env.files import new_folder, write_whole
-from donburiko_env.render.modes import ALL
+from donburiko_env.render import ALL
 from donburiko_env.render.story import story
-from donburiko_env.textfiles import json_text
+from donburiko_env.utils.checks import whole_number
+from donburiko_env.utils.files import new_folder, write_whole
+from donburiko_env.utils.textfiles import json_text
 from donburiko_experiments import bluffing as measure_bluffing
 from donburiko_experiments.cli.exports import Force, check_target, export
 from donburiko_experiments.cli.shared import Json, say, show

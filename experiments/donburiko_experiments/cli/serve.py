@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from donburiko_env.settings import named_rules
-from donburiko_experiments.web import server
+from donburiko_experiments.human.web import server
 
 
 def serve(

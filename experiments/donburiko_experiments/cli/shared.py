@@ -11,7 +11,7 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from donburiko_env.textfiles import json_text
+from donburiko_env.utils.textfiles import json_text
 from donburiko_experiments.output import terminal
 
 RulesOption = Annotated[

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from donburiko_env.files import new_folder, write_whole
-from donburiko_env.textfiles import json_text
+from donburiko_env.utils.files import new_folder, write_whole
+from donburiko_env.utils.textfiles import json_text
 from donburiko_experiments.cli.shared import Json, Out, Seed, show, working
 from donburiko_experiments.speed import SECTIONS, measure_speed
 

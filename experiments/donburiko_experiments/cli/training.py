@@ -8,18 +8,29 @@ from typing import Annotated, Any
 import typer
 
 import donburiko_agents
-from donburiko_agents.recipe import CONFIG_NAME, KEYS, Recipe, read_recipe
-from donburiko_env.checks import one_of
+from donburiko_agents.recipe import CONFIG_NAME, Recipe, read_recipe
 from donburiko_env.settings import named_rules
-from donburiko_env.textfiles import parse_toml
-from donburiko_experiments import demo as the_demo
-from donburiko_experiments import sweeps
+from donburiko_env.utils.textfiles import parse_toml
 from donburiko_experiments.cli.shared import Json, Out, Players, RulesOption, Seed, next_run, say, show, working
+from donburiko_experiments.studies import demo as the_demo
+from donburiko_experiments.studies import sweeps
 
 Device = Annotated[str, typer.Option(help="For torch, such as cuda.")]
 Resume = Annotated[bool, typer.Option("--resume", help="Go on from the checkpoint in --out.")]
 Workers = Annotated[int | None, typer.Option(help="Train several runs on this many processes.")]
 Ray = Annotated[str | None, typer.Option(metavar="ADDRESS|local", help="Train several runs on a Ray cluster.")]
+_NOT_SETTINGS = {
+    "rules",
+    "players",
+    "seed",
+    "threads",
+    "out",
+    "resume",
+    "device",
+    "callback",
+    "progress",
+    "policy_kwargs",
+}
 
 
 def train(
@@ -57,7 +68,10 @@ def train(
     given: dict[str, Any] = {"steps": steps, "opponents": _agents(opponents), "opponent_share": opponent_share}
     given |= {"reward": reward, "honest": honest or None, "players": players, "seed": seed, "threads": threads}
     given |= {"rules": os.path.abspath(rules) if rules and os.path.isfile(rules) else rules}
-    settings = dict(map(_setting, setting or ())) | {key: value for key, value in given.items() if value is not None}
+    typed = dict(map(_setting, setting or ()))
+    for name in typed.keys() & _NOT_SETTINGS:
+        raise ValueError(f"{name} is not a method's setting, so --set doesn't take it: see --help")
+    settings = typed | {key: value for key, value in given.items() if value is not None}
     if resume and out is None:
         raise ValueError("--resume needs --out, the folder of the run to go on with")
     if sweep is not None:
@@ -122,7 +136,7 @@ def _setting(typed: str) -> tuple[str, Any]:
     name, equals, text = typed.partition("=")
     if not equals:
         raise ValueError(f"--set takes a name and a value, as in entropy=0.2, not {typed!r}")
-    name = one_of("setting", name.strip().lower().replace("-", "_"), KEYS)
+    name = name.strip().lower().replace("-", "_")
     try:
         return name, parse_toml(f"value = {text}")["value"]
     except ValueError:

@@ -5,7 +5,7 @@ import io
 from rich.console import Group, RenderableType
 
 from donburiko_agents import Exploitability, Solution
-from donburiko_env.rewards import UNITS
+from donburiko_env.core.rewards import UNITS
 from donburiko_experiments.output.figures import rules_name
 from donburiko_experiments.output.terminal import table, text
 

@@ -10,7 +10,7 @@ from rich.console import Console, Group
 from rich.table import Table
 from rich.text import Text
 
-from donburiko_env import markup
+from donburiko_env.utils import markup
 from donburiko_experiments.bluffs.counts import FIGURES
 from donburiko_experiments.output.figures import (
     bluffers,

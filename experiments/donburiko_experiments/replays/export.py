@@ -5,27 +5,27 @@ from dataclasses import replace
 from typing import Any
 
 from donburiko_env import GameRecord
+from donburiko_env.agent import AnyAgent
 from donburiko_env.history import Play, Showdown
 from donburiko_env.render.frames import Frame, frames
-from donburiko_env.render.modes import ALL, Viewpoint
-from donburiko_env.render.scene import Scene
+from donburiko_env.render.scene import ALL, Scene, Viewpoint
 from donburiko_env.render.words import event_in_words
+from donburiko_experiments.human.web.page import replay_page
 from donburiko_experiments.replays.marks import Bluff, bluffs_in, marks_on
-from donburiko_experiments.replays.odds import asked_again, built_in_agents
+from donburiko_experiments.replays.probabilities import asked_again, built_in_agents
 from donburiko_experiments.replays.review import review
-from donburiko_experiments.web.page import replay_page
 
 MAX_GIF_FRAMES = 1000  # all are held in memory at once
 _USUAL_SECONDS, _BLUFF_SECONDS, _SHOWDOWN_SECONDS, _LAST_SECONDS = 1.8, 3.0, 3.5, 5.0
 
 
-def replay_html(record: GameRecord, view: Viewpoint = ALL, agents: Mapping[str, Any] | None = None) -> str:
+def replay_html(record: GameRecord, view: Viewpoint = ALL, agents: Mapping[str, AnyAgent] | None = None) -> str:
     """A page that steps through the game and fetches nothing. With a seat's `view`, it holds no other's secrets.
 
     It shows the probabilities of the record's built-in agents, and of live `agents` under the record's names for them.
     """
-    odds = asked_again(record, built_in_agents(record) | dict(agents or {}))
-    return replay_page(review(record, odds, _seat(view), view) | {"asked_again": True})
+    probs = asked_again(record, built_in_agents(record) | dict(agents or {}))
+    return replay_page(review(record, probs, _seat(view), view) | {"asked_again": True})
 
 
 def replay_gif(record: GameRecord, view: Viewpoint = ALL, clip: slice = slice(None)) -> bytes:

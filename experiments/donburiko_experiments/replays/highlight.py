@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents import play_games
-from donburiko_agents.decisions import BAIT, DecisionLog
-from donburiko_agents.registry import name_of
+from donburiko_agents.arena.decisions import BAIT, DecisionLog
+from donburiko_agents.registry import AgentLike, name_of
 from donburiko_env import BatchEnv, Game, GameRecord
-from donburiko_env.batch_kernels import WAIT
+from donburiko_env.actions import WAIT
 from donburiko_env.cards import NONE
-from donburiko_env.chance import DEALS, as_seed, streams
-from donburiko_env.checks import whole_number
+from donburiko_env.core.random_keys import DEALS, as_seed, streams
 from donburiko_env.history import Play
 from donburiko_env.render.frames import Frame, frames
 from donburiko_env.rules import MAX_ROUNDS, RulesLike, as_rules
+from donburiko_env.utils.checks import whole_number
 from donburiko_experiments.replays.export import replay_gif
 from donburiko_experiments.replays.marks import Bluff, bluffs_in
 
@@ -39,7 +39,9 @@ class Highlight:
         return f"Round {self.bluff.round}: {self.bluff.in_words()}"
 
 
-def highlight(agent: Any = "champion", rules: RulesLike = "standard", games: int = 500, seed: int = 0) -> Highlight:
+def highlight(
+    agent: AgentLike = "champion", rules: RulesLike = "standard", games: int = 500, seed: int = 0
+) -> Highlight:
     """Of the baits in an agent's games against itself, one that costs its taker much and is quick to follow."""
     rules, games = as_rules(rules), whole_number("games", games, 1, MAX_GAMES)
     deals, log, steps = streams(as_seed(seed), DEALS, np.arange(games)) >> np.uint64(1), DecisionLog(rules), []

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from donburiko_agents.decisions import BAIT, BLUFFS, STASH, DecisionLog
+from donburiko_agents.arena.decisions import BAIT, BLUFFS, STASH, DecisionLog
 from donburiko_env import GameRecord, records_to_arrays
 from donburiko_env.cards import LABELS, WILD
+from donburiko_env.core.scoring import payout
 from donburiko_env.history import Play, Showdown, Take
 from donburiko_env.render.frames import Frame
 from donburiko_env.render.scene import Scene
 from donburiko_env.render.sums import total_of
 from donburiko_env.render.words import counted, who
-from donburiko_env.scoring import payout
 from donburiko_env.view import Row
 
 

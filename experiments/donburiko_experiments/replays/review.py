@@ -6,19 +6,18 @@ from typing import Any
 from donburiko_env import GameRecord, action_text
 from donburiko_env.history import Deal, End, Forfeit
 from donburiko_env.render.frames import Frame, frames
-from donburiko_env.render.modes import ALL, PUBLIC, Viewpoint, as_viewpoint
-from donburiko_env.render.scene import standing
+from donburiko_env.render.scene import ALL, PUBLIC, Viewpoint, as_viewpoint, standing
 from donburiko_env.render.sums import showing
 from donburiko_experiments.replays.marks import Bluff, bluffs_in, marks_on
-from donburiko_experiments.replays.odds import Odds
+from donburiko_experiments.replays.probabilities import MoveProbs
 
 VERSION = 1
 
 
 def review(
-    record: GameRecord, odds: Mapping[int, Odds], you: int | None = None, only: Viewpoint = ALL
+    record: GameRecord, probs: Mapping[int, MoveProbs], you: int | None = None, only: Viewpoint = ALL
 ) -> dict[str, Any]:
-    """The frames from each point of view, the bluffs, and the `odds` by move. `only` leaves all other views out."""
+    """The frames from each point of view, the bluffs, and the `probs` by move. `only` leaves all other views out."""
     only, players = as_viewpoint(only, record.rules), range(record.rules.players)
     everything = list(frames(record, ALL, you))
     bluffs = bluffs_in(record, everything)
@@ -27,7 +26,7 @@ def review(
     for index, frame in enumerate(everything):
         if not isinstance(frame.event, Deal | End | Forfeit) and only in (ALL, frame.event.player):
             made = action_text(record.actions[frame.moves - 1])
-            choices[index] = {"made": made, "odds": odds.get(frame.moves - 1)}
+            choices[index] = {"made": made, "odds": probs.get(frame.moves - 1)}
     return {
         "version": VERSION,
         "rules": record.rules.to_dict(),

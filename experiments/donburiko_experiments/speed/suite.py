@@ -15,11 +15,11 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents.search import Search
-from donburiko_agents.solver.solve import plant
+from donburiko_agents.solver.solve import build_trees
 from donburiko_env import BatchEnv, Rules, donburiko_v0
-from donburiko_env.chance import as_seed
-from donburiko_env.checks import one_of, whole_number
-from donburiko_env.threads import available_cores, mapping
+from donburiko_env.core.random_keys import as_seed
+from donburiko_env.jit.threads import available_cores, mapping
+from donburiko_env.utils.checks import one_of, whole_number
 from donburiko_experiments.output import terminal
 from donburiko_experiments.speed import peers
 from donburiko_experiments.speed.timing import Clock, Work, figure
@@ -128,7 +128,7 @@ def _solver(clock: Clock, seed: int) -> Figures:
     """Nodes are those really walked: none is credited for openings that symmetry spares."""
     ours, peer, done = "CFR on mini, all cores", "OpenSpiel C++ CFR+, Leduc", itertools.count(0, 10)
     with mapping(available_cores()) as spread:
-        games = plant(Rules.preset("mini"), "margin", (), spread, lambda *_: None)
+        games = build_trees(Rules.preset("mini"), "margin", (), spread, lambda *_: None)
 
         def iterate(spread: Any) -> int:
             first = next(done)

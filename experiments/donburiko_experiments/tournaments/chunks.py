@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents import AgentError, play_games
-from donburiko_agents.decisions import DecisionLog
-from donburiko_agents.registry import load_all
+from donburiko_agents.arena.decisions import DecisionLog
+from donburiko_agents.registry import AgentLike, load_all
 from donburiko_env import BatchEnv, Game, GameRecord, action_text
-from donburiko_env.batch_kernels import WAIT
+from donburiko_env.actions import WAIT
+from donburiko_env.agent import AnyAgent
 from donburiko_experiments.bluffs.counts import BUCKETS, count
 from donburiko_experiments.tournaments.plan import Plan
 
@@ -39,7 +40,7 @@ class Chunk:
     lengths: np.ndarray  # how many actions each game had
 
 
-def play_chunk(plan: Plan, agents: Sequence[Any], chunk: int) -> Chunk:
+def play_chunk(plan: Plan, agents: Sequence[AgentLike], chunk: int) -> Chunk:
     deals, places = np.divmod(np.array(plan.games_of(chunk)), len(plan.seatings))
     seating, seed = plan.seatings[places], plan.action_seed(chunk)
     loaded = load_all(agents, plan.rules, seed)
@@ -78,7 +79,7 @@ def play_chunk(plan: Plan, agents: Sequence[Any], chunk: int) -> Chunk:
     )
 
 
-def _fallbacks(agents: Sequence[Any]) -> np.ndarray:
+def _fallbacks(agents: Sequence[AnyAgent]) -> np.ndarray:
     counts = [getattr(agent, "fallbacks", None) for agent in agents]
     return np.array([count if isinstance(count, int) else -1 for count in counts])
 

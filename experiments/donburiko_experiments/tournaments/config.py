@@ -1,15 +1,14 @@
 """A tournament written down in TOML."""
 
-import os
-from pathlib import Path
 from typing import Any
 
-from donburiko_agents.registry import load, relative_to, tidy_name
-from donburiko_env.cards import plain
-from donburiko_env.checks import whole_number
-from donburiko_env.files import PathLike
+from donburiko_agents.recipe import written_agent
+from donburiko_agents.registry import tidy_name
 from donburiko_env.rules import Rules
-from donburiko_env.settings import Settings, named_rules
+from donburiko_env.settings import named_rules
+from donburiko_env.utils.checks import InvalidValueError, plain, whole_number
+from donburiko_env.utils.config import ConfigFile
+from donburiko_env.utils.files import PathLike
 from donburiko_experiments.tournaments.entrants import checked_groups, numbered
 from donburiko_experiments.tournaments.plan import MAX_GAMES, check_precision
 
@@ -22,19 +21,19 @@ def read_config(path: PathLike, **changes: Any) -> dict[str, Any]:
 
     Paths in the file are relative to it. `changes` replace its values. A `module:factory` in it is imported and called.
     """
-    settings = Settings(path, KEYS)
-    folder, values = Path(os.path.expanduser(path)).parent, dict(settings.values)
-    with settings.blame():
+    config = ConfigFile(path, KEYS)
+    values = dict(config.values)
+    with config.blame():
         _check_plain_values(values)
     if changes.keys() & {"games", "precision"}:
         values = {key: value for key, value in values.items() if key not in ("games", "precision")}
     values |= changes
-    with settings.blame("rules"):
-        values["rules"] = named_rules(values.get("rules", "standard"), values.pop("players", None), folder)
+    with config.blame("rules"):
+        values["rules"] = named_rules(values.get("rules", "standard"), values.pop("players", None), config.folder)
     if "agents" not in changes:
-        values["agents"] = written_agents(settings, "agents", values["rules"])
+        values["agents"] = written_agents(config, "agents", values["rules"])
     if "groups" in values and "groups" not in changes:
-        with settings.blame("groups"):
+        with config.blame("groups"):
             names = values["agents"] if isinstance(values["agents"], dict) else numbered(values["agents"])
             values["groups"] = checked_groups(_tidy_members(values["groups"], names), list(names))
     return values
@@ -60,15 +59,15 @@ def _check_plain_values(values: dict[str, Any]) -> None:
             whole_number(key, values[key], low, high)
     for key in ("versus", "records"):
         if not isinstance(values.get(key, False), bool):
-            raise ValueError(f"{key} must be true or false, not {values[key]!r}")
+            raise InvalidValueError(f"{key} must be true or false, not {values[key]!r}", key)
     if "precision" in values:
         check_precision(values["precision"], values.get("games"))
 
 
-def written_agents(settings: Settings, key: str, rules: Rules) -> dict[str, str]:
+def written_agents(config: ConfigFile, key: str, rules: Rules) -> dict[str, str]:
     """Entrants by name, from the list or table under `key`. Each is loaded, so that a bad one is blamed on its line."""
-    agents, folder = settings.values.get(key), Path(os.path.expanduser(settings.path)).parent
-    with settings.blame(key):
+    agents = config.values.get(key)
+    with config.blame(key):
         sources = list(agents.values()) if isinstance(agents, dict) else agents
         if not (isinstance(sources, list) and sources and all(isinstance(source, str) for source in sources)):
             raise ValueError(f"{key} must be a list of agents as text, or a table of names and agents")
@@ -77,9 +76,4 @@ def written_agents(settings: Settings, key: str, rules: Rules) -> dict[str, str]
         )
         if len(set(names)) < len(names):
             raise ValueError(f"{key} gives a name twice")
-    found = {}
-    for name, source in zip(names, sources, strict=True):
-        with settings.blame(key, text=source):
-            found[name] = relative_to(folder, tidy_name(source))
-            load(found[name], rules)
-    return found
+    return {name: written_agent(config, key, source, rules) for name, source in zip(names, sources, strict=True)}

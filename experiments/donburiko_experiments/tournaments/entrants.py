@@ -1,20 +1,18 @@
 """Entrants: their names, what plays for them, and what a result cites to repeat them."""
 
 import hashlib
-import importlib.metadata
-import platform
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from donburiko_agents.no_hiding import unwrapped
-from donburiko_agents.policy import has_policy
-from donburiko_agents.registry import is_factory, load_all, name_of, weights_hash
+from donburiko_agents.base.no_hiding import unwrapped
+from donburiko_agents.registry import AgentLike, is_factory, load_all, name_of, weights_hash
 from donburiko_agents.search import Search
-from donburiko_env.checks import one_of
+from donburiko_env.agent import AnyAgent, has_policy
 from donburiko_env.rules import Rules
+from donburiko_env.utils.checks import one_of
 
 MAX_ENTRANTS = 200
 
@@ -22,7 +20,9 @@ MAX_ENTRANTS = 200
 @dataclass(frozen=True)
 class Entrants:
     names: tuple[str, ...]
-    agents: tuple[Any, ...]  # loaded, so that a worker needs no files; but a factory is called anew for each chunk
+    agents: tuple[
+        AgentLike, ...
+    ]  # loaded, so that a worker needs no files; but a factory is called anew for each chunk
     sources: dict[str, dict[str, str | None]]
     code: dict[str, str | None]  # a hash of the file that defines each of the user's own agents
     chunk_games: int
@@ -60,7 +60,7 @@ def numbered(names: list[str]) -> list[str]:
     return unique
 
 
-def _chunk_games(agent: Any) -> int:
+def _chunk_games(agent: AnyAgent) -> int:
     """Slow agents get small chunks, so that a kill loses little. The number of workers has no say in it."""
     if not has_policy(agent):
         return 64
@@ -88,8 +88,3 @@ def checked_groups(groups: Any, names: Sequence[str]) -> dict[str, list[str]]:
         if len({one_of("entrant", member, names) for member in members}) < len(members):
             raise ValueError(f"groups: {group!r} names an entrant twice")
     return {str(group): list(members) for group, members in groups.items()}
-
-
-def versions() -> dict[str, str]:
-    packages = {name: importlib.metadata.version(name) for name in ("donburiko", "numpy", "numba")}
-    return packages | {"environment": "donburiko_v0", "python": platform.python_version()}

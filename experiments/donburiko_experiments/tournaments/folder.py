@@ -2,41 +2,31 @@
 
 import dataclasses
 import json
-import warnings
 from pathlib import Path
 from typing import Any
 
-from donburiko_agents.tensor_files import check_version, read_tensors, write_tensors
-from donburiko_env.files import PathLike, check_same, new_folder, remove_partials, write_whole
+from donburiko_agents.base.run_folder import RunFolder
+from donburiko_agents.base.tensor_files import check_version, read_tensors, write_tensors
+from donburiko_env.utils.files import PathLike, write_whole
+from donburiko_env.utils.textfiles import json_text
 from donburiko_experiments.tournaments.chunks import Chunk
 from donburiko_experiments.tournaments.plan import Plan
 
 VERSION = 1
-_RUN = "run.json"
+RUN = "run.json"
 
 
-class RunFolder:
+class TournamentFolder:
     """`run.json` says what was asked, and once the size is known, the plan. `chunks/` holds the games played."""
 
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path).expanduser()
 
-    def begin(self, asked: dict[str, Any], resume: bool) -> None:
-        """Claim a new folder; or with `resume`, check that the run in it is this one."""
-        if (self.path / _RUN).exists():
-            if not resume:
-                raise ValueError(f"{self.path} holds another run: resume it, or choose another folder")
-            check_same(self.read()["asked"], asked, self.path)
-            return
-        if resume:
-            remove_partials(self.path)
-        new_folder(self.path)
-        if resume:
-            warnings.warn(f"{self.path} holds no run to resume, so this one starts afresh", stacklevel=3)
-        try:
-            write_whole(self.path / _RUN, _text({"asked": asked}), replace=False)
-        except FileExistsError:
-            raise ValueError(f"another run has just started in {self.path}: choose another folder") from None
+    def begin(self, folder: RunFolder, asked: dict[str, Any]) -> None:
+        if folder.resumed:
+            folder.check_same(self.read()["asked"], asked)
+        else:
+            self._write({"asked": asked})
 
     def changes(self, about: dict[str, Any]) -> list[str]:
         """What has changed since saved games were played. An agent may be mended midway, but the result must say so."""
@@ -52,14 +42,17 @@ class RunFolder:
         )
 
     def settle(self, plan: Plan, about: dict[str, Any]) -> None:
-        write_whole(self.path / _RUN, _text({"asked": self.read()["asked"], "plan": plan.to_dict(), "about": about}))
+        self._write({"asked": self.read()["asked"], "plan": plan.to_dict(), "about": about})
+
+    def _write(self, run: dict[str, Any]) -> None:
+        write_whole(self.path / RUN, json_text({"format": "tournament", "version": VERSION} | run))
 
     def read(self) -> dict[str, Any]:
-        path = self.path / _RUN
+        path = self.path / RUN
         try:
             run = json.loads(path.read_bytes())
         except FileNotFoundError:
-            raise ValueError(f"{self.path} holds no tournament: it has no {_RUN}") from None
+            raise ValueError(f"{self.path} holds no tournament: it has no {RUN}") from None
         except (ValueError, RecursionError) as error:
             raise ValueError(f"{path} is damaged: {error}") from None
         if not isinstance(run, dict) or run.get("format") != "tournament":
@@ -84,10 +77,6 @@ class RunFolder:
 
     def _chunk_path(self, plan: Plan, index: int) -> Path:
         return self.path / "chunks" / f"{'pilot-' * plan.pilot}{index:06}.safetensors"
-
-
-def _text(run: dict[str, Any]) -> str:
-    return json.dumps({"format": "tournament", "version": VERSION} | run, indent=2) + "\n"
 
 
 def _chunk_header(plan: Plan, index: int) -> dict[str, Any]:

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from donburiko_env.chance import PILOT, TOURNAMENT, TOURNAMENT_ACTIONS, streams
+from donburiko_env.core.random_keys import PILOT, TOURNAMENT, TOURNAMENT_ACTIONS, streams
 from donburiko_env.rules import Rules
+from donburiko_env.utils.checks import InvalidValueError
 
 MAX_SEATINGS = 500_000
 MAX_GAMES = 200_000_000
@@ -89,6 +90,7 @@ def seatings(entrants: int, players: int, versus: bool) -> np.ndarray:
 
 def check_precision(precision: Any, games: Any) -> None:
     if games is not None:
-        raise ValueError("precision sizes the run itself: give it or games, not both")
+        raise InvalidValueError("precision sizes the run itself: give it or games, not both", "precision")
     if not isinstance(precision, float | np.floating) or not 0 < precision < 0.5:
-        raise ValueError(f"precision must be a share above 0 and below 0.5, such as 0.01, not {precision!r}")
+        message = f"precision must be a share above 0 and below 0.5, such as 0.01, not {precision!r}"
+        raise InvalidValueError(message, "precision")

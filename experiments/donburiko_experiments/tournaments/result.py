@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from donburiko_env import GameRecord, write_records
-from donburiko_env.files import PathLike, new_folder, write_whole
-from donburiko_env.textfiles import json_text
+from donburiko_env.utils.files import PathLike, new_folder, write_whole
+from donburiko_env.utils.textfiles import json_text
 from donburiko_experiments.bluffs.analysis import bluffing, random_baseline
 from donburiko_experiments.bluffs.counts import BUCKETS, COLUMNS, summarise
 from donburiko_experiments.output import report, spreadsheets, terminal
 from donburiko_experiments.output.latex import standings_latex
 from donburiko_experiments.tournaments.chunks import Chunk, record_of
-from donburiko_experiments.tournaments.folder import RunFolder
+from donburiko_experiments.tournaments.folder import TournamentFolder
 from donburiko_experiments.tournaments.plan import Plan
 from donburiko_experiments.tournaments.scores import per_deal
 from donburiko_experiments.tournaments.standings import Standings
@@ -56,7 +56,7 @@ class TournamentResult:
     @classmethod
     def load(cls, folder: PathLike) -> "TournamentResult":
         """The result in a finished run's folder."""
-        saved = RunFolder(folder)
+        saved = TournamentFolder(folder)
         run = saved.read()
         try:
             result = cls(Plan.from_dict(run["plan"]), run["about"])

@@ -2,22 +2,25 @@
 
 import dataclasses
 import math
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from typing import Any
 
 from scipy import special
 
+from donburiko_agents.base.run_folder import open_run, versions
+from donburiko_agents.registry import AgentLike
 from donburiko_env import write_records
-from donburiko_env.chance import as_seed
-from donburiko_env.checks import whole_number
-from donburiko_env.files import PathLike
+from donburiko_env.core.random_keys import as_seed
 from donburiko_env.rules import RulesLike, as_rules
+from donburiko_env.utils.checks import whole_number
+from donburiko_env.utils.files import PathLike
 from donburiko_experiments.estimates import t_quantile
-from donburiko_experiments.executors import in_order, open_executor
+from donburiko_experiments.parallel.executors import in_order, open_executor
 from donburiko_experiments.tournaments.chunks import TournamentError, play_chunk
-from donburiko_experiments.tournaments.entrants import Entrants, checked_groups, enter, versions
-from donburiko_experiments.tournaments.folder import RunFolder
+from donburiko_experiments.tournaments.entrants import Entrants, checked_groups, enter
+from donburiko_experiments.tournaments.folder import RUN, TournamentFolder
 from donburiko_experiments.tournaments.plan import MAX_GAMES, Plan, check_precision, seatings
 from donburiko_experiments.tournaments.result import TournamentResult
 
@@ -25,11 +28,11 @@ DEFAULT_GAMES, DEFAULT_DEALS = 2000, 100  # whichever is more
 PILOT_GAMES, PILOT_DEALS = 1000, 50
 _FAILURE = "failure.jsonl"
 
-Progress = Callable[[int, int], None]
+_Progress = Callable[[int, int], None]
 
 
 def tournament(
-    agents: Mapping[str, Any] | Sequence[Any],
+    agents: Mapping[str, AgentLike] | Sequence[AgentLike],
     rules: RulesLike = "standard",
     games: int | None = None,
     seed: int | None = 0,
@@ -43,7 +46,7 @@ def tournament(
     workers: int | None = None,
     ray: str | None = None,
     executor: Executor | None = None,
-    progress: Progress | None = None,
+    progress: _Progress | None = None,
 ) -> TournamentResult:
     """Play each deal in every distinct seating of the entrants.
 
@@ -72,14 +75,14 @@ def tournament(
     plan = Plan(rules, entrants.names, bool(versus), seed, deals, entrants.chunk_games, bool(records))
     about: dict[str, Any] = {"entrants": entrants.sources, "groups": checked_groups(groups, entrants.names)}
     about |= {"precision": None, "versions": versions(), "code": entrants.code, "changes": []}
-    if resume and out is None:
-        raise ValueError("resume needs out: the folder of the run to go on with")
-    folder = None if out is None else RunFolder(out)
-    with open_executor(workers, ray, executor) as pool:
-        if folder is not None:
+    with open_executor(workers, ray, executor) as pool, open_run(out, resume, "run", RUN, may_start=True) as run:
+        folder = None if run is None else TournamentFolder(run.path)
+        if run is not None and folder is not None:
+            if resume and not run.resumed:
+                warnings.warn(f"{run.path} holds no run to resume, so this one starts afresh", stacklevel=2)
             asked = {"rules": rules.to_dict(), "entrants": entrants.sources, "seed": seed, "versus": plan.versus}
             asked |= {"precision": precision and float(precision), "games": plan.games, "records": plan.records}
-            folder.begin(asked | {"chunk_games": plan.chunk_games}, resume)
+            folder.begin(run, asked | {"chunk_games": plan.chunk_games})
             about["changes"] = folder.changes(about)
         if precision is not None:
             pilot = dataclasses.replace(plan, pilot=True, records=False)
@@ -88,9 +91,9 @@ def tournament(
         if folder is not None:
             folder.settle(plan, about)
         result = _play(plan, entrants, about, folder, pool, progress)
-    if folder is not None:
-        result.write_into(folder.path)
-        (folder.path / _FAILURE).unlink(missing_ok=True)
+        if folder is not None:
+            result.write_into(folder.path)
+            (folder.path / _FAILURE).unlink(missing_ok=True)
     return result
 
 
@@ -120,9 +123,9 @@ def _play(
     plan: Plan,
     entrants: Entrants,
     about: dict[str, Any],
-    folder: RunFolder | None,
+    folder: TournamentFolder | None,
     pool: Executor | None,
-    progress: Progress | None,
+    progress: _Progress | None,
 ) -> TournamentResult:
     result = TournamentResult(plan, about)
     missing = [index for index in range(plan.chunks) if folder is None or folder.load(plan, index) is None]

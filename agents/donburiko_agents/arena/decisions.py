@@ -1,0 +1,137 @@
+"""A row for each decision of some games: what was hidden, whether as bait or stash, and what came of it."""
+
+import numpy as np
+
+from donburiko_agents.base.card_counting import READING, expected_payout, read, recount
+from donburiko_env.actions import FIVES, TAKE, WAIT, hides, kind_played, row_of
+from donburiko_env.cards import NONE
+from donburiko_env.core.observation import OBSERVATION
+from donburiko_env.core.scoring import TALLY
+from donburiko_env.core.state import new_states
+from donburiko_env.jit.compiler import Record, entry_point, kernel
+from donburiko_env.jit.primitives import as_record
+from donburiko_env.rules import MAX_PLAYERS, MAX_POINTS, MAX_ROWS, Rules
+
+BLUFFS = ("", "bait", "stash", "neutral")
+OPEN, BAIT, STASH, NEUTRAL = range(4)
+_EVEN = 1e-9
+
+DECISION = np.dtype(
+    [
+        ("game", "i4"),
+        ("edge", "f8"),  # of a hidden card: the row's payout given the card, less what an onlooker expects
+        ("round", "i1"),
+        ("seat", "i1"),
+        ("action", "i1"),
+        ("bluff", "i1"),
+        ("points", "i1", (MAX_PLAYERS,)),  # before the action, by seat
+        ("settled", "i1"),  # the round was played to its end, so the next three are known
+        ("taker", "i1"),  # the seat that took the row in question, or NONE
+        ("taker_gain", "i1"),  # from that take: stakes and payout
+        ("lead", "i2"),  # the mover's gain from here to the round's end, times the others' number, less their gains
+    ],
+    align=True,
+)
+# Each game's round as far as it has been read, from its end backward.
+_LATER = np.dtype(
+    [
+        ("round", "i1"),
+        ("settled", "i1"),
+        ("closing", "i1", (MAX_PLAYERS,)),
+        ("next", "i1", (MAX_PLAYERS,)),
+        ("taker", "i1", (MAX_ROWS,)),
+        ("taker_gain", "i1", (MAX_ROWS,)),
+    ]
+)
+
+
+class DecisionLog:
+    """Collects decisions in the order of play, from games that may be interleaved."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._states, self._reading = new_states(rules), np.empty(1, READING)
+        self._players = rules.players
+        self._parts: list[np.ndarray] = []
+
+    def add(self, observations: np.ndarray, actions: np.ndarray, games: np.ndarray | None = None) -> None:
+        """Movers' observations from the engine, with the legal action made in each, or WAIT. Row `n` is of game `n`."""
+        games = np.arange(len(actions)) if games is None else games
+        rows = np.zeros(np.count_nonzero(actions != WAIT), DECISION)
+        _describe(self._states, observations, actions, games, self._reading, rows)
+        self._parts.append(rows.view(np.uint8))  # bytes join much faster than records
+
+    def finish(self, points: np.ndarray, settled: np.ndarray | None = None) -> np.ndarray:
+        """The rows, given each game's last points, and whether its last round here was played to the end."""
+        rows = np.concatenate(self._parts).view(DECISION)
+        later = np.zeros(len(points), _LATER)
+        later["next"][:, : self._players] = points
+        later["settled"] = 1 if settled is None else settled
+        _follow_up(rows, later, self._players)
+        return rows
+
+
+@entry_point
+def _describe(
+    states: np.ndarray,
+    observations: np.ndarray,
+    actions: np.ndarray,
+    games: np.ndarray,
+    readings: np.ndarray,
+    rows: np.ndarray,
+) -> None:
+    rules, written = states[0]["rules"], 0
+    for index in range(len(actions)):
+        action = actions[index]
+        if action == WAIT:
+            continue
+        observation, row = as_record(observations[index], OBSERVATION), rows[written]
+        written += 1
+        row["game"], row["action"] = games[index], action
+        row["round"], row["seat"] = observation["round"], observation["seat"]
+        for offset in range(rules["players"]):
+            seat = observation["seat"] + offset
+            row["points"][seat if seat < rules["players"] else seat - rules["players"]] = observation["points"][offset]
+        if hides(action):
+            read(rules, observation, readings[0])
+            row["edge"] = _edge(readings[0], kind_played(action), row_of(action))
+            row["bluff"] = BAIT if row["edge"] < 0 else STASH if row["edge"] > 0 else NEUTRAL
+
+
+@kernel
+def _edge(reading: Record, kind: int, row: int) -> float:
+    """What the onlooker would add to the row's mean payout on being shown this one card."""
+    onlooker, tally, hidden = reading["onlooker"], reading["open_tally"][row], 0
+    for player in range(MAX_PLAYERS):
+        hidden += reading["hidden_by"][row, player]
+    expected = expected_payout(onlooker, tally, hidden + 1, -MAX_POINTS, MAX_POINTS)
+    recount(onlooker, kind, -1)
+    edge = expected_payout(onlooker, tally + TALLY[kind], hidden, -MAX_POINTS, MAX_POINTS) - expected
+    return edge if abs(edge) > _EVEN else 0.0
+
+
+@entry_point
+def _follow_up(rows: np.ndarray, laters: np.ndarray, players: int) -> None:
+    for index in range(len(rows) - 1, -1, -1):
+        row = rows[index]
+        later, seat, action = laters[row["game"]], row["seat"], row["action"]
+        if row["round"] != later["round"]:
+            later["settled"] |= later["round"] != 0
+            later["round"] = row["round"]
+            later["taker"][:] = NONE
+            later["taker_gain"][:] = 0
+            for player in range(MAX_PLAYERS):
+                later["closing"][player] = later["next"][player]
+        row["taker"] = NONE
+        if action < FIVES:
+            place = row_of(action)
+            if action >= TAKE:
+                # A taker's points don't change again in the round, so those at its end tell what the take earned.
+                later["taker"][place] = seat
+                later["taker_gain"][place] = later["closing"][seat] - row["points"][seat]
+            row["taker"], row["taker_gain"] = later["taker"][place], later["taker_gain"][place]
+        lead = 0
+        for player in range(players):
+            gain = int(later["closing"][player]) - int(row["points"][player])
+            lead += gain * (players - 1) if player == seat else -gain
+            later["next"][player] = row["points"][player]
+        row["lead"], row["settled"] = lead, later["settled"]

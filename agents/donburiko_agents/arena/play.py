@@ -1,0 +1,90 @@
+"""Whole games between agents."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from donburiko_agents.arena.table import Table
+from donburiko_agents.registry import AgentLike, load_all, name_of
+from donburiko_env import BatchEnv
+from donburiko_env.actions import WAIT
+from donburiko_env.agent import remembers
+from donburiko_env.core.random_keys import CHOICES, as_seed, streams
+from donburiko_env.core.rewards import win_shares
+from donburiko_env.rules import RulesLike, as_rules
+from donburiko_env.utils.checks import whole_number, whole_numbers
+
+
+@dataclass(frozen=True)
+class Played:
+    """Finished games, by seat."""
+
+    points: np.ndarray  # (games, players)
+    shares: np.ndarray  # (games, players): each seat's share of the win
+    moves: int
+
+
+def play_games(
+    agents: Sequence[AgentLike],
+    rules: RulesLike = "standard",
+    games: int = 1000,
+    seed: int | None = 0,
+    *,
+    seating: Any = None,
+    deals: Any = None,
+    names: Sequence[str] = (),
+    watch: Callable[[BatchEnv, np.ndarray], None] | None = None,
+    threads: int | None = None,
+) -> Played:
+    """Play `games` games to their ends, in one batch.
+
+    Args:
+        agents: names or live agents, one for each seat unless there is a `seating`.
+        seating: (games, players) indices into `agents`.
+        deals: a seed for each game, which is then dealt like `Game(rules, that seed)`. `seed` still draws the actions.
+        names: what errors call the agents.
+        watch: called with the batch and the coming actions before each step.
+
+    >>> played = play_games(["honest", "random"], "duel", games=200)
+    >>> bool(played.shares[:, 0].mean() > 0.9)
+    True
+    """
+    table = lay_table(agents, rules, games, seed, seating, names, threads=threads)
+    batch, moves = table.batch, 0
+    if deals is not None:
+        batch.reset(seeds=deals)
+    for actions in table.turns():
+        if watch is not None:
+            watch(batch, actions)
+        batch.step(actions)
+        moves += int(np.count_nonzero(actions != WAIT))
+    return Played(batch.points, win_shares(batch.final_winners), moves)
+
+
+def lay_table(
+    agents: Sequence[AgentLike],
+    rules: RulesLike,
+    games: int,
+    seed: int | None,
+    seating: Any = None,
+    names: Sequence[str] = (),
+    histories: bool = False,
+    **settings: Any,
+) -> Table:
+    """A dealt batch with an agent in every seat. `settings` go to `BatchEnv`."""
+    rules, games, seed = as_rules(rules), whole_number("games", games, 1), as_seed(seed)
+    if not isinstance(agents, list | tuple) or (seating is None and len(agents) != rules.players):
+        raise ValueError(f"agents must be a list with one for each of the {rules.players} seats, or go with a seating")
+    if seating is None:
+        seating = np.tile(np.arange(rules.players), (games, 1))
+    if np.shape(seating) != (games, rules.players):
+        raise ValueError(f"seating must have shape {(games, rules.players)}, not {np.shape(seating)}")
+    loaded = load_all(agents, rules, seed)
+    batch = BatchEnv(
+        rules, games, seed, autoreset=False, histories=histories or any(map(remembers, loaded)), **settings
+    )
+    table = Table(batch, loaded, streams(seed, CHOICES, np.arange(games)), names or list(map(name_of, agents)))
+    table.seating[:] = whole_numbers("seating", np.ravel(seating), 0, len(agents) - 1).reshape(games, -1)
+    return table

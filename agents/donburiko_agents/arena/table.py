@@ -1,0 +1,142 @@
+"""Agents seated at a batch of games: the one place that asks them for their moves."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, cast
+
+import numpy as np
+
+from donburiko_agents.base.policy import PolicyError, checked, draw, trusting
+from donburiko_env import BatchEnv, IllegalActionError, action_number, action_text
+from donburiko_env.actions import WAIT
+from donburiko_env.agent import ActingAgent, Agent, AnyAgent, Observation, has_policy, remembers
+from donburiko_env.core.random_keys import branch, fraction
+from donburiko_env.history import Event
+from donburiko_env.jit.compiler import entry_point
+
+_THINKING = np.uint64(0x5EA4C4)  # parts the random keys of an agent's search from the draw of its action
+NOBODY = -1  # in a seating: the caller moves for this seat
+
+Memories = dict[int, tuple[Any, int]]  # by seat: an agent's memory, and how many events it has been told
+
+
+class AgentError(ValueError):
+    """An agent failed, or answered with no legal move. `agent` is its place in the line-up; `game` where, if known."""
+
+    def __init__(self, message: str, agent: int = 0, game: int | None = None) -> None:
+        super().__init__(message)
+        self.agent, self.game = agent, game
+
+
+def ask_move(
+    agent: AnyAgent, observation: Observation, seat: int, history: Callable[[], list[Event]], memories: Memories
+) -> int:
+    """One legal action from an agent that names its moves."""
+    legal = np.flatnonzero(observation["action_mask"])
+    if remembers(agent):
+        memory, told = memories.pop(seat) if seat in memories else (agent.new_memory(seat), 0)
+        events = history()
+        action = action_number(agent.decide(memory, events[told:], observation))
+        memories[seat] = memory, len(events)
+    else:
+        action = action_number(cast(ActingAgent, agent).act(observation))
+    if action not in legal:
+        moves = ", ".join(map(action_text, legal))
+        raise IllegalActionError(f"'{action_text(action)}' ({action}) is illegal. Legal moves: {moves}")
+    return action
+
+
+class Table:
+    """Agents seated at a batch. `seating[game, seat]` is an index into `agents`, or NOBODY.
+
+    Each game draws its actions from a stream of its own, so nothing depends on what else is in the batch.
+    """
+
+    def __init__(self, batch: BatchEnv, agents: Sequence[AnyAgent], keys: np.ndarray, names: Sequence[str]) -> None:
+        self.batch, self.agents = batch, list(agents)
+        self.names = list(names)
+        self.seating = np.full((batch.num_games, batch.rules.players), NOBODY)
+        self.probs = np.full(batch.num_games, np.nan)  # with which a policy drew each game's latest action
+        self._keys, self._everyone = keys, np.arange(batch.num_games)
+        self._memories: dict[int, Memories] = defaultdict(dict)
+
+    def forget(self, games: np.ndarray) -> None:
+        """Drop agents' memories of these places, which have new games."""
+        for game in games.tolist() if self._memories else ():
+            self._memories.pop(game, None)
+
+    def movers(self) -> np.ndarray:
+        """The agent to move in each game; NOBODY where it is over, or the caller's turn."""
+        seated = self.seating[self._everyone, self.batch.players]
+        return np.where(self.batch.is_over, NOBODY, seated)
+
+    def turns(self) -> Iterator[np.ndarray]:
+        """The agents' next actions, for the caller to step the batch with, until no agent is to move."""
+        while ((movers := self.movers()) != NOBODY).any():
+            actions = np.full(len(movers), WAIT)
+            for index in range(len(self.agents)):
+                games = (movers == index).nonzero()[0]
+                if len(games):
+                    actions[games] = self._ask(index, games)
+            yield actions
+
+    def uniforms(self, games: np.ndarray) -> np.ndarray:
+        """The next number in [0, 1) from each of these games' streams."""
+        uniforms = np.empty(len(games))
+        _next_uniforms(self._keys, games, uniforms)
+        return uniforms
+
+    def _ask(self, index: int, games: np.ndarray) -> Any:
+        if not has_policy(self.agents[index]):
+            self.probs[games] = np.nan
+            return [self._ask_one(index, game) for game in games.tolist()]
+        probabilities = self._policy(index, games)
+        actions = draw(probabilities, self.uniforms(games))
+        self.probs[games] = probabilities[self._everyone[: len(games)], actions]
+        return actions
+
+    def _policy(self, index: int, games: np.ndarray) -> np.ndarray:
+        masks = self.batch.masks.take(games, axis=0)
+        ask, keys = trusting(cast(Agent, self.agents[index]), self.batch.rules), self._keys[games] ^ _THINKING
+        try:
+            return checked(ask(self.batch.observations.take(games, axis=0), masks.copy(), keys), masks)
+        except (Exception, SystemExit) as error:
+            if isinstance(error, PolicyError) and error.row is not None:
+                raise self._failure(index, int(games[error.row]), error) from error
+            raise self._failure(index, self._first_to_fail(ask, games), error) from error
+
+    def _first_to_fail(self, ask: Callable[..., Any], games: np.ndarray) -> int | None:
+        """The game that makes a policy raise, found by halving. None if it doesn't raise again."""
+
+        def fails(some: np.ndarray) -> bool:
+            try:
+                checked(ask(self.batch.observations[some], self.batch.masks[some]), self.batch.masks[some])
+            except (Exception, SystemExit):
+                return True
+            return False
+
+        while len(games) > 1:
+            first, second = np.array_split(games, 2)
+            games = first if fails(first) else second
+        return int(games[0]) if fails(games) else None
+
+    def _ask_one(self, index: int, game: int) -> int:
+        batch, seat = self.batch, int(self.batch.players[game])
+        observation = {"observation": batch.observations[game].copy(), "action_mask": batch.masks[game].copy()}
+        try:
+            return ask_move(
+                self.agents[index], observation, seat, lambda: batch.history(game, seat), self._memories[game]
+            )
+        except (Exception, SystemExit) as error:
+            raise self._failure(index, game, error) from error
+
+    def _failure(self, index: int, game: int | None, error: BaseException) -> AgentError:
+        cause = str(error) if isinstance(error, PolicyError) else f"{type(error).__name__}: {error}"
+        return AgentError(f"agent {self.names[index]!r} failed: {cause}", index, game)
+
+
+@entry_point
+def _next_uniforms(keys: np.ndarray, games: np.ndarray, uniforms: np.ndarray) -> None:
+    for index in range(len(games)):
+        keys[games[index]] = branch(keys[games[index]], 0)
+        uniforms[index] = fraction(keys[games[index]])

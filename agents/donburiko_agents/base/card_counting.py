@@ -1,0 +1,166 @@
+"""Counting cards: what follows from one observation about each row, each player and the cards not seen."""
+
+import numpy as np
+
+from donburiko_env.cards import HIDDEN, KINDS, NONE
+from donburiko_env.core.scoring import DONBURIKO, TALLIES, TALLY, payout, row_total, wild_acorns
+from donburiko_env.core.state import DOWN, TOOK
+from donburiko_env.core.turns import TURNS, read_turns
+from donburiko_env.core.worlds import count_unseen
+from donburiko_env.jit.compiler import Record, kernel
+from donburiko_env.rules import MAX_PLAYERS, MAX_ROW_LIMIT, MAX_ROWS
+
+# What a row pays, by its tally, when the taker makes the best choice for its wild acorns.
+BEST_PAYOUT = np.array(
+    [max(payout(row_total(tally, fives)) for fives in range(wild_acorns(tally) + 1)) for tally in range(TALLIES)],
+    np.int8,
+)
+# Whether a row of each tally becomes a Donburiko with one more card of each kind.
+COMPLETES = np.array([np.roll(BEST_PAYOUT, -TALLY[kind]) == DONBURIKO for kind in range(KINDS)]).T.copy()
+
+_MOST_COMBINATIONS = 1 + 9 + 43 + 140 + 343 + 665  # the multisets of 0 to 5 cards in the full deck
+
+# The combinations that 0, 1, 2... hidden cards could be, given the `unseen` ones. Worked out only as far as is asked.
+COMBINATIONS = np.dtype(
+    [
+        ("ways", "f8", (_MOST_COMBINATIONS,)),
+        ("tally", "i8", (_MOST_COMBINATIONS,)),
+        ("highest", "i1", (_MOST_COMBINATIONS,)),  # the highest kind in it, and its copies
+        ("copies", "i1", (_MOST_COMBINATIONS,)),
+        ("starts", "i8", (MAX_ROW_LIMIT + 1,)),
+        ("depth", "i8"),
+        ("unseen", "i1", (KINDS,)),
+    ],
+    align=True,
+)
+
+# Players are counted from the observer, as in the observation.
+READING = np.dtype(
+    [
+        ("size", "i8", (MAX_ROWS,)),  # 0 for a row that is taken, or absent
+        ("tally", "i8", (MAX_ROWS,)),  # of the cards that the observer sees
+        ("open_tally", "i8", (MAX_ROWS,)),  # of the cards that everyone sees
+        ("hidden", "i8", (MAX_ROWS,)),  # cards that the observer can't see
+        ("hidden_at", "i8", (MAX_ROWS,)),  # `tally` as it was when the last of those was played
+        ("hidden_by", "i8", (MAX_ROWS, MAX_PLAYERS)),
+        ("cards_left", "i8", (MAX_PLAYERS,)),
+        ("turns", TURNS),
+        ("own", COMBINATIONS),
+        ("onlooker", COMBINATIONS),  # for one who sees no hand and no hidden card
+    ],
+    align=True,
+)
+
+
+@kernel
+def read(rules: Record, observation: Record, reading: Record) -> None:
+    """Fill `reading` from an observation that is known to fit the rules."""
+    players, own, onlooker = rules["players"], reading["own"], reading["onlooker"]
+    count_unseen(rules, observation, own["unseen"])
+    for kind in range(KINDS):
+        onlooker["unseen"][kind] = own["unseen"][kind] + observation["hand"][kind]
+    own["depth"] = onlooker["depth"] = NONE
+    reading["hidden_by"][:] = 0
+    for player in range(MAX_PLAYERS):
+        reading["cards_left"][player] = rules["hand_size"] if player < players else 0
+    for row in range(MAX_ROWS):
+        reading["size"][row] = row < rules["rows"]
+        reading["tally"][row] = reading["open_tally"][row] = TALLY[observation["cards"][row, 0]]
+        reading["hidden"][row] = reading["hidden_at"][row] = 0
+    turns = reading["turns"]
+    read_turns(observation, players, turns)
+    for index in range(turns["count"]):
+        turn = turns["list"][index]
+        player, row, kind = turn["player"], turn["row"], turn["kind"]
+        if turn["move"] == TOOK:
+            reading["size"][row] = 0
+            continue
+        reading["size"][row] += 1
+        reading["cards_left"][player] -= 1
+        reading["tally"][row] += TALLY[kind]
+        if kind == HIDDEN:
+            reading["hidden"][row] += 1
+            reading["hidden_at"][row] = reading["tally"][row]
+        if turn["move"] != DOWN:
+            reading["open_tally"][row] += TALLY[kind]
+        else:
+            reading["hidden_by"][row, player] += 1
+            if player == 0 and not is_taken(observation, row):
+                onlooker["unseen"][kind] += 1
+
+
+@kernel
+def is_taken(observation: Record, row: int) -> bool:
+    taken = False
+    for player in range(MAX_PLAYERS):
+        taken |= observation["took"][player] == row
+    return taken
+
+
+@kernel
+def _span(combinations: Record, hidden: int) -> tuple[int, int]:
+    """The span of `combinations` that lists each multiset of `hidden` unseen cards, with the ways to draw it."""
+    if combinations["depth"] == NONE:
+        combinations["ways"][0] = 1.0
+        combinations["tally"][0] = combinations["highest"][0] = combinations["copies"][0] = 0
+        combinations["starts"][0], combinations["starts"][1], combinations["depth"] = 0, 1, 0
+    while combinations["depth"] < hidden:
+        _add_a_card(combinations)
+    return combinations["starts"][hidden], combinations["starts"][hidden + 1]
+
+
+@kernel
+def recount(combinations: Record, kind: int, change: int) -> None:
+    """Change how many of a kind are unseen, as when one is shown."""
+    combinations["unseen"][kind] += change
+    combinations["depth"] = NONE
+
+
+@kernel
+def _add_a_card(combinations: Record) -> None:
+    depth = combinations["depth"]
+    end = combinations["starts"][depth + 1]
+    for shorter in range(combinations["starts"][depth], combinations["starts"][depth + 1]):
+        for kind in range(combinations["highest"][shorter], KINDS):
+            used = combinations["copies"][shorter] if kind == combinations["highest"][shorter] else 0
+            if used < combinations["unseen"][kind]:
+                combinations["ways"][end] = (
+                    combinations["ways"][shorter] * (combinations["unseen"][kind] - used) / (used + 1)
+                )
+                combinations["tally"][end] = combinations["tally"][shorter] + TALLY[kind]
+                combinations["highest"][end], combinations["copies"][end] = kind, used + 1
+                end += 1
+    combinations["starts"][depth + 2] = end
+    combinations["depth"] = depth + 1
+
+
+@kernel
+def expected_payout(combinations: Record, tally: int, hidden: int, least: int, most: int) -> float:
+    """The mean of a row's payout, kept from `least` to `most`, with each unseen card equally likely."""
+    first, stop = _span(combinations, hidden)
+    total = ways = 0.0
+    for index in range(first, stop):
+        total += combinations["ways"][index] * min(max(BEST_PAYOUT[tally + combinations["tally"][index]], least), most)
+        ways += combinations["ways"][index]
+    return total / ways
+
+
+@kernel
+def appraise(combinations: Record, tally: int, hidden: int, suspicion: float, hidden_at: int) -> tuple[float, float]:
+    """A row's mean payout and its probability of a Donburiko, given `hidden` unseen cards.
+
+    Those that made a Donburiko of the tally `hidden_at`, onto which they were played, are `suspicion` times as likely.
+    """
+    if hidden == 0:
+        return float(BEST_PAYOUT[tally]), 1.0 if BEST_PAYOUT[tally] == DONBURIKO else 0.0
+    first, stop = _span(combinations, hidden)
+    total = ways = sixes = 0.0
+    for index in range(first, stop):
+        paid = BEST_PAYOUT[tally + combinations["tally"][index]]
+        weight = combinations["ways"][index] * (
+            suspicion if BEST_PAYOUT[hidden_at + combinations["tally"][index]] == DONBURIKO else 1.0
+        )
+        total += weight * paid
+        sixes += weight * (paid == DONBURIKO)
+        ways += weight
+    return total / ways, sixes / ways

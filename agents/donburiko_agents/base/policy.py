@@ -1,0 +1,192 @@
+"""Checks on what goes into a policy and what comes out, and the draw of an action from it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from donburiko_env.actions import ACTION_TEXTS, NUM_ACTIONS
+from donburiko_env.agent import Agent, Observation
+from donburiko_env.core.legal import write_mask
+from donburiko_env.core.observation import OBSERVATION, as_observations
+from donburiko_env.core.random_keys import as_seed
+from donburiko_env.core.state import new_states
+from donburiko_env.core.worlds import WORLD, fit, misfit
+from donburiko_env.jit.compiler import entry_point
+from donburiko_env.jit.primitives import as_record
+from donburiko_env.rules import Rules, RulesLike, as_rules
+
+_SUM_TOLERANCE = 1e-3  # room for a softmax in half precision
+
+
+class PolicyError(ValueError):
+    """A policy gave something other than probabilities over the legal actions. `row` is where, if it has a place."""
+
+    def __init__(self, message: str, row: int | None = None) -> None:
+        super().__init__(message)
+        self.row = row
+
+
+class OtherRulesWarning(UserWarning):
+    """An agent was made for other rules than it is asked to play."""
+
+
+class PolicyAgent(ABC):
+    """A base for agents: write `probabilities`, and get a `policy` that checks its input, and an `act` that samples."""
+
+    def __init__(self, rules: RulesLike = "standard", seed: int | None = 0) -> None:
+        self.rules = as_rules(rules)
+        self.reseed(seed)
+
+    def reseed(self, seed: int | None) -> None:
+        """Start the actions that `act` draws afresh."""
+        self.seed = as_seed(seed)
+        self._random = np.random.default_rng(self.seed)
+
+    @abstractmethod
+    def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """Like `policy`, for int8 arrays already known to be movers' observations under these rules."""
+
+    def in_play(self, observations: np.ndarray, masks: np.ndarray, luck: np.ndarray) -> np.ndarray:
+        """`probabilities` for real moves. `luck` has a uint64 random key a row, for agents that search."""
+        return self.probabilities(observations, masks)
+
+    def policy(self, observations: Any, masks: Any) -> np.ndarray:
+        """(n, 79) probabilities, zero on illegal actions. A mask may leave out legal actions, to bar them."""
+        return self.probabilities(*self._checked(observations, masks))
+
+    def _checked(self, observations: Any, masks: Any) -> tuple[np.ndarray, np.ndarray]:
+        observations = as_observations(observations)
+        masks = as_masks(masks, len(observations))
+        legal = check_fit(self.rules, observations)
+        if not masks.any(axis=1).all():
+            row = masks.any(axis=1).argmin()
+            raise ValueError(f"mask {row} allows no action: it is not that seat's turn, or the game is over")
+        if (masks > legal).any():
+            row, action = np.argwhere(masks > legal)[0]
+            raise ValueError(f"mask {row} allows '{ACTION_TEXTS[action]}', which is illegal in observation {row}")
+        return observations, masks
+
+    def act(self, observation: Observation) -> int:
+        """One action, sampled: a bluffer that always took its likeliest one could be read."""
+        try:
+            observations = as_observations(observation["observation"], ndim=1)[None]
+            masks = as_masks(np.asarray(observation["action_mask"])[None], 1)
+        except (KeyError, IndexError, TypeError):
+            raise ValueError("act takes a dict of 'observation' and 'action_mask', as env.observe gives") from None
+        keys = self._random.integers(1, 2**64, 1, np.uint64)
+        probabilities = trusting(self, self.rules)(*self._checked(observations, masks), keys)
+        return int(draw(checked(probabilities, masks), self._random.random(1))[0])
+
+
+def trusting(agent: Agent, rules: Rules) -> Callable[..., Any]:
+    """The agent's policy, for observations straight from the engine, which need none of `PolicyAgent`'s checks.
+
+    It takes observations, masks, and for real moves their random keys.
+    """
+    method: Any = agent.policy
+    own = method.__self__ if getattr(method, "__func__", None) is PolicyAgent.policy else None
+
+    def ask(observations: np.ndarray, masks: np.ndarray, keys: np.ndarray | None = None) -> Any:
+        if own is None:
+            return agent.policy(observations, masks)
+        if own.rules != rules:
+            observations, masks = own._checked(observations, masks)
+        return own.probabilities(observations, masks) if keys is None else own.in_play(observations, masks, keys)
+
+    return ask
+
+
+def check_fit(rules: Rules, observations: np.ndarray) -> np.ndarray:
+    """Refuse int8 observations that can't arise under `rules`, before any kernel trusts them. Returns their masks."""
+    masks = np.empty((len(observations), NUM_ACTIONS), np.int8)
+    row, fault = _find_misfit(observations, new_states(rules), np.zeros(1, WORLD), masks)
+    if fault:
+        raise misfit(fault, f"observation {row}")
+    return masks
+
+
+def as_masks(masks: Any, count: int) -> np.ndarray:
+    array = np.asarray(masks)
+    if array.shape != (count, NUM_ACTIONS):
+        raise ValueError(f"masks must have shape ({count}, {NUM_ACTIONS}), not {array.shape}")
+    if array.dtype.kind not in "biuf" or not ((array == 0) | (array == 1)).all():
+        raise ValueError("masks must hold only 0 and 1")
+    return np.require(array, np.int8, ["C", "W"])
+
+
+def masked_softmax(logits: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    logits = np.where(masks, logits.astype(np.float64), -np.inf)
+    weights = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def checked(probabilities: Any, masks: np.ndarray) -> np.ndarray:
+    """What a policy returned, as float64, or a PolicyError that says what is wrong with it."""
+    try:
+        array = np.require(probabilities, np.float64, ["C", "W"])
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise PolicyError(f"the policy must return an array of numbers: {error}") from None
+    if array.shape != masks.shape:
+        raise PolicyError(f"the policy must return shape {masks.shape}, not {array.shape}")
+    row = _find_improper(array, masks)
+    if row < 0:
+        return array
+    weights, illegal = array[row], np.flatnonzero((array[row] != 0) & (masks[row] == 0))
+    if not np.isfinite(weights).all():
+        fault = "NaN" if np.isnan(weights).any() else "an infinite probability"
+    elif (weights < 0).any():
+        fault = "a negative probability"
+    elif len(illegal):
+        fault = f"weight {weights[illegal[0]]:.3g} on the illegal action '{ACTION_TEXTS[illegal[0]]}' ({illegal[0]})"
+    else:
+        fault = f"probabilities that sum to {weights.sum():.6g}, not 1"
+    raise PolicyError(f"the policy gave {fault}", row)
+
+
+def draw(probabilities: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+    """One action from each row of `checked` probabilities, by one number in [0, 1) each."""
+    actions = np.empty(len(probabilities), np.int64)
+    _draw(probabilities, uniforms, actions)
+    return actions
+
+
+@entry_point
+def _find_misfit(
+    observations: np.ndarray, states: np.ndarray, worlds: np.ndarray, masks: np.ndarray
+) -> tuple[int, int]:
+    for row in range(len(observations)):
+        fault = fit(states[0], observations[row], np.uint64(0), worlds[0])
+        if fault:
+            return row, fault
+        write_mask(states[0]["legal"] if as_record(observations[row], OBSERVATION)["mover"] == 0 else 0, masks[row])
+    return 0, 0
+
+
+@entry_point
+def _find_improper(probabilities: np.ndarray, masks: np.ndarray) -> int:
+    for row in range(len(masks)):
+        total, faults = 0.0, 0
+        for action in range(NUM_ACTIONS):
+            weight = probabilities[row, action]
+            total += weight
+            faults |= (weight < 0) | ((weight != 0) & (masks[row, action] == 0))
+        if faults or not abs(total - 1) <= _SUM_TOLERANCE:
+            return row
+    return -1
+
+
+@entry_point
+def _draw(probabilities: np.ndarray, uniforms: np.ndarray, actions: np.ndarray) -> None:
+    for row in range(len(actions)):
+        total = 0.0
+        for action in range(NUM_ACTIONS):
+            total += probabilities[row, action]
+        left = uniforms[row] * total
+        for action in range(NUM_ACTIONS):
+            if probabilities[row, action] > 0:
+                actions[row] = action
+                left -= probabilities[row, action]
+                if left < 0:
+                    break

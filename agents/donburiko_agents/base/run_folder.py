@@ -1,0 +1,70 @@
+"""The folder of a run that can be resumed: training, a tournament, a solve, a sweep or an exploiter."""
+
+import contextlib
+import importlib.metadata
+import json
+import os
+import platform
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from donburiko_env.rules import as_rules
+from donburiko_env.utils.files import PathLike, check_new, locked, new_folder, remove_partials, write_whole
+from donburiko_env.utils.textfiles import json_text
+
+Progress = Callable[[int, int, str], None]  # the work done, the work in all, and a note
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+    resumed: bool  # it held the run already
+
+    def check_same(self, saved: Mapping[str, Any], asked: Mapping[str, Any]) -> None:
+        """Refuse to resume a run that was asked for something else, and name the first difference."""
+        for key, now in json.loads(json.dumps(asked)).items():
+            was = saved.get(key)
+            if key == "rules":  # as values, so that a run that is older than a field has its default
+                difference = as_rules(was or {}).differences(as_rules(now))
+            else:
+                is_same = was == now and (not isinstance(now, dict) or list(was or ()) == list(now))  # order matters
+                difference = "" if is_same else f"{json.dumps(was)}, not {json.dumps(now)}"
+            if difference:
+                raise ValueError(f"can't resume {self.path}, which differs in {key}: it has {difference}")
+
+    def write_json(self, name: str, content: dict[str, Any]) -> None:
+        write_whole(self.path / name, json_text(content))
+
+
+@contextlib.contextmanager
+def open_run(
+    out: PathLike | None, resume: bool, kind: str, marker: str, may_start: bool = False
+) -> Iterator[RunFolder | None]:
+    """Claim a new folder, or with `resume` that of the same kind of run, and keep other runs out meanwhile.
+
+    `marker` is the first thing that this `kind` of run writes. With `may_start`, a resume may find nothing yet.
+    """
+    path = None if out is None else Path(os.path.expanduser(out))
+    if resume and (path is None or not (may_start or (path / marker).exists())):
+        raise ValueError(
+            f"resume needs out, the folder of the {kind} to go on with" + f": {path} has no {marker}" * bool(path)
+        )
+    if path is None:
+        yield None
+        return
+    if not (path / marker).exists() and not (resume and path.is_dir()):
+        new_folder(path)
+    with locked(path, "run"):
+        resumed = (path / marker).exists()
+        if resumed and not resume:
+            raise ValueError(f"{path} already exists and holds another {kind}: resume it, or choose another folder")
+        remove_partials(path)
+        yield RunFolder(path if resumed else check_new(path), resumed)
+
+
+def versions(*more: str) -> dict[str, Any]:
+    """What else than a run's settings decides the last bits of its result."""
+    packages = {name: importlib.metadata.version(name) for name in ("donburiko", "numpy", "numba", *more)}
+    return packages | {"environment": "donburiko_v0", "python": platform.python_version()}

@@ -1,0 +1,44 @@
+"""From what a user calls a method of training to its learner."""
+
+import pkgutil
+from typing import Any
+
+from donburiko_agents.registry import is_factory
+from donburiko_env.utils.checks import InvalidValueError, one_of, plain
+from donburiko_env.utils.extras import MissingExtraError
+
+# By name, so that torch is imported only for a run.
+METHODS = {
+    "ppo": "donburiko_agents.training.learners.ppo:PPO",
+    "mirror": "donburiko_agents.training.learners.mirror:MirrorDescent",
+}
+
+
+def method_name(method: Any) -> str:
+    """A name in `METHODS`, or `package.module:Class` for a learner of the user's own."""
+    if isinstance(method, type) or is_factory(method):
+        return class_name(method)
+    return one_of("method", plain(method) if isinstance(method, str) else method, METHODS)
+
+
+def learner_class(method: Any) -> Any:
+    found = find_class(method if isinstance(method, type) else METHODS.get(method_name(method), method), "method")
+    missing = [
+        name for name in ("update", "agent", "state_dict", "load_state_dict", "Settings") if not hasattr(found, name)
+    ]
+    if missing:
+        raise InvalidValueError(f"the method {method_name(method)} is no learner: it lacks {missing[0]}", "method")
+    return found
+
+
+def class_name(named: type | str) -> str:
+    return f"{named.__module__}:{named.__qualname__}" if isinstance(named, type) else named
+
+
+def find_class(named: type | str, key: str) -> Any:
+    try:
+        return pkgutil.resolve_name(named.strip()) if isinstance(named, str) else named
+    except MissingExtraError:
+        raise
+    except Exception as error:
+        raise InvalidValueError(f"can't import the {key} {named!r}: {type(error).__name__}: {error}", key) from error

@@ -1,0 +1,1 @@
+"""Trained policies that play with NumPy alone, and their input features."""

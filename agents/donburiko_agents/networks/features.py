@@ -1,0 +1,126 @@
+"""What a network is shown: the observation spread out, with the sums that a player would work out anyway."""
+
+from typing import Any
+
+import numpy as np
+
+from donburiko_agents.base.card_counting import READING, appraise, read
+from donburiko_agents.base.policy import check_fit
+from donburiko_env.cards import KINDS
+from donburiko_env.core.observation import OBSERVATION, OBSERVATION_SIZE, as_observations
+from donburiko_env.core.scoring import DONBURIKO, TALLY, payout, row_total, tally_of, wild_acorns
+from donburiko_env.core.state import CHOOSING_FIVES, new_states
+from donburiko_env.jit.compiler import Record, entry_point, kernel
+from donburiko_env.jit.primitives import as_record
+from donburiko_env.rules import MAX_HAND, MAX_PLAYERS, MAX_ROW_LIMIT, MAX_ROWS, Rules, RulesLike, as_rules
+
+FEATURES_VERSION = 1  # stored weights name it: a change here is a new version beside this one
+
+_FIELDS: dict[str, tuple[int, ...]] = {
+    "hand": (KINDS,),
+    "unseen": (KINDS,),
+    "points": (MAX_PLAYERS,),
+    "near_goal": (MAX_PLAYERS,),
+    "in_round": (MAX_PLAYERS,),
+    "cards_left": (MAX_PLAYERS,),
+    "hand_size": (MAX_HAND + 1,),
+    "alone": (),
+    "bank": (),
+    "last_round": (),
+    "fives_payout": (3,),
+    "size": (MAX_ROWS, MAX_ROW_LIMIT),
+    "stakes": (MAX_ROWS,),
+    "hidden_by": (MAX_ROWS, MAX_PLAYERS),
+    "total": (MAX_ROWS,),
+    "open_total": (MAX_ROWS,),
+    "payout": (MAX_ROWS,),
+    "six": (MAX_ROWS,),
+    "payout_with": (KINDS, MAX_ROWS),  # if a card from the hand were added
+    "six_with": (KINDS, MAX_ROWS),
+}
+FEATURES = np.dtype([(name, "f4", shape) for name, shape in _FIELDS.items()])
+NUM_FEATURES = FEATURES.itemsize // 4
+
+
+def featurize(observations: Any, rules: RulesLike) -> np.ndarray:
+    """Observations as `NUM_FEATURES` float32 each: the hand, the unseen cards, and what each row would pay.
+
+    They are worked out from the observation alone, so they leak nothing. They leave out the order of play.
+
+    Args:
+        observations: one, or an array of any shape that ends in 75; any numeric type, or a torch tensor on the CPU.
+        rules: those of the game. An observation that can't arise under them is a ValueError.
+
+    >>> from donburiko_env import BatchEnv
+    >>> featurize(BatchEnv("duel", num_games=8).observations, "duel").shape == (8, NUM_FEATURES)
+    True
+    """
+    rules = as_rules(rules)
+    array = as_observations(observations, np.ndim(observations))
+    rows = array.reshape(-1, OBSERVATION_SIZE)
+    check_fit(rules, rows)
+    return expand(rules, rows).reshape(*array.shape[:-1], NUM_FEATURES)
+
+
+def expand(rules: Rules, observations: np.ndarray) -> np.ndarray:
+    """(n, NUM_FEATURES) float32, from int8 observations that are known to fit the rules."""
+    rows: Any = np.zeros((len(observations), NUM_FEATURES), np.float32)
+    _expand(new_states(rules), observations, np.empty(1, READING), rows)
+    return rows
+
+
+@entry_point
+def _expand(states: np.ndarray, observations: np.ndarray, readings: np.ndarray, rows: np.ndarray) -> None:
+    rules, reading = states[0]["rules"], readings[0]
+    for index in range(len(observations)):
+        observation, features = as_record(observations[index], OBSERVATION), as_record(rows[index], FEATURES)
+        read(rules, observation, reading)
+        _describe_players(rules, observation, reading, features)
+        for row in range(MAX_ROWS):
+            if reading["size"][row]:
+                _describe_row(rules, observation, reading, row, features)
+        if observation["phase"] == CHOOSING_FIVES and observation["mover"] == 0:
+            tally = tally_of(observation["cards"][observation["took"][0]])
+            for fives in range(wild_acorns(tally) + 1):
+                features["fives_payout"][fives] = payout(row_total(tally, fives)) / 3
+
+
+@kernel
+def _describe_players(rules: Record, observation: Record, reading: Record, features: Record) -> None:
+    for kind in range(KINDS):
+        features["hand"][kind] = observation["hand"][kind]
+        features["unseen"][kind] = reading["own"]["unseen"][kind] / 2
+    rivals = 0
+    for player in range(rules["players"]):
+        points, in_round = observation["points"][player], observation["took"][player] < 0
+        features["points"][player] = points / 10
+        features["near_goal"][player] = max(0, 1 - (rules["goal"] - points) / 8)
+        features["in_round"][player] = in_round
+        features["cards_left"][player] = in_round * reading["cards_left"][player] / 3
+        rivals += in_round and player > 0
+    features["hand_size"][reading["cards_left"][0]] = 1
+    features["alone"] = rivals == 0
+    features["bank"] = min(observation["bank"], 20) / 20
+    features["last_round"] = observation["last_round"] or observation["round"] == rules["rounds"]
+
+
+@kernel
+def _describe_row(rules: Record, observation: Record, reading: Record, row: int, features: Record) -> None:
+    tally, hidden = reading["tally"][row], reading["hidden"][row]
+    features["size"][row, reading["size"][row] - 1] = 1
+    features["stakes"][row] = observation["stakes"][row] / 2
+    features["total"][row] = row_total(tally, 0) / DONBURIKO
+    features["open_total"][row] = row_total(reading["open_tally"][row], 0) / DONBURIKO
+    for player in range(MAX_PLAYERS):
+        features["hidden_by"][row, player] = reading["hidden_by"][row, player]
+    features["payout"][row], features["six"][row] = _prospect(reading["own"], tally, hidden)
+    for kind in range(KINDS):
+        if observation["hand"][kind] and reading["size"][row] < rules["row_limit"]:
+            prospect = _prospect(reading["own"], tally + TALLY[kind], hidden)
+            features["payout_with"][kind, row], features["six_with"][kind, row] = prospect
+
+
+@kernel
+def _prospect(combinations: Record, tally: int, hidden: int) -> tuple[float, float]:
+    paid, six = appraise(combinations, tally, hidden, 1.0, tally)
+    return paid / 3, 2 * six

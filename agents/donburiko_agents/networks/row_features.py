@@ -1,0 +1,265 @@
+"""Works out a `RowNetwork`'s features, each with the sums that follow from the observation and nothing more."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from donburiko_agents.base.card_counting import COMPLETES, READING, appraise, read, recount
+from donburiko_agents.base.solo import SOLO, list_plans, starts_plan
+from donburiko_agents.networks.row_layout import COLUMNS, LOWEST_TOTAL, MOVE, NEEDS, ROW, SIZES, TABLE, TOTALS
+from donburiko_env.actions import FIVES, NUM_ACTIONS, TAKE, play_action
+from donburiko_env.cards import KINDS, LOACH, NONE
+from donburiko_env.core.engine import starter
+from donburiko_env.core.observation import OBSERVATION
+from donburiko_env.core.scoring import DONBURIKO, TALLY, payout, row_total, tally_of, wild_acorns
+from donburiko_env.core.state import CHOOSING_FIVES, DOWN, UP, new_states
+from donburiko_env.jit.compiler import Record, entry_point, kernel
+from donburiko_env.jit.primitives import as_record
+from donburiko_env.rules import MAX_HAND, MAX_PLAYERS, MAX_ROWS, Rules
+
+_SUSPICION = 6.0  # for a second opinion of a row: that a rival's hidden card is this much likelier to have made a six
+_NO_ROW = -4.0  # the value of a row that isn't there
+
+_WORK = np.dtype(
+    [
+        ("value", "f8", (MAX_ROWS,)),
+        ("six", "f8", (MAX_ROWS,)),
+        ("solo", "f8", (MAX_HAND, MAX_ROWS)),
+        ("solo_best", "f8"),
+        ("rival", "i8"),  # who moves next, or 0 if we are alone
+        ("needs", "i8", (2,)),
+        ("plans", SOLO),
+    ]
+)
+
+
+class RowFeatures(NamedTuple):
+    table: Any  # (n, ...)
+    rows: Any  # (n, the rules' rows, ...)
+    moves: Any  # (moves, ...): a card on a row, a take, or a choice of fives
+    move_rows: Any  # (moves,): each one's place among all n * rows
+    columns: Any  # (moves, 2): where its scores go in a flat (n, COLUMNS), face up and face down
+
+
+def describe(rules: Rules, observations: np.ndarray) -> RowFeatures:
+    """From int8 observations that are known to fit the rules, or whole states, whose hidden cards are not read."""
+    count = len(observations)
+    most = count * max((rules.hand_size + 1) * rules.rows, NUM_ACTIONS - FIVES)
+    table, rows = np.zeros((count, SIZES["table"]), np.float32), np.zeros((count, rules.rows, SIZES["row"]), np.float32)
+    listed = np.empty((most, SIZES["move"]), np.float32), np.empty(most, np.int64), np.empty((most, 2), np.int64)
+    moves = _describe(new_states(rules), observations, np.empty(1, READING), np.empty(1, _WORK), table, rows, *listed)
+    return RowFeatures(table, rows, *(array[:moves] for array in listed))
+
+
+@entry_point
+def _describe(
+    states: np.ndarray,
+    observations: np.ndarray,
+    readings: np.ndarray,
+    works: np.ndarray,
+    table: np.ndarray,
+    rows: np.ndarray,
+    moves: np.ndarray,
+    move_rows: np.ndarray,
+    columns: np.ndarray,
+) -> int:
+    rules, reading, work, count = states[0]["rules"], readings[0], works[0], 0
+    for index in range(len(observations)):
+        observation = as_record(observations[index], OBSERVATION)
+        read(rules, observation, reading)
+        _describe_table(rules, observation, reading, work, as_record(table[index], TABLE))
+        _describe_turns(reading, as_record(table[index], TABLE), rows[index])
+        for row in range(rules["rows"]):
+            work["value"][row], work["six"][row] = _NO_ROW, 0.0
+            if reading["size"][row]:
+                _describe_row(observation, reading, work, row, as_record(rows[index, row], ROW))
+        choosing = observation["phase"] == CHOOSING_FIVES
+        if not work["rival"] and not choosing:
+            _plan_alone(rules, observation, reading, work)
+        for row in range(rules["rows"]):
+            for choice in range(KINDS + 1):
+                action = _action(rules, observation, reading, row, choice)
+                if action == NONE:
+                    continue
+                moves[count] = 0
+                move = as_record(moves[count], MOVE)
+                if choosing:
+                    _describe_fives(observation, work, row, choice, move)
+                else:
+                    _describe_move(rules, observation, reading, work, row, choice if choice < KINDS else NONE, move)
+                move_rows[count] = index * rules["rows"] + row
+                columns[count, 0] = index * COLUMNS + action
+                columns[count, 1] = index * COLUMNS + (action + 1 if action < TAKE else NUM_ACTIONS)
+                count += 1
+    return count
+
+
+@kernel
+def _action(rules: Record, observation: Record, reading: Record, row: int, choice: int) -> int:
+    """A row's moves are to play each kind on it and then to take it, or else its fives. NONE for one not open."""
+    if observation["phase"] == CHOOSING_FIVES:
+        is_open = row == observation["took"][0] and choice <= wild_acorns(reading["tally"][row])
+        return FIVES + choice if is_open else NONE
+    if choice == KINDS:
+        return TAKE + row if reading["size"][row] >= 2 else NONE
+    is_open = observation["hand"][choice] > 0 and 0 < reading["size"][row] < rules["row_limit"]
+    return play_action(choice, row, 0) if is_open else NONE
+
+
+@kernel
+def _describe_table(rules: Record, observation: Record, reading: Record, work: Record, table: Record) -> None:
+    players = rules["players"]
+    for kind in range(KINDS):
+        held, unseen = observation["hand"][kind], reading["own"]["unseen"][kind]
+        table["hand"][kind], table["unseen"][kind] = held, unseen
+        table["own_hidden"][kind] = reading["onlooker"]["unseen"][kind] - held - unseen
+    work["rival"] = rivals = most = 0
+    for player in range(players - 1, -1, -1):
+        points, in_round = observation["points"][player], observation["took"][player] == NONE
+        needs, cards = rules["goal"] - points, in_round * reading["cards_left"][player]
+        table["points"][player] = points / 10
+        table["near_goal"][player, 0], table["near_goal"][player, 1] = max(0, 1 - needs / 4), max(0, 1 - needs / 10)
+        table["within_reach"][player] = in_round and needs <= cards + DONBURIKO
+        table["broke"][player], table["in_round"][player], table["cards_left"][player] = not points, in_round, cards / 3
+        if player:
+            most = max(most, points)
+            if in_round:
+                work["rival"], rivals = player, rivals + 1
+    for side in range(2):
+        player = side * work["rival"]
+        work["needs"][side] = rules["goal"] - (observation["points"][player] if player or not side else most)
+        for step in range(NEEDS):
+            table["needs"][side, step] = work["needs"][side] <= step + 1
+        if player or not side:
+            table["hand_size"][side, reading["cards_left"][player]] = 1
+    table["starts_next"][(starter(observation["round"] + 1, players) - observation["seat"]) % players] = 1
+    table["rivals"][rivals] = 1
+    table["lead"] = (observation["points"][0] - most) / 5
+    table["bank"][0], table["bank"][1] = min(observation["bank"], 20) / 20, max(0, 1 - observation["bank"] / 8)
+    table["last_round"] = observation["last_round"] or observation["round"] == rules["rounds"]
+    table["choosing_fives"] = observation["phase"] == CHOOSING_FIVES
+
+
+@kernel
+def _describe_turns(reading: Record, table: Record, rows: np.ndarray) -> None:
+    """Who played what, and what came last: all that a rival's hand can be read from."""
+    count = reading["turns"]["count"]
+    table["turns"] = count / 8
+    for index in range(count):
+        turn = reading["turns"]["list"][index]
+        if turn["move"] == UP and turn["player"]:
+            table["rivals_shown"][turn["kind"]] += 1
+        if reading["size"][turn["row"]]:
+            features = as_record(rows[turn["row"]], ROW)
+            features["last_player"][:] = 0
+            features["last_player"][turn["player"]] = 1
+            if count - index <= 2:
+                features["latest"][count - index - 1, int(turn["move"] == DOWN)] = 1
+
+
+@kernel
+def _describe_row(observation: Record, reading: Record, work: Record, row: int, features: Record) -> None:
+    tally, hidden = reading["tally"][row], reading["hidden"][row]
+    features["size"][reading["size"][row] - 1] = 1
+    features["stakes"] = observation["stakes"][row] / 2
+    features["hidden"][0], features["hidden"][1] = hidden > 0, hidden > 1
+    for player in range(MAX_PLAYERS):
+        features["hidden_by"][player] = reading["hidden_by"][row, player]
+    features["loach"], features["wilds"] = tally >= TALLY[LOACH], wild_acorns(tally)
+    features["ponds"] = (row_total(tally % TALLY[LOACH] + TALLY[LOACH], 0) - row_total(tally % TALLY[LOACH], 0)) / 4
+    features["open_total"] = row_total(reading["open_tally"][row], 0) / DONBURIKO
+    features["hidden_at"] = row_total(reading["hidden_at"][row], 0) / DONBURIKO
+    value, six = _judge(observation, reading, work, row, NONE, features)
+    if reading["size"][row] >= 2:
+        work["value"][row], work["six"][row] = value, six
+
+
+@kernel
+def _judge(
+    observation: Record, reading: Record, work: Record, row: int, kind: int, features: Record
+) -> tuple[float, float]:
+    """Describe a row with one more card face up, or as it is for NONE. Returns its value and probability of a six."""
+    tally, hidden, own = reading["tally"][row] + TALLY[kind], reading["hidden"][row], reading["own"]
+    features["total"][min(max(row_total(tally, 0) - LOWEST_TOTAL, 0), TOTALS - 1)] = 1
+    paid, six = appraise(own, tally, hidden, 1.0, tally)
+    suspected = appraise(own, tally, hidden, _SUSPICION, reading["hidden_at"][row])
+    looks = _looks(reading, row, kind, 0)
+    judged = features["judged"]
+    judged[0], judged[1], judged[2], judged[3] = paid / 3, 2 * six, suspected[0] / 3, 2 * suspected[1]
+    judged[4], judged[5] = looks[0] / 3, 2 * looks[1]
+    held = unseen = pool = 0
+    for other in range(KINDS):
+        held += COMPLETES[tally, other] * (observation["hand"][other] - (other == kind))
+        unseen += COMPLETES[tally, other] * own["unseen"][other]
+        pool += own["unseen"][other]
+    features["finishers"][0], features["finishers"][1] = min(held, 1), 3 * unseen / max(pool, 1)
+    value = paid + observation["stakes"][row]
+    features["wins"][0] = value + (kind != NONE) >= work["needs"][0]
+    features["wins"][1] = value >= work["needs"][1]
+    return value, six
+
+
+@kernel
+def _looks(reading: Record, row: int, shown: int, more_hidden: int) -> tuple[float, float]:
+    """A row's payout and probability of a six to an onlooker, with a card `shown` on it, or more hidden."""
+    onlooker, tally = reading["onlooker"], reading["open_tally"][row] + TALLY[shown]
+    hidden = reading["hidden"][row] + reading["hidden_by"][row, 0] + more_hidden
+    if shown == NONE or not hidden:
+        return appraise(onlooker, tally, hidden, 1.0, tally)
+    recount(onlooker, shown, -1)
+    looks = appraise(onlooker, tally, hidden, 1.0, tally)
+    recount(onlooker, shown, 1)
+    return looks
+
+
+@kernel
+def _describe_move(
+    rules: Record, observation: Record, reading: Record, work: Record, row: int, kind: int, move: Record
+) -> None:
+    """Playing a card of `kind` on the row, or for NONE taking it."""
+    value, six = _judge(observation, reading, work, row, kind, move)
+    first, second, solo = _NO_ROW, _NO_ROW, value
+    if kind == NONE:
+        move["take"], six = 1, 0.0
+    else:
+        move["kind"][kind], move["pair"], first = 1, observation["hand"][kind] > 1, value
+        move["fills"] = reading["size"][row] + 1 == rules["row_limit"]
+        looks = _looks(reading, row, NONE, 1)
+        move["looks_if_down"][0], move["looks_if_down"][1] = looks[0] / 3, 2 * looks[1]
+        card = 0
+        for lower in range(kind):
+            card += observation["hand"][lower]
+        solo = work["solo"][card, row]
+    for other in range(rules["rows"]):
+        if other != row:
+            first, second = max(first, work["value"][other]), max(second, min(first, work["value"][other]))
+            six = max(six, work["six"][other])
+    move["offered"][0], move["offered"][1], move["offered_six"] = first / 3, second / 3, 2 * six
+    if not work["rival"]:
+        move["solo_gap"] = np.sqrt(min(max(work["solo_best"] - solo, 0.0), 9.0))
+
+
+@kernel
+def _describe_fives(observation: Record, work: Record, row: int, fives: int, move: Record) -> None:
+    total = row_total(tally_of(observation["cards"][row]), fives)
+    move["fives"], move["total"][min(max(total - LOWEST_TOTAL, 0), TOTALS - 1)] = 1, 1
+    move["judged"][0], move["judged"][1] = payout(total) / 3, 2 * (total == DONBURIKO)
+    move["wins"][0] = payout(total) >= work["needs"][0]
+
+
+@kernel
+def _plan_alone(rules: Record, observation: Record, reading: Record, work: Record) -> None:
+    """The most points that the last player left can make, in all and after starting with each card on each row."""
+    solo = work["plans"]
+    work["solo"][:] = work["solo_best"] = 3 * _NO_ROW
+    for index in range(
+        list_plans(observation["hand"], reading["size"], observation["stakes"], rules["row_limit"], solo)
+    ):
+        plan = solo["plans"][index]
+        tally = reading["tally"][plan["row"]] + plan["tally"]
+        points = appraise(reading["own"], tally, reading["hidden"][plan["row"]], 1.0, tally)[0] + plan["points"]
+        work["solo_best"] = max(work["solo_best"], points)
+        for card in range(solo["cards"]):
+            for row in range(rules["rows"]):
+                if starts_plan(plan, card, row):
+                    work["solo"][card, row] = max(work["solo"][card, row], points)

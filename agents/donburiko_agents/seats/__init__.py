@@ -1,0 +1,1 @@
+"""One seat against opponents, for Gymnasium."""

@@ -1,0 +1,150 @@
+"""One learner's seat in each of many games, with the opponents' moves made in batches."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from donburiko_agents.arena.table import NOBODY, Table
+from donburiko_agents.registry import AgentLike, load_all, name_of
+from donburiko_env import NUM_ACTIONS, BatchEnv, IllegalActionError
+from donburiko_env.actions import WAIT
+from donburiko_env.agent import remembers
+from donburiko_env.core.random_keys import CHOICES, as_seed, streams
+from donburiko_env.core.rewards import forfeits
+from donburiko_env.rules import RulesLike, as_rules
+from donburiko_env.utils.checks import as_integer, as_list, whole_number
+
+_MOST_REDEALS = 1000
+_HOW_TO_MASK = (
+    "Choose among env.action_masks(): with sb3-contrib, train MaskablePPO, call "
+    "model.predict(observation, action_masks=env.action_masks()), and evaluate with "
+    "sb3_contrib.common.maskable.evaluation.evaluate_policy. For code that ignores masks, pass on_illegal='forfeit'"
+)
+
+
+class SeatBatch:
+    """What the seat environments share. Between calls, each game is over or waits for the learner."""
+
+    def __init__(
+        self,
+        rules: RulesLike,
+        opponents: AgentLike | Sequence[AgentLike],
+        count: int,
+        seat: int | None,
+        reward: str,
+        on_illegal: str,
+        seed: int | None,
+        threads: int | None = None,
+    ) -> None:
+        self.rules = as_rules(rules)
+        self._opponents = as_list(opponents)
+        if not self._opponents:
+            raise ValueError("opponents must name at least one agent")
+        self._seat = None if seat is None else whole_number("seat", seat, 0, self.rules.players - 1)
+        self._forfeits, self._seed = forfeits(on_illegal), as_seed(seed)
+        self._agents = load_all(self._opponents, self.rules, self._seed)
+        histories = any(map(remembers, self._agents))
+        self.batch = BatchEnv(self.rules, count, self._seed, reward, False, threads, histories, on_illegal=on_illegal)
+        self.seats = np.zeros(count, np.int64)
+        self._everyone = np.arange(count)
+        self._owed = np.zeros(count)  # reward that the learner has not yet been handed
+        self._table: Table | None = None
+
+    @property
+    def table(self) -> Table:
+        if self._table is None:
+            raise RuntimeError("call reset() first: no game has been dealt")
+        return self._table
+
+    def guide(self, space: Any, masks: Callable[[], np.ndarray]) -> Any:
+        """Make the action space's draws with no mask ones that `step` accepts. Under forfeit it accepts them all."""
+        space.legal = None if self._forfeits else masks
+        return space
+
+    def reset(self, seed: int | None = None, decks: Any = None) -> None:
+        """New games everywhere: the first of `seed`, or with no seed the next."""
+        if seed is None and self._table is not None:
+            self.deal(self._everyone, decks=decks)
+            return
+        if seed is not None:
+            self._seed = as_seed(seed)
+            # Factories are called again, so that agents with generators of their own repeat too.
+            self._agents = load_all(self._opponents, self.rules, self._seed)
+        keys = streams(self._seed, CHOICES, self._everyone)
+        self._table = Table(self.batch, self._agents, keys, list(map(name_of, self._opponents)))
+        self.deal(self._everyone, self._seed, decks)
+
+    def deal(self, games: np.ndarray, seed: int | None = None, decks: Any = None) -> None:
+        """Start new games in these places, and play up to the learner's first move. One that ends sooner is redealt."""
+        for _ in range(_MOST_REDEALS):
+            self.batch.reset(games, seed, decks)
+            self._take_seats(games)
+            self._owed[games] = 0
+            self._let_opponents_move()
+            games, seed, decks = games[self.batch.is_over[games]], None, None
+            if not len(games):
+                return
+        raise ValueError(f"{_MOST_REDEALS} games in a row ended before the learner's first move: try another seat")
+
+    def _take_seats(self, games: np.ndarray) -> None:
+        """Seat the opponents in a random order, each once before any twice."""
+        table, players = self.table, self.rules.players
+        table.forget(games)
+        seats = (table.uniforms(games) * players).astype(np.int64) if self._seat is None else self._seat
+        self.seats[games] = seats
+        order = np.argsort([table.uniforms(games) for _ in self._agents], axis=0)
+        table.seating[games, seats] = NOBODY
+        for offset in range(1, players):
+            table.seating[games, (seats + offset) % players] = order[(offset - 1) % len(order)]
+
+    def step(self, actions: Any, skip_over: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """The learner's actions, then the opponents'. Returns all reward since the last step, and which games are over.
+
+        With `skip_over`, whatever is given for a game that is already over is ignored.
+        """
+        over = self.table.batch.is_over
+        try:
+            if skip_over and over.any() and np.shape(actions) == over.shape:
+                actions = _replaced(self._without_passes(_replaced(actions, over, 0)), over, WAIT)
+            else:
+                actions = self._without_passes(actions)
+            self._owed += self.batch.step(actions)[0][self._everyone, self.seats]
+        except IllegalActionError as error:
+            advice = "Call reset()" if over.any() and not skip_over else _HOW_TO_MASK
+            raise IllegalActionError(f"{error}. {advice}") from None
+        self._let_opponents_move()
+        rewards, self._owed = self._owed, np.zeros(len(self._owed))
+        return rewards, self.batch.is_over
+
+    def _without_passes(self, actions: Any) -> Any:
+        """To a batch, -1 means wait. A learner has no such move, so make it one that the batch refuses."""
+        if isinstance(actions, np.ndarray) and actions.dtype != object:
+            passes: Any = np.flatnonzero(actions == WAIT) if actions.dtype.kind == "i" else []
+        else:
+            passes = [
+                game for game, action in enumerate(np.ravel(np.array(actions, object))) if as_integer(action) == WAIT
+            ]
+        if not len(passes) or np.shape(actions) != self.seats.shape:
+            return actions
+        if not self._forfeits:
+            raise self.batch.refusal(passes[0], WAIT)
+        actions = np.array(actions, object)
+        actions[passes] = NUM_ACTIONS
+        return actions
+
+    def _let_opponents_move(self) -> None:
+        for actions in self.table.turns():
+            self._owed += self.batch.step(actions)[0][self._everyone, self.seats]
+
+    def masks(self) -> np.ndarray:
+        """New (games, 79) booleans."""
+        return self.table.batch.masks.astype(np.bool_)
+
+
+def _replaced(actions: Any, games: np.ndarray, action: int) -> np.ndarray:
+    """A copy with `action` in these games. The others keep their type, so that the batch can judge them."""
+    plain = isinstance(actions, np.ndarray) and actions.dtype.kind == "i"
+    actions = np.array(actions, None if plain else object)
+    actions[games] = action
+    return actions

@@ -1,0 +1,128 @@
+"""The settings of each method of training, checked by pydantic.
+
+A method keeps its own in its file. Those of `ppo` and `mirror` are here, since `Recipe` reads them without torch.
+"""
+
+import numbers
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+
+from donburiko_agents.registry import is_factory
+from donburiko_env.utils.checks import InvalidValueError, as_list, one_of, plain
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Weight = Annotated[float, Field(ge=0, le=10)]
+POLICIES = ("rows", "flat", "raw")
+
+
+class Settings(BaseModel):
+    """What every method takes. Subclass it to add a method's own; a bad value is a ValueError that names it.
+
+    Attributes:
+        steps: how long to train. The run ends with the first update that reaches it.
+        reward: `win` or `margin`.
+    """
+
+    model_config = ConfigDict(frozen=True, strict=True, extra="forbid", allow_inf_nan=False)
+
+    steps: Annotated[int, Field(ge=1, le=10**12)] = 3_000_000
+    reward: Literal["win", "margin"] = "win"
+
+    def __init__(self, /, **values: Any) -> None:
+        try:
+            super().__init__(**{one_of("setting", name, type(self).model_fields): values[name] for name in values})
+        except ValidationError as error:
+            fault = error.errors()[0]
+            key, need = str(fault["loc"][0]) if fault["loc"] else "", fault["msg"].replace("Input should", "must")
+            message = fault.get("ctx", {}).get("error") or f"{key} {need}, not {fault['input']!r}"
+            raise InvalidValueError(str(message), key) from None
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_people_write_it(cls, value: Any, info: ValidationInfo) -> Any:
+        kind = cls.model_fields[str(info.field_name)].annotation
+        if get_origin(kind) is Literal and all(isinstance(choice, str) for choice in get_args(kind)):
+            return one_of(str(info.field_name), plain(value) if isinstance(value, str) else value, get_args(kind))
+        if kind in (int, float) and isinstance(value, numbers.Real) and not isinstance(value, bool):
+            return int(float(value)) if kind is int and float(value).is_integer() else float(value)  # as in steps = 1e6
+        return value
+
+
+class PolicySettings(Settings):
+    """What `ppo` and `mirror` share.
+
+    Attributes:
+        honest: bar the learner from hiding cards.
+        start: an agent that this policy trained, to begin from.
+        policy: `rows`, which shares weights across rows and moves; `flat`, dense layers on `featurize`; `raw`, the
+            same on the bare observation; or a `MaskableActorCriticPolicy` class, or its `package.module:Class`.
+        width: of the built-in policies' layers; some are twice as wide.
+        secrets: give the critic of `rows` privileged features: every hand and hidden card.
+        rollout: about how many steps each update learns from.
+        batch_size: steps in each minibatch.
+        epochs: passes over each rollout.
+        optimizer: `muon` for the hidden matrices with Adam for the rest, or `adam`.
+        learning_rate: at the start. It falls to zero in a straight line.
+        weight_decay: each step shrinks the weights by this times the learning rate.
+        entropy: the weight of the entropy bonus at the start.
+        final_entropy: its weight at the end, which it reaches by a constant ratio.
+        average: the agent is a moving average of the weights, over about this part of the steps so far.
+    """
+
+    honest: bool = False
+    start: Any = None
+    policy: Any = "rows"
+    width: Annotated[int, Field(ge=8, le=1024)] = 48
+    secrets: bool = True
+    rollout: Annotated[int, Field(ge=64, le=1 << 22)] = 8192
+    batch_size: Annotated[int, Field(ge=16, le=1 << 22)] = 1024
+    epochs: Annotated[int, Field(ge=1, le=100)] = 1
+    optimizer: Literal["muon", "adam"] = "muon"
+    learning_rate: Share = 0.02
+    weight_decay: Share = 0.03
+    entropy: Weight = 0.1
+    final_entropy: Weight = 0.02
+    average: Share = 0.05
+
+    @field_validator("policy")
+    @classmethod
+    def _known_policy(cls, policy: Any) -> Any:
+        if isinstance(policy, type) or is_factory(policy):
+            return policy
+        return one_of("policy", plain(policy) if isinstance(policy, str) else policy, POLICIES)
+
+
+class PPOSettings(PolicySettings):
+    """For `ppo`. A step is one of the learner's decisions, and `entropy` weighs against advantages of unit spread.
+
+    Attributes:
+        opponents: agents to train against too; each is anything that `load` takes.
+        opponent_share: of the games, those where the learner faces a table of `opponents`, if there are any.
+        past_share: of the other games, those where it faces a snapshot of itself. In the rest it plays every seat.
+        snapshots: how many are taken, at even steps.
+        gae_lambda: how far an advantage looks ahead before it trusts the critic.
+        margin_until: under `win`, the part of the run over which the reward turns from `margin` into it.
+        barrier: for `rows`, add this times the legal moves' mean log probability to the entropy. It pulls hardest on
+            a move that has all but died out, as hiding does early in a game of 3 or 4.
+    """
+
+    opponents: Annotated[Any, BeforeValidator(lambda agents: tuple(as_list(agents)))] = ()
+    opponent_share: Share = 0.5
+    past_share: Share = 0.1
+    snapshots: Annotated[int, Field(ge=1, le=100)] = 16
+    gae_lambda: Share = 0.7
+    margin_until: Share = 0.0
+    barrier: Weight = 0.0
+
+
+class MirrorSettings(PolicySettings):
+    """For `mirror`. A step is one information state, and `entropy` and `magnet` are in wins, or in sixes of points.
+
+    Attributes:
+        magnet: the weight of a pull toward the recent average of the policy.
+        exploration: the share of a learning seat's moves that are made at random.
+    """
+
+    magnet: Weight = 0.2
+    exploration: Share = 0.15

@@ -1,0 +1,47 @@
+"""What a method of training is. The run loop does the rest: the folder, checkpoints, resuming, curves and progress."""
+
+from typing import Any, ClassVar, Protocol
+
+from donburiko_agents.settings import Settings
+from donburiko_env.agent import Agent
+
+Metrics = dict[str, float]
+State = dict[str, Any]  # tensors, and plain numbers
+
+
+class Learner(Protocol):
+    """Made as `Learner(rules, settings, seed, device)`, where `settings` is of the class's own `Settings`.
+
+    Torch is seeded before it is made, and again before each update. A learner that draws all its random numbers
+    from torch therefore resumes exactly.
+    """
+
+    Settings: ClassVar[type[Settings]]
+
+    def update(self) -> Metrics:
+        """Play some games and learn from them. The metrics are logged, and must have `env_steps`, the moves made.
+
+        They may have `steps`, if the run's length counts something else; `entropy`, for the curves; and
+        `game_seconds`, the time spent in the game.
+        """
+
+    def agent(self) -> Agent:
+        """What to evaluate and ship, such as the average policy. A `Network` or a `RowNetwork` is saved too."""
+
+    def state_dict(self) -> State:
+        """All that the next update depends on. `pack` gathers it from modules and optimisers."""
+
+    def load_state_dict(self, state: State) -> None:
+        """The reverse of `state_dict`."""
+
+
+class DivergedError(ValueError):
+    """The loss or the weights became NaN or infinite. `agent` has the last good ones."""
+
+    def __init__(self, message: str, agent: Any = None) -> None:
+        super().__init__(message)
+        self.agent = agent
+
+
+class StoppedError(Exception):
+    """Raised by `update` to end the run early, with its checkpoint and result written."""

@@ -1,0 +1,175 @@
+"""What `ppo` and `mirror` share: their model, schedules, weight average and Stable-Baselines3 callbacks."""
+
+import contextlib
+import copy
+import itertools
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import ConstantSchedule
+
+from donburiko_agents.base.no_hiding import unwrapped
+from donburiko_agents.recipe import Recipe
+from donburiko_agents.registry import weights_hash
+from donburiko_agents.training.checkpoint import pack, unpack
+from donburiko_agents.training.learner import DivergedError, Metrics, State, StoppedError
+from donburiko_agents.training.loop import update_seed
+from donburiko_agents.training.model import SelfPlayPPO, Weights
+from donburiko_env.agent import Agent, AnyAgent
+from donburiko_env.core.scoring import DONBURIKO
+from donburiko_env.rules import Rules
+
+MARGIN_UNIT = DONBURIKO  # points that count as much as a win, so that the critic's targets are near 1 either way
+_LEAST_RATE = 0.01  # of the first, so that a model can go on learning after its recipe's steps
+_COUNTERS = ("num_timesteps", "updates", "game_seconds", "entropy")
+
+
+class SB3Learner(ABC):
+    """An update depends only on the seed, its number and the weights, so a resumed run goes on exactly as it would."""
+
+    name: ClassVar[str]
+
+    def __init__(
+        self,
+        rules: Rules,
+        settings: Any,
+        seed: int,
+        device: Any = "cpu",
+        policy_kwargs: dict[str, Any] | None = None,
+        model: SelfPlayPPO | None = None,
+    ) -> None:
+        self.rules, self.settings, self.seed = rules, settings, seed
+        self.model = model or SelfPlayPPO(
+            rules, Recipe(method=self.name, **dict(settings)), seed, device, policy_kwargs
+        )
+        self.model._learner, self.policy = self, self.model.policy
+        self.frozen = copy.deepcopy(self.policy)  # to play earlier weights with
+        self.frozen.set_training_mode(False)
+        self.opponents: list[AnyAgent] = []
+        self.games = self.env_steps = 0  # in a rollout
+        self.done = 0.0  # the part of the run that came before this update
+        self.set_up()
+
+    @abstractmethod
+    def set_up(self) -> None: ...
+
+    @abstractmethod
+    def collect(self, seed: int) -> Iterator[dict[str, Any]]:
+        """Play a rollout and count its steps. After each move of the batch, yield what callbacks may look at."""
+
+    @abstractmethod
+    def improve(self) -> int:
+        """Learn from the rollout. Returns its steps."""
+
+    @abstractmethod
+    def remember(self) -> None:
+        """Bring the model's `past` up to date."""
+
+    def warm_up(self) -> None:
+        model, before = self.model, (self.model.num_timesteps, self.model.game_seconds)
+        self.policy.set_training_mode(False)
+        list(itertools.islice(self.collect(0), 1))
+        model.num_timesteps, model.game_seconds = before
+
+    @contextlib.contextmanager
+    def calling(self, callbacks: list[Any], logger: Logger) -> Iterator[None]:
+        """Updates in this block call these Stable-Baselines3 callbacks."""
+        model, given = self.model, [one if isinstance(one, BaseCallback) else ConvertCallback(one) for one in callbacks]
+        self.warm_up()
+        model.set_logger(logger)
+        try:
+            total, self._callback = model._setup_learn(max(self.settings.steps - model.num_timesteps, 0), given, False)
+            self._callback.on_training_start({"self": model, "total_timesteps": total}, {})
+            yield
+            self._callback.on_training_end()
+        finally:
+            model.set_logger(Logger(None, []))
+
+    def update(self) -> Metrics:
+        model, steps, seconds = self.model, self.model.num_timesteps, self.model.game_seconds
+        if not self.play(self._callback):
+            raise StoppedError
+        self.learn()
+        counts = {"steps": model.num_timesteps - steps, "env_steps": self.env_steps}
+        return counts | {"entropy": model.entropy, "game_seconds": model.game_seconds - seconds}
+
+    def play(self, callback: BaseCallback) -> bool:
+        """Move the schedules on, and play a rollout. False if the callback stopped it."""
+        model, settings, before = self.model, self.settings, self.model.num_timesteps
+        torch.manual_seed(seed := update_seed(self.seed, model.updates))
+        self.policy.set_training_mode(False)
+        self.done, self.env_steps = min(before / settings.steps, 1.0), 0
+        model.lr_schedule = ConstantSchedule(settings.learning_rate * max(1 - self.done, _LEAST_RATE))
+        model.ent_coef = settings.entropy ** (1 - self.done) * settings.final_entropy**self.done
+        callback.on_rollout_start()
+        for shown in self.collect(seed):
+            callback.update_locals(shown | {"self": model})
+            if not callback.on_step():
+                model.num_timesteps = before  # nothing was learnt from them
+                return False
+        callback.on_rollout_end()
+        return True
+
+    def learn(self) -> None:
+        model = self.model
+        model.logger.record("train/entropy_weight", model.ent_coef)
+        try:
+            steps = self.improve()
+        except ValueError:  # torch's distributions refuse NaN
+            self._check_finite()
+            raise
+        self._check_finite()
+        model.updates, model.entropy = model.updates + 1, -float(model.logger.name_to_value["train/entropy_loss"])
+        self.move_toward(model.average.state_dict(), steps / max(self.settings.average * model.num_timesteps, steps))
+        self.remember()
+
+    def _check_finite(self) -> None:
+        loss = self.model.logger.name_to_value.get("train/loss", 0.0)
+        if not (np.isfinite(loss) and all(tensor.isfinite().all() for tensor in self.policy.parameters())):
+            raise DivergedError(f"the loss became NaN or infinite in update {self.model.updates + 1}")
+
+    @contextlib.contextmanager
+    def _in_the_game(self) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self.model.game_seconds += time.perf_counter() - started
+
+    def snapshot(self) -> Weights:
+        return {name: tensor.detach().clone() for name, tensor in self.policy.state_dict().items()}
+
+    def move_toward(self, means: Weights, rate: float) -> None:
+        """One step of a moving average of the policy's weights, in place."""
+        for name, latest in self.policy.state_dict().items():
+            means[name].copy_(means[name].lerp(latest, rate) if latest.is_floating_point() else latest)
+
+    def agent(self) -> Agent:
+        return self.model.agent()
+
+    def state_dict(self) -> State:
+        return pack(**self._parts()) | {name: getattr(self.model, name) for name in _COUNTERS} | {"games": self.games}
+
+    def load_state_dict(self, state: State) -> None:
+        unpack(state, **self._parts())
+        self.games = state["games"]
+        for name in _COUNTERS:
+            setattr(self.model, name, state[name])
+
+    def _parts(self) -> dict[str, Any]:
+        model = self.model
+        return {"policy": self.policy, "average": model.average, "past": model.past, "optimizer": self.policy.optimizer}
+
+    def known_by_hash(self, config: dict[str, Any]) -> dict[str, Any]:
+        """The agents that a config names, with weights known by their hash, so that a run and they can be moved."""
+
+        def identity(agent: Any, name: str | None) -> str | None:
+            digest = weights_hash(agent)
+            return name if digest is None else f"weights {digest}" + "+honest" * (unwrapped(agent) is not agent)
+
+        opponents = list(map(identity, self.opponents, config["opponents"]))
+        return {"opponents": opponents, "start": identity(self.model.start, config["start"])}

@@ -1,0 +1,1 @@
+"""The compiled game: its state, rules, legal moves, scoring, rewards, observations and worlds."""

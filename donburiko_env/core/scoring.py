@@ -1,0 +1,47 @@
+"""What a row is worth."""
+
+import numpy as np
+
+from donburiko_env.cards import LOACH, WILD
+from donburiko_env.jit.compiler import kernel
+
+DONBURIKO = 6
+
+# A tally sums up a row in one number, with bits for its acorns, ponds, wild acorns and loaches.
+# The tally of a row is the sum of its cards' tallies.
+_POND, _WILD, _LOACH = 1 << 5, 1 << 8, 1 << 10
+TALLY = np.array([1, 2, 3, 4, 5, _WILD, _POND, 2 * _POND, _LOACH, 0, 0], np.int16)  # HIDDEN and NONE add nothing
+TALLIES = 3 * _LOACH
+assert TALLY[WILD] == _WILD
+assert TALLY[LOACH] == _LOACH
+
+
+@kernel
+def tally_of(cards: np.ndarray) -> int:
+    tally = 0
+    for slot in range(len(cards)):
+        tally += int(TALLY[cards[slot]])
+    return tally
+
+
+@kernel
+def wild_acorns(tally: int) -> int:
+    return tally % _LOACH // _WILD
+
+
+@kernel
+def row_total(tally: int, fives: int) -> int:
+    """The total of a row in which `fives` of the wild acorns count as 5."""
+    acorns = tally % _POND + wild_acorns(tally) + 4 * fives
+    ponds = tally % _WILD // _POND
+    return acorns + ponds if tally >= _LOACH else acorns - ponds
+
+
+@kernel
+def payout(total: int) -> int:
+    """What a row's total earns its taker; negative when the taker pays.
+
+    >>> [payout(total) for total in (-3, 0, 5, 6, 8)]
+    [-3, 0, 5, 6, -2]
+    """
+    return total if total <= DONBURIKO else DONBURIKO - total

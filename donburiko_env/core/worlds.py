@@ -1,0 +1,256 @@
+"""Worlds that fit an observation. Each is dealt and played out by the engine, which proves the observation real."""
+
+from typing import Any
+
+import numpy as np
+
+from donburiko_env.actions import FIVES, FORFEIT, TAKE, play_action
+from donburiko_env.cards import HIDDEN, KINDS, MAX_CARDS, NONE
+from donburiko_env.core.engine import begin, deal, deal_from, step, step_or_forfeit
+from donburiko_env.core.legal import is_legal
+from donburiko_env.core.observation import OBSERVATION, OBSERVATION_HIGH, OBSERVATION_LOW, OBSERVATION_SIZE, observe
+from donburiko_env.core.random_keys import Key, branch, shuffle
+from donburiko_env.core.state import CHOOSING_FIVES, FORFEITED, MAX_TURNS, TOOK
+from donburiko_env.core.turns import TURNS, read_turns
+from donburiko_env.jit.compiler import Record, entry_point, kernel
+from donburiko_env.jit.primitives import as_record, copy_into
+from donburiko_env.rules import MAX_PLAYERS, MAX_ROW_LIMIT, MAX_ROWS
+
+MAX_ROUND_ACTIONS = MAX_TURNS + 2  # with a choice of fives for each wild acorn
+
+FITS, OUT_OF_RANGE, WRONG_TABLE, WRONG_POINTS, WRONG_CARDS, WRONG_TURNS, WRONG_RESULT = range(7)
+_FAULTS = {
+    OUT_OF_RANGE: "a value is outside its field's range",
+    WRONG_TABLE: "its seat, round or number of players is not one of theirs",
+    WRONG_POINTS: "no round can open with its points",
+    WRONG_CARDS: "its cards can't have been dealt from their deck",
+    WRONG_TURNS: "its turns are not legal ones",
+    WRONG_RESULT: "its turns don't lead to its table, points and bank",
+}
+
+# Working space for `fit`, and the actions that it found.
+WORLD = np.dtype(
+    [
+        ("action_count", "i1"),
+        ("actions", "i1", (MAX_ROUND_ACTIONS,)),
+        ("unseen", "i1", (KINDS,)),
+        ("pool", "i1", (MAX_CARDS,)),
+        ("sorted_pool", "i1", (MAX_CARDS,)),
+        ("pool_size", "i1"),
+        ("drawn", "i1"),
+        ("dealt", "i1", (MAX_PLAYERS,)),
+        ("turns", TURNS),
+        ("echo", "i1", (OBSERVATION_SIZE,)),
+    ]
+)
+
+
+@kernel
+def count_unseen(rules: Record, observation: Record, unseen: np.ndarray) -> None:
+    """Copies of each kind that the observer can't place: in others' hands, hidden by others, or set aside."""
+    for kind in range(KINDS):
+        unseen[kind] = -observation["hand"][kind]
+    for card in range(rules["deck_size"]):
+        unseen[rules["deck"][card]] += 1
+    for row in range(MAX_ROWS):
+        for slot in range(MAX_ROW_LIMIT):
+            kind = observation["cards"][row, slot]
+            if kind == NONE:
+                break
+            if kind != HIDDEN:
+                unseen[kind] -= 1
+
+
+@kernel
+def fit(state: Record, row: np.ndarray, key: Key, world: Record) -> int:
+    """Make `state` a world that gives this observation, with the unseen cards placed uniformly at random.
+
+    Returns FITS, or the reason why there is no such world. Any bytes at all are safe to pass.
+    """
+    faults = 0
+    for index in range(OBSERVATION_SIZE):
+        faults |= (row[index] < OBSERVATION_LOW[index]) | (row[index] > OBSERVATION_HIGH[index])
+    if faults:
+        return OUT_OF_RANGE
+    observation = as_record(row, OBSERVATION)
+    fault = open_round(state, observation, branch(key, 0))
+    fault = fault or _gather_unseen(state["rules"], observation, branch(key, 1), world)
+    fault = fault or _stack_deck(state, observation, world)
+    fault = fault or _play_round(state, observation, world)
+    if fault:
+        return fault
+    observe(state, observation["seat"], world["echo"])
+    for index in range(OBSERVATION_SIZE):
+        faults |= world["echo"][index] != row[index]
+    return WRONG_RESULT if faults else FITS
+
+
+@kernel
+def open_round(state: Record, observation: Record, key: Key) -> int:
+    """Set `state` to just before the observed round was dealt."""
+    rules = state["rules"]
+    players = rules["players"]
+    if observation["seat"] >= players or observation["round"] > rules["rounds"]:
+        return WRONG_TABLE
+    for offset in range(MAX_PLAYERS):
+        if (observation["opening_points"][offset] == NONE) != (offset >= players):
+            return WRONG_TABLE
+    begin(state, key)
+    bank = int(rules["total_points"])
+    for offset in range(players):
+        points = int(observation["opening_points"][offset])
+        if points >= rules["goal"] or (observation["round"] == 1 and points != rules["start_points"]):
+            return WRONG_POINTS
+        state["points"][(observation["seat"] + offset) % players] = points
+        bank -= points
+    if bank <= 0:
+        return WRONG_POINTS
+    state["bank"], state["round"] = bank, observation["round"] - 1
+    return FITS
+
+
+@kernel
+def _gather_unseen(rules: Record, observation: Record, key: Key, world: Record) -> int:
+    count_unseen(rules, observation, world["unseen"])
+    for kind in range(KINDS):
+        if world["unseen"][kind] < 0:
+            return WRONG_CARDS
+    world["pool"][:] = NONE
+    count = 0
+    for kind in range(KINDS):
+        for _ in range(world["unseen"][kind]):
+            world["pool"][count] = kind
+            count += 1
+    copy_into(world["sorted_pool"], world["pool"])
+    shuffle(world["pool"], count, key)
+    world["pool_size"], world["drawn"] = count, 0
+    return FITS
+
+
+@kernel
+def _draw(world: Record) -> int:
+    """The next unseen card, or NONE once there are no more."""
+    world["drawn"] = min(world["drawn"] + 1, MAX_CARDS)
+    return world["pool"][world["drawn"] - 1]
+
+
+@kernel
+def _give(state: Record, world: Record, player: int, kind: int) -> bool:
+    """Put a card where the deal will hand it to `player`. False if it is no card, or one too many."""
+    rules = state["rules"]
+    if kind == NONE or world["dealt"][player] == rules["hand_size"]:
+        return False
+    state["deck"][rules["rows"] + player * rules["hand_size"] + world["dealt"][player]] = kind
+    world["dealt"][player] += 1
+    return True
+
+
+@kernel
+def _stack_deck(state: Record, observation: Record, world: Record) -> int:
+    """Order the deck so that each player is dealt the cards that they played, and the observer their hand."""
+    rules = state["rules"]
+    state["deck"][:] = NONE
+    for row in range(rules["rows"]):
+        state["deck"][row] = observation["cards"][row, 0]
+        if state["deck"][row] == NONE or state["deck"][row] == HIDDEN:
+            return WRONG_CARDS
+    if not read_turns(observation, rules["players"], world["turns"]):
+        return WRONG_TURNS
+    world["dealt"][:] = 0
+    for index in range(world["turns"]["count"]):
+        turn = world["turns"]["list"][index]
+        if turn["kind"] == HIDDEN:
+            turn["kind"] = _draw(world)
+        player = (observation["seat"] + turn["player"]) % rules["players"]
+        if turn["move"] != TOOK and not _give(state, world, player, turn["kind"]):
+            return WRONG_CARDS
+    for kind in range(KINDS):
+        for _ in range(observation["hand"][kind]):
+            if not _give(state, world, observation["seat"], kind):
+                return WRONG_CARDS
+    for player in range(rules["players"]):
+        for _ in range(rules["hand_size"] - world["dealt"][player]):
+            if not _give(state, world, player, _draw(world)):
+                return WRONG_CARDS
+    for aside in range(rules["rows"] + rules["players"] * rules["hand_size"], rules["deck_size"]):
+        state["deck"][aside] = _draw(world)
+    return FITS
+
+
+@kernel
+def _play_round(state: Record, observation: Record, world: Record) -> int:
+    deal(state)
+    world["action_count"] = made = 0
+    while True:
+        if state["phase"] == CHOOSING_FIVES:
+            fives = observation["fives"][state["took"][state["mover"]]]
+            if fives == NONE:
+                break
+            action = FIVES + fives
+        else:
+            if made == world["turns"]["count"]:
+                break
+            turn, made = world["turns"]["list"][made], made + 1
+            action = (
+                TAKE + turn["row"] if turn["move"] == TOOK else play_action(turn["kind"], turn["row"], turn["move"])
+            )
+        if not is_legal(state["legal"], action):
+            return WRONG_TURNS
+        step(state, int(action))
+        world["actions"][world["action_count"]] = action
+        world["action_count"] += 1
+    if observation["phase"] == FORFEITED and state["legal"]:
+        step_or_forfeit(state, FORFEIT)
+    return FITS
+
+
+@kernel
+def redraw(state: Record, seat: int, key: Key, world: Record) -> None:
+    """Turn a copy of the world that `fit` made into another that fits, much faster than a second `fit`.
+
+    Only hands and hidden cards move: `state["deck"]` no longer tells how they were dealt.
+    """
+    pool, drawn = world["pool"], 0
+    copy_into(pool, world["sorted_pool"])
+    shuffle(pool, world["pool_size"], key)
+    for player in range(state["rules"]["players"]):
+        if player != seat:
+            cards = 0
+            for kind in range(KINDS):
+                cards += state["hands"][player, kind]
+                state["hands"][player, kind] = 0
+            state["held"][player] = 0
+            for _ in range(cards):
+                state["hands"][player, pool[drawn]] += 1
+                state["held"][player] |= 1 << int(pool[drawn])
+                drawn += 1
+    for row in range(state["rules"]["rows"]):
+        for slot in range(1, state["sizes"][row]):
+            if state["seen"][seat, row, slot] == HIDDEN:
+                state["cards"][row, slot] = pool[drawn]
+                for player in range(MAX_PLAYERS):
+                    if state["seen"][player, row, slot] != HIDDEN:
+                        state["seen"][player, row, slot] = pool[drawn]
+                drawn += 1
+
+
+@entry_point
+def _sample(states: np.ndarray, row: np.ndarray, keys: np.ndarray, worlds: np.ndarray, openings: np.ndarray) -> int:
+    fault = fit(states[0], row, keys[0], worlds[0])
+    if not fault:
+        open_round(openings[0], as_record(row, OBSERVATION), states[0]["key"])
+        deal_from(openings[0], states[0]["deck"])
+    return fault
+
+
+def sample_world(states: np.ndarray, openings: np.ndarray, observation: np.ndarray, keys: np.ndarray) -> list[int]:
+    """Fill `states` with a world that fits, and `openings` with it as dealt. Returns the actions in between."""
+    worlds: Any = np.zeros(1, WORLD)
+    fault = _sample(states, observation, keys, worlds, openings)
+    if fault:
+        raise misfit(fault)
+    return worlds[0]["actions"][: worlds[0]["action_count"]].tolist()
+
+
+def misfit(fault: int, name: str = "the observation") -> ValueError:
+    return ValueError(f"{name} can't arise under these rules: {_FAULTS[fault]}")

@@ -1,0 +1,1 @@
+"""Files, configs and checks of plain values. Nothing here knows the game."""

@@ -1,0 +1,147 @@
+"""`HumanGame`: one game between a person and agents, which can be put down and picked up again."""
+
+import json
+import unicodedata
+from collections.abc import Container, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from donburiko_agents.arena.table import Memories
+from donburiko_env import Game, GameRecord, IllegalActionError, Rules, action_number, action_text, decode
+from donburiko_env.core.random_keys import as_seed
+from donburiko_env.render.frames import Frame, frames
+from donburiko_env.render.sums import choices_in_words
+from donburiko_env.render.words import counted
+from donburiko_env.utils.checks import whole_number
+from donburiko_env.utils.config import check_version_in
+from donburiko_env.utils.files import PathLike, write_whole
+from donburiko_env.utils.textfiles import parse_json, read_text
+from donburiko_experiments.human.opponents import Opponent
+from donburiko_experiments.replays.probabilities import MoveProbs
+from donburiko_experiments.replays.review import review
+
+FORMAT, VERSION = "sitting", 1
+MAX_FILE_BYTES = 16 << 20
+MAX_NAME = 40
+PERSON = "human"  # the name of one who gives none
+
+
+def tidy_person(name: str, agents: Container[str]) -> str:
+    """A name that a person typed, fit for a record."""
+    name = " ".join(name.split()) or PERSON
+    if len(name) > MAX_NAME or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
+        raise ValueError(f"a name has at most {MAX_NAME} characters, and no control codes")
+    if name in agents:
+        raise ValueError(f"{name!r} is an agent's name: choose another, so that the analysis can tell you apart")
+    return name
+
+
+class HumanGame:
+    """`names` has one for each seat, the person's included. `seed` deals the cards and draws the agents' moves."""
+
+    def __init__(self, rules: Rules, seat: int, names: Sequence[str], seed: int | None, decks: Any = None) -> None:
+        self.seat = whole_number("seat", seat, 0, rules.players - 1)
+        self.names, self.seed = list(names), as_seed(seed)
+        self.game = Game(rules, self.seed, decks)
+        self.probs: dict[int, MoveProbs] = {}  # by the number of the move
+        self.hints: list[int] = []  # the moves for which the person asked for one
+        self._memories: Memories = {}
+
+    @classmethod
+    def begin(cls, rules: Rules, seat: int, opponents: Sequence[str], name: str, seed: int | None) -> "HumanGame":
+        """A new game. `opponents` fill the other seats in order."""
+        seat, name = whole_number("seat", seat, 0, rules.players - 1), tidy_person(name, opponents)
+        if len(opponents) != rules.players - 1:
+            raise ValueError(f"this game needs {counted(rules.players - 1, 'opponent')}, not {len(opponents)}")
+        return cls(rules, seat, [*opponents[:seat], name, *opponents[seat:]], seed)
+
+    @property
+    def moves(self) -> int:
+        return len(self.game.actions) + self.game.forfeited
+
+    @property
+    def opponents(self) -> list[str]:
+        return [name for seat, name in enumerate(self.names) if seat != self.seat]
+
+    @property
+    def waits_for_agent(self) -> bool:
+        return not self.game.is_over and self.game.current_player != self.seat
+
+    def record(self) -> GameRecord:
+        return GameRecord.from_game(self.game, self.names)
+
+    def seen(self, after: int = -1) -> list[Frame]:
+        """What the person saw, once `after` moves had been made."""
+        return list(frames(self.record(), self.seat, self.seat, after))
+
+    def legal_moves(self) -> list[str]:
+        """The person's; another seat's would give its hand away."""
+        return [] if self.waits_for_agent else [action_text(action) for action in self.game.legal_actions()]
+
+    def wild_choices(self) -> dict[str, str]:
+        """If the person is to count wild acorns, each way to do so in words."""
+        view = decode(self.game.observation(self.seat))
+        if view.phase != "fives" or view.mover != self.seat:
+            return {}
+        return choices_in_words([str(card.label) for row in view.rows if row.taker == self.seat for card in row.cards])
+
+    def move(self, action: Any) -> None:
+        """Make the person's move. An IllegalActionError changes nothing."""
+        if self.waits_for_agent:
+            raise IllegalActionError("it is not your turn")
+        number = action_number(action)
+        try:
+            self.game.step(number)
+        except IllegalActionError as error:
+            raise IllegalActionError(f"you can't play '{action_text(number)}': {error.rule or error}") from None
+
+    def let_agent_move(self, opponents: Mapping[str, Opponent]) -> None:
+        opponent, random = (
+            opponents[self.names[self.game.current_player]],
+            np.random.default_rng([self.seed, self.moves]),
+        )
+        action, probs = opponent.choose(self.game, random, self._memories)
+        if probs is not None:
+            self.probs[self.moves] = probs
+        self.game.step(action)
+
+    def hint(self, adviser: Opponent) -> MoveProbs:
+        """For the person's turn only."""
+        if not self.legal_moves():
+            raise IllegalActionError("it is not your turn")
+        advice = adviser.advise(self.game)
+        self.hints = sorted({*self.hints, self.moves})
+        return advice
+
+    def review(self) -> dict[str, Any]:
+        """Every secret of the game, so not for the person until it is over."""
+        return review(self.record(), self.probs, self.seat)
+
+    def save(self, path: PathLike) -> None:
+        header = {"format": FORMAT, "version": VERSION, "seat": self.seat, "seed": str(self.seed), "hints": self.hints}
+        write_whole(path, json.dumps(header | {"record": self.record().to_dict(), "odds": self.probs}) + "\n")
+
+    @classmethod
+    def load(cls, path: PathLike) -> "HumanGame":
+        text = read_text(path, MAX_FILE_BYTES)
+        try:
+            saved = parse_json(text)
+            if not isinstance(saved, dict) or saved.get("format") != FORMAT:
+                raise ValueError("this is not a saved game")
+            check_version_in(saved, VERSION)
+            record = GameRecord.from_dict(saved["record"])
+            if record.agents is None:
+                raise ValueError("its record names no agents")
+            human = cls(record.rules, saved["seat"], record.agents, int(saved["seed"]), record.decks)
+            human.hints = [int(move) for move in saved["hints"]]
+            human.probs = {int(move): dict(probs) for move, probs in saved["odds"].items()}
+        except (KeyError, TypeError, AttributeError) as error:
+            raise ValueError(f"{path}: the saved game is damaged, at {error}") from None
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from None
+        for action in record.actions:
+            human.game.step(action)
+        if record.forfeited:
+            human.game.forfeit()
+        return human

@@ -1,0 +1,196 @@
+"""`play`: a game in the terminal."""
+
+import contextlib
+import os
+import shlex
+import shutil
+import sys
+import textwrap
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from donburiko_agents.registry import AgentLike, is_factory
+from donburiko_env import GameRecord, IllegalActionError, write_records
+from donburiko_env.core.random_keys import as_seed
+from donburiko_env.history import Deal, End
+from donburiko_env.render.frames import frames
+from donburiko_env.render.text import table_text
+from donburiko_env.render.words import rules_in_words
+from donburiko_env.rules import RulesLike, as_rules
+from donburiko_env.utils.checks import as_list, plain, suggestion
+from donburiko_env.utils.files import PathLike, new_folder, write_whole
+from donburiko_experiments.human.game import PERSON, HumanGame
+from donburiko_experiments.human.opponents import Opponent, strongest
+from donburiko_experiments.human.typed import typed_move
+from donburiko_experiments.human.web.page import replay_page
+from donburiko_experiments.output import terminal
+from donburiko_experiments.replays.marks import bluffs_in
+
+SAVED, RECORD, REPLAY = "sitting.json", "games.jsonl", "replay.html"
+_COMMANDS = ("hint", "rules", "moves", "table", "help", "quit")
+_HELP = """\
+  up 3 b      play your 3 face up on row b, and gain a point
+  down -2 a   play your -2 face down on row a, and put a point on it
+  take c      take row c, aiming for a total of 6
+  Or type hint, rules, moves, table, help or quit. [? by 1] is a card that player 1 hid."""
+_MOST_HINTS = 3
+
+
+def play(
+    opponents: Sequence[AgentLike] = (),
+    rules: RulesLike = "standard",
+    seat: int = 0,
+    seed: int | None = None,
+    out: PathLike | None = None,
+    *,
+    name: str = PERSON,
+    resume: bool = False,
+) -> GameRecord:
+    """Play one game on standard input and output, until it ends, the input does, or Ctrl-C.
+
+    Args:
+        opponents: one agent for all the other seats, or one for each. By default the champion, or else search.
+        seed: None deals a new game each time.
+        out: a new folder, in which the game is saved after each move.
+        resume: go on with the game in `out`, under its own rules, seat, seed and name.
+    """
+    opponents = as_list(opponents)
+    folder = None if out is None else Path(os.path.expanduser(out))
+    human, seated = _resumed(folder, opponents) if resume else _begun(opponents, rules, seat, seed, name)
+    if folder is not None and not resume:
+        new_folder(folder)
+    try:
+        with contextlib.suppress(KeyboardInterrupt, EOFError):
+            _run(human, seated, folder)
+    finally:
+        _save(human, folder)
+    _take_leave(human, folder)
+    return human.record()
+
+
+def _begun(
+    opponents: Sequence[AgentLike], rules: RulesLike, seat: int, seed: int | None, name: str
+) -> tuple[HumanGame, dict[str, Opponent]]:
+    rules, seed = as_rules(rules), as_seed(seed)
+    loaded = [Opponent(agent, rules, seed) for agent in opponents or [strongest(rules)]]
+    seated: dict[str, Opponent] = {}
+    for number, (agent, opponent) in enumerate(zip(opponents, loaded, strict=False), 1):
+        if not isinstance(agent, str) and opponent.name in seated:  # live agents of one class may differ
+            opponent.name += f" {number}"
+        seated[opponent.name] = opponent
+    names = [opponent.name for opponent in loaded] * (rules.players - 1 if len(loaded) == 1 else 1)
+    human = HumanGame.begin(rules, seat, names, name, seed)
+    if not opponents and strongest(rules) != "champion":
+        _tell(f"These rules have no champion, so you play against {strongest(rules)}.")
+    return human, {opponent.name: opponent for opponent in loaded}
+
+
+def _resumed(folder: Path | None, opponents: Sequence[AgentLike]) -> tuple[HumanGame, dict[str, Opponent]]:
+    if folder is None:
+        raise ValueError("resume needs out, the folder of the saved game")
+    human = HumanGame.load(folder / SAVED)
+    if not opponents and any(map(is_factory, human.opponents)):
+        raise ValueError(f"a saved game never runs code, so name its opponents again: {','.join(human.opponents)}")
+    again, seated = _begun(opponents or human.opponents, human.game.rules, human.seat, human.seed, PERSON)
+    if again.opponents != human.opponents:
+        raise ValueError(f"the game in {folder} is against {', '.join(human.opponents)}")
+    return human, seated
+
+
+def _run(human: HumanGame, opponents: Mapping[str, Opponent], folder: Path | None) -> None:
+    rules, told = human.game.rules, human.moves - 1
+    length = "a single round" if rules.rounds == 1 else f"played to {rules.goal} points"
+    _tell(f"Donburiko, {length}: the most points wins. You are player {human.seat}.")
+    _tell(_HELP, wrap=False)
+    if human.moves:
+        _tell("")
+    while True:
+        _save(human, folder)
+        for frame in human.seen(told):
+            _tell("\n" * isinstance(frame.event, Deal | End) + frame.caption)
+        told = human.moves
+        if human.game.is_over:
+            return
+        if human.waits_for_agent:
+            human.let_agent_move(opponents)
+        else:
+            _show_table(human)
+            while not _obey(human, _ask()):
+                pass
+
+
+def _ask() -> str:
+    if sys.stdin is None:  # it was closed
+        raise EOFError
+    line = input("Your move> ")
+    if not sys.stdin.isatty():  # nothing else shows what a script typed
+        _tell(line[:80], wrap=False)
+    return line
+
+
+def _obey(human: HumanGame, line: str) -> bool:
+    """Act on a line of input. True if it made a move."""
+    line, rules = line.strip("\ufeff"), human.game.rules
+    match plain(line):
+        case "":
+            pass
+        case "quit" | "exit" | "q":
+            raise EOFError
+        case "help" | "?":
+            _tell(_HELP, wrap=False)
+        case "rules":
+            _tell(rules_in_words(rules))
+        case "table":
+            _show_table(human)
+        case "moves":
+            _tell(", ".join(human.legal_moves()))
+        case "hint":
+            advice = list(human.hint(Opponent(strongest(rules), rules)).items())[:_MOST_HINTS]
+            moves = ", or ".join(move + f" ({prob:.0%})" * (prob < 1) for move, prob in advice if prob >= 0.01)
+            _tell(f"Hint: {strongest(rules)} would play {moves}.")
+        case _ if move := typed_move(line):
+            try:
+                human.move(move)
+            except IllegalActionError as error:
+                _tell(f"No, {error}.")
+            else:
+                return True
+        case _:
+            near = suggestion(line, [*human.legal_moves(), *_COMMANDS])
+            _tell(f"{line.strip()[:40]!r} is not a move{near}. Try one like '{human.legal_moves()[0]}', or help.")
+    return False
+
+
+def _show_table(human: HumanGame) -> None:
+    _tell("\n" + table_text(human.seen(human.moves - 1)[-1].scene, human.names, detailed=True), wrap=False)
+    for move, words in human.wild_choices().items():
+        _tell(f"Type '{move}' to count {words}")
+
+
+def _save(human: HumanGame, folder: Path | None) -> None:
+    if folder is not None:
+        human.save(folder / SAVED)
+        write_records(folder / RECORD, [human.record()])
+
+
+def _take_leave(human: HumanGame, folder: Path | None) -> None:
+    if not human.game.is_over:
+        _tell("\nThe game is unfinished.")
+        if folder is not None:
+            _tell(f"It is saved. To go on: donburiko play --resume --out {shlex.quote(str(folder))}", wrap=False)
+        return
+    _show_table(human)
+    record = human.record()
+    fooling = [bluff for bluff in bluffs_in(record, list(frames(record))) if human.seat in bluff.fooled]
+    _tell("\nWhere you were bluffed:" if fooling else "\nYou were never bluffed.")
+    for bluff in fooling:
+        _tell(f"Round {bluff.round}: {bluff.in_words(human.seat)}")
+    if folder is not None:
+        write_whole(folder / REPLAY, replay_page(human.review()))
+        _tell(f"\nThe record is {folder / RECORD}. To see every hidden card, open {folder / REPLAY}", wrap=False)
+
+
+def _tell(words: str, wrap: bool = True) -> None:
+    width = max(shutil.get_terminal_size((120, 24)).columns, 20)
+    for line in terminal.text(words).plain.split("\n"):
+        print(textwrap.fill(line, width, subsequent_indent="  ", break_on_hyphens=False) if wrap else line)

@@ -1,0 +1,1 @@
+"""The table in a browser. Only `app` needs the [web] extra."""

@@ -1,0 +1,207 @@
+"""The game store: the games on a server, and all that a browser may ask of them."""
+
+import contextlib
+import logging
+import secrets
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from donburiko_agents import AgentError
+from donburiko_env import GameRecord
+from donburiko_env.core.random_keys import DEALS, as_seed, streams
+from donburiko_env.records import parse_records
+from donburiko_env.utils.checks import one_of, whole_number
+from donburiko_env.utils.textfiles import decoded
+from donburiko_experiments.human.game import PERSON, HumanGame, tidy_person
+from donburiko_experiments.human.web.folder import GameFolder
+from donburiko_experiments.human.web.menu import Offer
+from donburiko_experiments.replays.probabilities import MoveProbs, asked_again
+from donburiko_experiments.replays.review import plain_frame, review
+
+MAX_OPEN_GAMES = 200
+IDLE_SECONDS = 3600  # after which a game stops counting as open. It can still be picked up.
+MAX_REVIEWS = 2  # uploads being read at once
+
+_log = logging.getLogger(__name__)
+
+
+class RefusedError(Exception):
+    """A request that is turned down, with its HTTP status. The message goes to the browser."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class GameStore:
+    """Safe to call from many threads. A ValueError is about the request, and says nothing secret."""
+
+    def __init__(self, offers: Sequence[Offer], folder: GameFolder, seed: int | None = None) -> None:
+        self.offers = {offer.key: offer for offer in offers}
+        self._folder, self._seed, self._dealt = folder, None if seed is None else as_seed(seed), folder.count()
+        self._open: dict[str, tuple[HumanGame, float]] = {}  # kept in memory for the sake of agents that remember
+        self._lock, self._filing = threading.Lock(), threading.Lock()
+        self._game_locks = [threading.Lock() for _ in range(4 * MAX_OPEN_GAMES)]
+        self._reviews = threading.BoundedSemaphore(MAX_REVIEWS)
+        for game_id in folder.unfiled():  # the last server may have been killed as a game ended
+            with contextlib.suppress(RefusedError):
+                self._file(game_id, self._load(game_id), again=True)
+
+    def begin(self, rules: str, seat: int | None, opponents: Sequence[str] | None, name: str) -> dict[str, Any]:
+        offer = self.offers[one_of("rules", rules, self.offers)]
+        if opponents is None:
+            opponents = list(offer.opponents)[:1] * (offer.rules.players - 1)
+        opponents = [one_of("opponent", opponent, offer.opponents) for opponent in opponents]
+        name = tidy_person(name, offer.opponents)
+        game_id = secrets.token_hex(16)
+        with self._lock:
+            self._open = {key: held for key, held in self._open.items() if time.monotonic() - held[1] < IDLE_SECONDS}
+            if len(self._open) >= MAX_OPEN_GAMES:
+                raise RefusedError(429, f"the limit of {MAX_OPEN_GAMES} open games is reached: finish one, or wait")
+            seed = as_seed(None if self._seed is None else int(streams(self._seed, DEALS, self._dealt)[0]))
+            if seat is None:
+                seat = (
+                    secrets.randbelow(offer.rules.players) if self._seed is None else self._dealt % offer.rules.players
+                )
+            human = HumanGame.begin(offer.rules, seat, opponents, name, seed)
+            self._folder.save(game_id, human)
+            self._open[game_id] = human, time.monotonic()
+            self._dealt += 1
+        return self.state(game_id)
+
+    def state(self, game_id: str) -> dict[str, Any]:
+        with self._seated(game_id) as human:
+            return self._go_on(game_id, human, after=-1)
+
+    def move(self, game_id: str, number: int, action: Any) -> dict[str, Any]:
+        """Make the person's move, which must be move `number` of the game, and the agents' answers to it."""
+        with self._seated(game_id) as human:
+            self._check_turn(human, number)
+            if action == "forfeit":
+                human.game.forfeit()
+            else:
+                self._offer(human)
+                human.move(action)
+            self._folder.save(game_id, human)
+            return self._go_on(game_id, human, after=number)
+
+    def hint(self, game_id: str, number: int) -> dict[str, Any]:
+        with self._seated(game_id) as human:
+            self._check_turn(human, number)
+            adviser = self._offer(human).adviser
+            probs = human.hint(adviser)
+            self._folder.save(game_id, human)
+            return {"adviser": adviser.name, "odds": probs}
+
+    def review(self, game_id: str) -> dict[str, Any]:
+        return self._finished(game_id).review()
+
+    def record(self, game_id: str) -> GameRecord:
+        return self._finished(game_id).record()
+
+    def review_upload(self, content: bytes, game: int) -> dict[str, Any]:
+        """One game of a file of records. Its names are looked up on the menu, and never loaded."""
+        if not self._reviews.acquire(blocking=False):
+            raise RefusedError(429, f"the server reads {MAX_REVIEWS} uploads at a time: try again in a moment")
+        try:
+            records = parse_records(decoded(content, "the file"), "the file")
+            record = records[whole_number("game", game, 0, len(records) - 1)]
+            names = list(record.agents or ())
+            you = names.index(PERSON) if names.count(PERSON) == 1 else None
+            return review(record, self._asked_again(record), you) | {
+                "asked_again": True,
+                "game": game,
+                "games": len(records),
+            }
+        finally:
+            self._reviews.release()
+
+    def _asked_again(self, record: GameRecord) -> dict[int, MoveProbs]:
+        opponents = next((offer.opponents for offer in self.offers.values() if offer.rules == record.rules), {})
+        probs: dict[int, MoveProbs] = {}
+        for name in opponents.keys() & set(record.agents or ()):
+            with opponents[name].lock:
+                probs |= asked_again(record, {name: opponents[name].agent})
+        return probs
+
+    @contextlib.contextmanager
+    def _seated(self, game_id: str) -> Iterator[HumanGame]:
+        with self._game_locks[hash(game_id) % len(self._game_locks)]:
+            human = self._open.get(game_id, (None,))[0] or self._load(game_id)
+            keep = True
+            try:
+                yield human
+            except OSError:
+                keep = False  # a move that wasn't saved wasn't made
+                raise
+            finally:
+                with self._lock:
+                    held = self._open.pop(game_id, None)
+                    if keep and not human.game.is_over and (held or len(self._open) < MAX_OPEN_GAMES):
+                        self._open[game_id] = human, time.monotonic()
+
+    def _load(self, game_id: str) -> HumanGame:
+        try:
+            human = self._folder.load(game_id)
+        except ValueError as error:
+            _log.error("%s", error)  # it may name cards
+            raise RefusedError(500, "this game's file is damaged; the server's terminal says how") from None
+        if human is None:
+            raise RefusedError(404, "there is no such game on this server")
+        return human
+
+    def _finished(self, game_id: str) -> HumanGame:
+        with self._seated(game_id) as human:
+            if not human.game.is_over:
+                raise RefusedError(409, "the game is still going, so its cards stay hidden")
+            return human
+
+    def _file(self, game_id: str, human: HumanGame, again: bool) -> None:
+        if human.game.is_over:
+            with self._filing:
+                self._folder.file(game_id, human, again)
+
+    def _offer(self, human: HumanGame) -> Offer:
+        for offer in self.offers.values():
+            if offer.rules == human.game.rules and set(human.opponents) <= offer.opponents.keys():
+                return offer
+        raise RefusedError(
+            409, f"to go on with this game, start the server with its rules and with {', '.join(human.opponents)}"
+        )
+
+    @staticmethod
+    def _check_turn(human: HumanGame, number: int) -> None:
+        if human.game.is_over:
+            raise RefusedError(409, "the game is over")
+        if number != human.moves:
+            raise RefusedError(409, f"this is for move {number}, but the game is at move {human.moves}")
+        if human.waits_for_agent:
+            raise RefusedError(409, "it is not your turn")
+
+    def _go_on(self, game_id: str, human: HumanGame, after: int) -> dict[str, Any]:
+        """Let the agents move, and say what the person has seen since `after` moves."""
+        moves, stalled = human.moves, None
+        try:
+            while human.waits_for_agent:
+                human.let_agent_move(self._offer(human).opponents)
+        except AgentError as error:
+            _log.error("%s", error)  # it may name the agent's cards
+            name = human.names[human.game.current_player]
+            stalled = f"{name} failed to move, and the server's terminal says why"
+        if human.moves != moves:
+            self._folder.save(game_id, human)
+        self._file(game_id, human, again=after < 0 and human.moves == moves)
+        return {
+            "id": game_id,
+            "rules": human.game.rules.to_dict(),
+            "names": human.names,
+            "you": human.seat,
+            "move": human.moves,
+            "is_over": human.game.is_over,
+            "stalled": stalled,
+            "legal": human.legal_moves(),
+            "wild_choices": human.wild_choices(),
+            "frames": [plain_frame(frame) for frame in human.seen(after)],
+        }

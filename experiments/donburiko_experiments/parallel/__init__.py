@@ -1,0 +1,1 @@
+"""Where work runs: here, on processes, or on Ray."""

@@ -1,0 +1,1 @@
+"""Experiments that train agents: sweeps, learned exploiters and the demo."""

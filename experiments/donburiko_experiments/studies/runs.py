@@ -1,0 +1,53 @@
+"""Several training runs, wherever they are to run."""
+
+import threading
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import Any
+
+import donburiko_agents
+from donburiko_agents.base.run_folder import Progress, RunFolder
+from donburiko_agents.base.tensor_files import WEIGHTS_NAME
+from donburiko_agents.networks.network import TrainedAgent
+from donburiko_env.utils.extras import require
+from donburiko_experiments.parallel.executors import in_order
+
+Trained = tuple[Any, dict[str, Any]]  # the agent, and its result as JSON
+
+_TORCH = threading.Lock()  # its seed and threads belong to the whole process
+
+
+def train_all(
+    runs: dict[str, dict[str, Any]], folder: RunFolder | None, pool: Executor | None, progress: Progress | None
+) -> dict[str, Trained]:
+    """Each run is `train`'s arguments, with `steps`. One that has begun in its folder under `folder` goes on."""
+    require("sb3_contrib", "train")
+    total, finished = sum(run["steps"] for run in runs.values()), 0
+    places = {name: None if folder is None else folder.path.absolute() / name for name in runs}
+
+    def report(done: int, _total: int, note: str) -> None:
+        if progress is not None:
+            progress(finished + done, total, note)
+
+    trained = {}
+    results = in_order(pool, _train_one, (runs, places, None if pool else report), list(runs))
+    for name, (agent, result) in zip(runs, results, strict=True):
+        trained[name], finished, place = (agent, result), finished + runs[name]["steps"], places[name]
+        if place is not None and isinstance(agent, TrainedAgent) and not (place / WEIGHTS_NAME).exists():
+            place.mkdir(exist_ok=True)  # the run's own folder is on another machine
+            agent.save(place / WEIGHTS_NAME)
+        report(0, 0, f"steps, {name} is done")
+    return trained
+
+
+def _train_one(runs: dict[str, Any], places: dict[str, Path | None], progress: Progress | None, name: str) -> Trained:
+    from donburiko_agents.training import checkpoint
+
+    place = places[name]
+    resume = place is not None and (place / checkpoint.NAME).exists()
+    with _TORCH:
+        try:
+            result = donburiko_agents.train(**{"threads": 1} | runs[name], out=place, resume=resume, progress=progress)
+        except ValueError as error:
+            raise ValueError(f"in the run {name}: {error}") from error
+    return result.agent, result.to_dict()
