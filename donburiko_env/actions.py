@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from donburiko_env.cards import KINDS, LABELS
-from donburiko_env.jit.compiler import kernel
+from donburiko_env.jit import kernel
 from donburiko_env.rules import MAX_ROWS
 from donburiko_env.utils.checks import as_integer, plain, suggestion
 

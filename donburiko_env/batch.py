@@ -17,7 +17,7 @@ from donburiko_env.core.rewards import forfeits, reward_code
 from donburiko_env.core.state import copy_states, new_states
 from donburiko_env.core.worlds import MAX_ROUND_ACTIONS
 from donburiko_env.history import Event, Witness
-from donburiko_env.jit.threads import run_in_slices, thread_count
+from donburiko_env.jit import run_in_slices, thread_count
 from donburiko_env.rules import Rules, RulesLike, as_rules
 from donburiko_env.utils.checks import as_integer, whole_number, whole_numbers
 

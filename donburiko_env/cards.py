@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from donburiko_env.utils.checks import InvalidValueError, as_integer, plain
+from donburiko_env.utils import InvalidValueError, as_integer, plain
 
 LABELS = ("1", "2", "3", "4", "5", "1/5", "-1", "-2", "L")
 COPIES = (1, 2, 2, 2, 1, 2, 2, 2, 2)

@@ -17,7 +17,7 @@ from donburiko_env.core.rewards import forfeits, reward_code
 from donburiko_env.game import Game
 from donburiko_env.render import FRAMES_A_SECOND, MODES, Renderer, Viewpoint
 from donburiko_env.rules import RulesLike, as_rules
-from donburiko_env.utils.checks import one_of
+from donburiko_env.utils import one_of
 
 
 class DonburikoEnv(AECEnv):

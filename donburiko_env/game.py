@@ -8,27 +8,21 @@ import numpy as np
 from donburiko_env.actions import FORFEIT, NUM_ACTIONS, IllegalActionError, action_number
 from donburiko_env.cards import LABELS, NONE
 from donburiko_env.core import engine
+from donburiko_env.core.batch_kernels import observe_states
 from donburiko_env.core.decks import deal_next, deck_array
 from donburiko_env.core.legal import is_legal, write_mask
-from donburiko_env.core.observation import (
-    FULL_STATE_SIZE,
-    OBSERVATION_SIZE,
-    as_observations,
-    observe,
-    observe_everything,
-)
+from donburiko_env.core.observation import FULL_STATE_SIZE, OBSERVATION_SIZE, as_observations, observe
 from donburiko_env.core.random_keys import DEALS, WORLDS, as_seed, branch, stream, streams
 from donburiko_env.core.refusal import refusal
 from donburiko_env.core.rewards import reward_code, step_and_pay
 from donburiko_env.core.state import DEALING, STATE, copy_states, new_states
 from donburiko_env.core.worlds import sample_world
 from donburiko_env.history import Event, Witness, points_of, winners_of
-from donburiko_env.jit.compiler import entry_point
-from donburiko_env.jit.primitives import as_record
+from donburiko_env.jit import Array, as_record, entry_point
 from donburiko_env.render.scene import PUBLIC, as_viewpoint, scene_of
 from donburiko_env.render.text import table_text
 from donburiko_env.rules import RulesLike, as_rules
-from donburiko_env.utils.checks import whole_number
+from donburiko_env.utils import whole_number
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -41,14 +35,14 @@ _INT8 = np.dtype(np.int8)  # NumPy allocates sooner given this than given the ty
 
 # These take the state as plain bytes, which Numba's dispatcher recognises much sooner than a record.
 @entry_point
-def _start(raw: np.ndarray, seed: np.ndarray, episode: int, decks: np.ndarray) -> None:
+def _start(raw: Array, seed: Array, episode: int, decks: Array) -> None:
     state = as_record(raw, STATE)
     engine.begin(state, branch(stream(seed[0], DEALS, 0), episode))
     deal_next(state, decks)
 
 
 @entry_point
-def _step(raw: np.ndarray, action: int, decks: np.ndarray, reward: int, rewards: np.ndarray) -> int:
+def _step(raw: Array, action: int, decks: Array, reward: int, rewards: Array) -> int:
     state = as_record(raw, STATE)
     if not (is_legal(state["legal"], action) or (action == FORFEIT and state["legal"] != 0)):
         return _REFUSED
@@ -59,15 +53,10 @@ def _step(raw: np.ndarray, action: int, decks: np.ndarray, reward: int, rewards:
 
 
 @entry_point
-def _observe(raw: np.ndarray, seat: int, observation: np.ndarray, mask: np.ndarray) -> None:
+def _observe(raw: Array, seat: int, observation: Array, mask: Array) -> None:
     state = as_record(raw, STATE)
     observe(state, seat, observation)
     write_mask(state["legal"] if seat == state["mover"] else 0, mask)
-
-
-@entry_point
-def _observe_everything(raw: np.ndarray, seat: int, row: np.ndarray) -> None:
-    observe_everything(as_record(raw, STATE), seat, row)
 
 
 class Game:
@@ -222,9 +211,9 @@ class Game:
 
     def state(self, player: int = 0) -> np.ndarray:
         """`player`'s observation followed by every secret of the round: for critics, never for policies."""
-        row = np.empty(FULL_STATE_SIZE, np.int8)
-        _observe_everything(self._raw, self._seat(player), row)
-        return row
+        rows = np.empty((1, FULL_STATE_SIZE), np.int8)
+        observe_states(self._raw.view(STATE), np.zeros(1, np.int64), np.array([self._seat(player)], np.int64), rows)
+        return rows[0]
 
     def history(self, player: int) -> list[Event]:
         """The events that `player` saw in the whole game. Later calls only add to the list."""

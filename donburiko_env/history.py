@@ -12,7 +12,7 @@ from donburiko_env.core.decks import deal_next
 from donburiko_env.core.rewards import winner_bits
 from donburiko_env.core.scoring import row_total, tally_of
 from donburiko_env.core.state import CHOOSING_FIVES, DEALING, copy_states
-from donburiko_env.jit.compiler import Record, entry_point
+from donburiko_env.jit import Array, Record, entry_point
 
 
 @dataclass(frozen=True)
@@ -67,12 +67,12 @@ Event = Deal | Play | Take | Showdown | Forfeit | End
 
 
 @entry_point
-def _step(states: np.ndarray, action: int) -> None:
+def _step(states: Array, action: int) -> None:
     engine.step_or_forfeit(states[0], action)
 
 
 @entry_point
-def _deal(states: np.ndarray, decks: np.ndarray) -> None:
+def _deal(states: Array, decks: Array) -> None:
     deal_next(states[0], decks)
 
 

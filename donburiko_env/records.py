@@ -14,16 +14,16 @@ from donburiko_env.core.observation import OBSERVATION_SIZE
 from donburiko_env.game import Game
 from donburiko_env.rules import MAX_PLAYERS, Rules
 from donburiko_env.settings import written_rules
-from donburiko_env.utils.checks import plain
-from donburiko_env.utils.config import check_version_in
-from donburiko_env.utils.files import PathLike, write_whole
-from donburiko_env.utils.textfiles import known_keys, parse_json, read_text
+from donburiko_env.utils import PathLike, check_version_in, known_keys, parse_json, plain, read_text, write_whole
 
 VERSION = 1
 MAX_FILE_BYTES = 256 << 20
 MAX_LINE = 1 << 18  # characters; the longest possible game takes about 40,000
 _KEYS = ("version", "rules", "decks", "actions", "agents")
 _FORFEIT = "forfeit"
+_COLUMNS: dict[str, Any] = {"games": ["i8"], "seats": ["i8"], "observations": ["i1", OBSERVATION_SIZE]}
+_COLUMNS |= {"masks": ["i1", NUM_ACTIONS], "actions": ["i8"], "rewards": ["f8", MAX_PLAYERS]}
+_COLUMNS |= {"returns": ["f8"], "dones": ["?"]}
 
 
 @dataclass(frozen=True)
@@ -166,20 +166,11 @@ def records_to_arrays(records: Iterable[GameRecord], reward: str = "win") -> dic
     `games`, `seats`, `observations`, `masks` and `actions` are the decision's. `rewards` has each of 4 seats' reward
     for it, `returns` the mover's from there to the end of the record, and `dones` whether it ended its game.
     """
-    columns: dict[str, tuple[list[Any], type, tuple[int, ...]]] = {
-        "games": ([], np.int64, ()),
-        "seats": ([], np.int64, ()),
-        "observations": ([], np.int8, (OBSERVATION_SIZE,)),
-        "masks": ([], np.int8, (NUM_ACTIONS,)),
-        "actions": ([], np.int64, ()),
-        "rewards": ([], np.float64, (MAX_PLAYERS,)),
-        "returns": ([], np.float64, ()),
-        "dones": ([], np.bool_, ()),
+    games = [_decisions(record, number, reward) for number, record in enumerate(records)]
+    return {
+        name: np.array([row for game in games for row in game[name]], dtype).reshape(-1, *shape)
+        for name, (dtype, *shape) in _COLUMNS.items()
     }
-    for number, record in enumerate(records):
-        for name, values in _decisions(record, number, reward).items():
-            columns[name][0].extend(values)
-    return {name: np.array(rows, dtype).reshape(-1, *shape) for name, (rows, dtype, shape) in columns.items()}
 
 
 def _decisions(record: GameRecord, number: int, reward: str) -> dict[str, Any]:

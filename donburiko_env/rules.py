@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from donburiko_env.cards import COPIES, FULL_DECK, LABELS, kinds_of
-from donburiko_env.utils.checks import InvalidValueError, one_of, whole_number
+from donburiko_env.utils import InvalidValueError, one_of, whole_number
 
 MAX_PLAYERS = 4
 MAX_ROWS = 4

@@ -5,10 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from donburiko_env.rules import PRESETS, Rules
-from donburiko_env.utils.checks import InvalidValueError, plain
-from donburiko_env.utils.config import ConfigFile
-from donburiko_env.utils.files import PathLike
-from donburiko_env.utils.textfiles import known_keys
+from donburiko_env.utils import ConfigFile, InvalidValueError, PathLike, known_keys, plain
 
 RULES_KEYS = ("preset", *Rules.__dataclass_fields__)
 

@@ -2,6 +2,7 @@ import contextlib
 import io
 import random
 import sys
+from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
 
@@ -13,6 +14,8 @@ from donburiko_agents.networks.row_network import RowNetwork, layer_sizes
 from donburiko_env import BatchEnv, Game, Rules
 from donburiko_env.cards import FULL_DECK
 
+ROOT = Path(__file__).parents[1]
+STORED = ROOT / "tests" / "stored"
 TABLES = [Rules(players=players) for players in (2, 3, 4)]
 PRESETS = [*TABLES, *map(Rules.preset, ("duel", "small", "mini", "micro"))]
 COMMAND = [sys.executable, "-m", "donburiko_experiments"]

@@ -12,7 +12,7 @@ import pytest
 from donburiko_agents import exploitability, solve
 from donburiko_env import Game
 from donburiko_experiments import tournament
-from tests.agents.test_solver import VARIANTS
+from tests.agents.solver.test_solver import VARIANTS
 from tests.helpers import PRESETS, infostates, random_rules, some_network, some_row_network
 
 

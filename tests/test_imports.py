@@ -1,12 +1,18 @@
 import ast
+import graphlib
+import importlib
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import donburiko_agents
 import donburiko_env
 import donburiko_experiments
+from tests.helpers import STORED
 
+PACKAGES = donburiko_env, donburiko_agents, donburiko_experiments
 TORCH = {"torch", "stable_baselines3", "sb3_contrib"}
 
 
@@ -35,3 +41,57 @@ def test_importing_loads_nothing_heavy():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "donburiko_env" in loaded
     assert not {*TORCH, "matplotlib", "jinja2", "ray", "jax", "pygame", "pyspiel"} & set(loaded)
+
+
+def modules():
+    for package in PACKAGES:
+        root = Path(package.__file__).parent
+        for path in root.rglob("*.py"):
+            yield ".".join(path.relative_to(root.parent).with_suffix("").parts).removesuffix(".__init__"), path
+
+
+def import_graph():
+    """With imports inside functions too. Taking a module from its package is no import of the package's own names."""
+    paths, graph = dict(modules()), {}
+    for name, path in paths.items():
+        graph[name] = set()
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom):
+                inner = (f"{node.module}.{alias.name}" for alias in node.names)
+                graph[name] |= {module if module in paths else node.module for module in inner}
+            elif isinstance(node, ast.Import):
+                graph[name] |= {alias.name for alias in node.names}
+    return {name: {one for one in found if one.startswith("donburiko_")} - {name} for name, found in graph.items()}
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    graph = import_graph()
+    assert "donburiko_env.render.picture" in graph["donburiko_env.game"]  # an import inside a function
+    graphlib.TopologicalSorter(graph).prepare()
+    assert set().union(*graph.values()) <= graph.keys(), "our own code takes no old path"
+
+
+@pytest.mark.parametrize("folder", ["jit", "utils"])
+def test_plumbing_knows_nothing_of_the_game(folder):
+    used = {
+        one for name, found in import_graph().items() if name.startswith(f"donburiko_env.{folder}") for one in found
+    }
+    assert {name.split(".")[1] for name in used} <= {"jit", "utils"}
+
+
+@pytest.mark.parametrize("package", PACKAGES, ids=lambda package: package.__name__)
+def test_a_package_has_at_most_twenty_modules_and_folders_at_its_top(package):
+    assert len({name.split(".")[1] for name, _ in modules() if name.startswith(f"{package.__name__}.")}) <= 20
+
+
+@pytest.mark.parametrize("name", (STORED / "modules-1.txt").read_text().split())
+def test_a_released_module_path_still_imports(name):
+    assert importlib.import_module(name).__name__ in dict(modules())
+
+
+def test_an_old_path_gives_the_very_same_module():
+    from donburiko_env.utils.extras import require
+
+    assert require is donburiko_env.extras.require is donburiko_env.utils.require
+    with pytest.raises(ModuleNotFoundError):
+        importlib.import_module("donburiko_env.nothing")

@@ -87,3 +87,18 @@ def test_a_tournaments_config_folder_and_records(tmp_path):
     assert np.array_equal(
         tournament(**read_config(STORED / "config-1.toml"), out=folder, resume=True).points, result.points
     )
+
+
+def test_an_unfinished_tournament_goes_on(tmp_path):
+    folder = shutil.copytree(STORED / "tournament-unfinished-1", tmp_path / "run")
+    kept = {path: path.read_bytes() for path in folder.glob("chunks/*")}
+    resumed = tournament(["champion", "search:2"], "duel", 1000, 5, out=folder, resume=True)
+    assert (len(kept), len(list(folder.glob("chunks/*"))), resumed.to_dict()["games"]) == (2, 4, 1000)
+    assert {path: path.read_bytes() for path in kept} == kept
+
+
+@pytest.mark.parametrize("policy", ["rows", "flat"])
+def test_a_saved_zip(policy):
+    stored = json.loads((STORED / "model-1.json").read_text())
+    agent = load(f"trusted:{STORED / f'model-{policy}-1.zip'}", "micro")
+    assert agent.policy(stored["observations"], stored["masks"]) == pytest.approx(np.array(stored[policy]), abs=1e-5)

@@ -4,8 +4,7 @@ import pkgutil
 from typing import Any
 
 from donburiko_agents.registry import is_factory
-from donburiko_env.utils.checks import InvalidValueError, one_of, plain
-from donburiko_env.utils.extras import MissingExtraError
+from donburiko_env.utils import InvalidValueError, MissingExtraError, one_of, plain
 
 # By name, so that torch is imported only for a run.
 METHODS = {

@@ -12,7 +12,7 @@ from donburiko_env.adapters.open_spiel import DonburikoGame, load_game
 from donburiko_env.agent import Agent, AnyAgent, Observation, has_policy
 from donburiko_env.core.random_keys import as_seed
 from donburiko_env.history import Event
-from donburiko_env.utils.extras import require
+from donburiko_env.utils import require
 
 __all__ = ["from_open_spiel", "load_game", "to_open_spiel"]
 

@@ -9,10 +9,7 @@ from donburiko_agents.registry import load, name_of, relative_to, tidy_name
 from donburiko_agents.settings import MirrorSettings, PolicySettings, PPOSettings, Settings
 from donburiko_env.rules import Rules
 from donburiko_env.settings import named_rules
-from donburiko_env.utils.checks import InvalidValueError, as_list, one_of, whole_number
-from donburiko_env.utils.config import ConfigFile
-from donburiko_env.utils.files import PathLike
-from donburiko_env.utils.textfiles import known_keys
+from donburiko_env.utils import ConfigFile, InvalidValueError, PathLike, as_list, known_keys, one_of, whole_number
 
 CONFIG_NAME = "config.json"  # in a run's folder
 _PPO, _MIRROR = PPOSettings(), MirrorSettings()

@@ -24,8 +24,8 @@ from donburiko_agents.solver.tabular import TabularPolicy
 from donburiko_env.agent import AnyAgent, has_policy
 from donburiko_env.core.random_keys import AGENTS, streams
 from donburiko_env.rules import Rules, RulesLike, as_rules
+from donburiko_env.utils import PathLike
 from donburiko_env.utils.checks import suggestion
-from donburiko_env.utils.files import PathLike
 
 _BUILT_IN: dict[str, Callable[..., AnyAgent]] = {
     "random": Random,

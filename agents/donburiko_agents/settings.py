@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
 from donburiko_agents.registry import is_factory
-from donburiko_env.utils.checks import InvalidValueError, as_list, one_of, plain
+from donburiko_env.utils import InvalidValueError, as_list, one_of, plain
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[float, Field(ge=0, le=10)]

@@ -15,13 +15,12 @@ from donburiko_env.core.refusal import legal_actions, refusal
 from donburiko_env.core.rewards import reward_code, step_and_pay
 from donburiko_env.core.state import DEALING, OVER, STATE, new_states
 from donburiko_env.history import Event, Witness
-from donburiko_env.jit.compiler import entry_point
-from donburiko_env.jit.primitives import as_record
+from donburiko_env.jit import Array, as_record, entry_point
 from donburiko_env.rules import Rules
 
 
 @entry_point
-def _deal(raw: np.ndarray, deck: np.ndarray) -> None:
+def _deal(raw: Array, deck: Array) -> None:
     state = as_record(raw, STATE)
     if state["round"] == 0:
         engine.begin(state, np.uint64(0))
@@ -29,12 +28,12 @@ def _deal(raw: np.ndarray, deck: np.ndarray) -> None:
 
 
 @entry_point
-def _step(raw: np.ndarray, action: int, reward: int, rewards: np.ndarray) -> None:
+def _step(raw: Array, action: int, reward: int, rewards: Array) -> None:
     step_and_pay(as_record(raw, STATE), action, reward, rewards)
 
 
 @entry_point
-def _observe(raw: np.ndarray, seat: int, row: np.ndarray) -> None:
+def _observe(raw: Array, seat: int, row: Array) -> None:
     observe(as_record(raw, STATE), seat, row)
     if as_record(row, OBSERVATION)["phase"] == DEALING:
         as_record(row, OBSERVATION)["phase"] = OVER

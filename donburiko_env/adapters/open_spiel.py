@@ -18,7 +18,7 @@ from donburiko_env.core.worlds import MAX_ROUND_ACTIONS
 from donburiko_env.history import Event
 from donburiko_env.render.words import observation_in_words
 from donburiko_env.rules import MAX_PLAYERS, Rules, RulesLike, as_rules
-from donburiko_env.utils.extras import require
+from donburiko_env.utils import require
 
 pyspiel = require("pyspiel", "openspiel")
 

@@ -11,11 +11,10 @@ from donburiko_env.core.observation import observe, observe_everything
 from donburiko_env.core.random_keys import branch
 from donburiko_env.core.rewards import step_and_pay, winner_bits
 from donburiko_env.core.state import DEALING
-from donburiko_env.jit.compiler import Record, entry_point, kernel
-from donburiko_env.jit.primitives import copy_into
+from donburiko_env.jit import Array, Record, copy_into, entry_point, kernel, record_type
 
 # What a place in the batch keeps from one game to the next. It is small, so that passes over it alone stay in cache.
-SLOT = np.dtype([("deals", "u8"), ("draws", "u8"), ("episode", "i8"), ("legal", "i4"), ("logged", "i4")])
+SLOT = record_type(deals="u8", draws="u8", episode="i8", legal="i4", logged="i4")
 
 
 @kernel
@@ -25,35 +24,28 @@ def _begin(state: Record, slot: Record) -> None:
 
 
 @kernel
-def _publish(state: Record, slot: Record, observation: np.ndarray, mask: np.ndarray) -> None:
+def _publish(state: Record, slot: Record, observation: Array, mask: Array) -> None:
     slot["legal"] = state["legal"]
     observe(state, state["mover"], observation)
     write_mask(state["legal"], mask)
 
 
 @entry_point
-def start(games: np.ndarray, states: np.ndarray, slots: np.ndarray, decks: np.ndarray) -> None:
+def start(games: Array, states: Array, slots: Array, decks: Array) -> None:
     for game in games:
         _begin(states[game], slots[game])
         deal_next(states[game], decks[game])
 
 
 @entry_point
-def publish(
-    games: np.ndarray,
-    states: np.ndarray,
-    slots: np.ndarray,
-    observations: np.ndarray,
-    masks: np.ndarray,
-    players: np.ndarray,
-) -> None:
+def publish(games: Array, states: Array, slots: Array, observations: Array, masks: Array, players: Array) -> None:
     for game in games:
         _publish(states[game], slots[game], observations[game], masks[game])
         players[game] = states[game]["mover"]
 
 
 @entry_point
-def accept(slots: np.ndarray, actions: np.ndarray, forfeits: bool, accepted: np.ndarray) -> int:
+def accept(slots: Array, actions: Array, forfeits: bool, accepted: Array) -> int:
     """Copy `actions` to `accepted`, with illegal ones as forfeits if so asked. Returns a game at fault, or NONE."""
     for game in range(len(slots)):
         action = actions[game]
@@ -69,19 +61,19 @@ def accept(slots: np.ndarray, actions: np.ndarray, forfeits: bool, accepted: np.
 def step(
     first: int,
     stop: int,
-    states: np.ndarray,
-    finals: np.ndarray,
-    slots: np.ndarray,
-    decks: np.ndarray,
-    logs: np.ndarray,
-    actions: np.ndarray,
+    states: Array,
+    finals: Array,
+    slots: Array,
+    decks: Array,
+    logs: Array,
+    actions: Array,
     reward: int,
     autoreset: bool,
-    observations: np.ndarray,
-    masks: np.ndarray,
-    players: np.ndarray,
-    rewards: np.ndarray,
-    done: np.ndarray,
+    observations: Array,
+    masks: Array,
+    players: Array,
+    rewards: Array,
+    done: Array,
 ) -> None:
     for game in range(np.uint64(first), np.uint64(stop)):  # unsigned, which spares every index a test of its sign
         state, slot, action = states[game], slots[game], int(actions[game])
@@ -107,7 +99,7 @@ def step(
 
 
 @entry_point
-def draw_actions(slots: np.ndarray, actions: np.ndarray) -> None:
+def draw_actions(slots: Array, actions: Array) -> None:
     for game in range(len(slots)):
         slot = slots[game]
         slot["draws"] = branch(slot["draws"], 0)
@@ -115,19 +107,19 @@ def draw_actions(slots: np.ndarray, actions: np.ndarray) -> None:
 
 
 @entry_point
-def observe_seats(states: np.ndarray, games: np.ndarray, seats: np.ndarray, observations: np.ndarray) -> None:
+def observe_seats(states: Array, games: Array, seats: Array, observations: Array) -> None:
     for index in range(len(games)):
         observe(states[games[index]], seats[index], observations[index])
 
 
 @entry_point
-def observe_states(states: np.ndarray, games: np.ndarray, seats: np.ndarray, rows: np.ndarray) -> None:
+def observe_states(states: Array, games: Array, seats: Array, rows: Array) -> None:
     for index in range(len(games)):
         observe_everything(states[games[index]], seats[index], rows[index])
 
 
 @entry_point
-def mark_winners(states: np.ndarray, winners: np.ndarray) -> None:
+def mark_winners(states: Array, winners: Array) -> None:
     for game in range(len(states)):
         bits = winner_bits(states[game])
         for player in range(winners.shape[1]):

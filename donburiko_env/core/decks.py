@@ -8,8 +8,7 @@ import numpy as np
 
 from donburiko_env.cards import LABELS, MAX_CARDS, NONE, kinds_of
 from donburiko_env.core.engine import deal, shuffle_deck
-from donburiko_env.jit.compiler import Record, kernel
-from donburiko_env.jit.primitives import copy_into
+from donburiko_env.jit import Array, Record, copy_into, kernel
 from donburiko_env.rules import Rules
 
 
@@ -42,7 +41,7 @@ def deck_array(rules: Rules, decks: Any, name: str = "decks") -> np.ndarray:
 
 
 @kernel
-def deal_next(state: Record, decks: np.ndarray) -> None:
+def deal_next(state: Record, decks: Array) -> None:
     """Deal the coming round from `decks` if they hold one for it, or else from a shuffle."""
     if state["round"] < len(decks) and decks[state["round"], 0] != NONE:
         copy_into(state["deck"], decks[state["round"]])

@@ -1,15 +1,12 @@
 """The rules of Donburiko, once. Everything that plays the game calls these functions on a `STATE` record."""
 
-import numpy as np
-
 from donburiko_env.actions import FIVES, FORFEIT, TAKE, hides, kind_played, row_of
 from donburiko_env.cards import HIDDEN, NONE
 from donburiko_env.core.legal import pack
 from donburiko_env.core.random_keys import Key, branch, shuffle
 from donburiko_env.core.scoring import DONBURIKO, payout, row_total, tally_of, wild_acorns
 from donburiko_env.core.state import CHOOSING_FIVES, DEALING, FORFEITED, OVER, TOOK, TURN
-from donburiko_env.jit.compiler import Record, kernel
-from donburiko_env.jit.primitives import copy_into
+from donburiko_env.jit import Array, Record, copy_into, kernel
 from donburiko_env.rules import MAX_PLAYERS, MAX_ROWS
 
 
@@ -55,7 +52,7 @@ def deal(state: Record) -> None:
 
 
 @kernel
-def deal_from(state: Record, deck: np.ndarray) -> None:
+def deal_from(state: Record, deck: Array) -> None:
     copy_into(state["deck"], deck)
     deal(state)
 
@@ -162,7 +159,7 @@ def end_turn(state: Record, donburiko: bool) -> None:
 
 
 @kernel
-def next_player(took: np.ndarray, player: int, players: int) -> int:
+def next_player(took: Array, player: int, players: int) -> int:
     """The first player after `player` who has taken no row, which may be `player` again; NONE if all have."""
     for _ in range(players):
         player = player + 1 if player + 1 < players else 0

@@ -9,11 +9,10 @@ import numpy as np
 from donburiko_env.actions import NUM_ACTIONS, PLACES, TAKE, kind_played
 from donburiko_env.cards import KINDS
 from donburiko_env.core.random_keys import Key, below
-from donburiko_env.jit.compiler import kernel
-from donburiko_env.jit.primitives import as_record, copy_into, count_bits
+from donburiko_env.jit import Array, as_record, copy_into, count_bits, kernel, record_type
 
 _CALLS = NUM_ACTIONS - TAKE
-_MASK = np.dtype([("plays", "i1", (KINDS, PLACES)), ("calls", "i1", (_CALLS,))])
+_MASK = record_type(plays=("i1", (KINDS, PLACES)), calls=("i1", _CALLS))
 
 _BITS = (np.arange(1 << KINDS)[:, None] >> np.arange(KINDS) & 1).astype(np.int8)
 _BYTE_BITS = np.ascontiguousarray(_BITS[: 1 << PLACES, :PLACES])
@@ -45,7 +44,7 @@ def is_legal(legal: int, action: int) -> bool:
 
 
 @kernel
-def write_mask(legal: int, row: np.ndarray) -> None:
+def write_mask(legal: int, row: Array) -> None:
     kinds, places, calls = unpack(legal)
     mask = as_record(row, _MASK)
     for kind in range(KINDS):
@@ -81,3 +80,8 @@ def nth_action(legal: int, nth: int) -> int:
 def random_action(legal: int, bits: Key) -> int:
     """One of the legal actions, each equally likely. There must be one."""
     return nth_action(legal, below(bits, count_actions(legal)))
+
+
+def masks_of(legal: np.ndarray) -> np.ndarray:
+    """An int8 mask for each packing."""
+    return ((legal[:, None] & _NEEDS) == _NEEDS).view(np.int8)

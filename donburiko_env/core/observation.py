@@ -6,8 +6,7 @@ import numpy as np
 
 from donburiko_env.cards import HIDDEN, KINDS, NONE
 from donburiko_env.core.state import FORFEITED, MAX_TURNS
-from donburiko_env.jit.compiler import Record, kernel
-from donburiko_env.jit.primitives import as_record, copy_into
+from donburiko_env.jit import Array, Record, as_record, copy_into, kernel
 from donburiko_env.rules import MAX_PLAYERS, MAX_POINTS, MAX_ROUNDS, MAX_ROW_LIMIT, MAX_ROWS
 
 OBSERVATION_VERSION = 0
@@ -45,7 +44,7 @@ FULL_STATE_SIZE = FULL_STATE.itemsize
 
 
 @kernel
-def observe(state: Record, seat: int, row: np.ndarray) -> None:
+def observe(state: Record, seat: int, row: Array) -> None:
     """Write what `seat` knows. Of the secrets in `state`, it reads only that seat's hand and that seat's `seen`."""
     players = state["rules"]["players"]
     observation = as_record(row, OBSERVATION)
@@ -71,7 +70,7 @@ def observe(state: Record, seat: int, row: np.ndarray) -> None:
 
 
 @kernel
-def observe_everything(state: Record, seat: int, row: np.ndarray) -> None:
+def observe_everything(state: Record, seat: int, row: Array) -> None:
     """`seat`'s observation, then every hand and the true table. Decks of later rounds are not in it."""
     observe(state, seat, row[:OBSERVATION_SIZE])
     everything, players = as_record(row, FULL_STATE), state["rules"]["players"]

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from donburiko_env.jit.compiler import entry_point, kernel
-from donburiko_env.utils.checks import whole_number
+from donburiko_env.jit import Array, entry_point, kernel
+from donburiko_env.utils import whole_number
 
 Key = Any  # a np.uint64
 
@@ -58,7 +58,7 @@ def fraction(bits: Key) -> float:
 
 
 @kernel
-def shuffle(cards: np.ndarray, count: int, key: Key) -> None:
+def shuffle(cards: Array, count: int, key: Key) -> None:
     """Shuffle the first `count` cards in place."""
     for last in range(count - 1, 0, -1):
         other = below(branch(key, last), last + 1)
@@ -66,7 +66,7 @@ def shuffle(cards: np.ndarray, count: int, key: Key) -> None:
 
 
 @entry_point
-def _fill_streams(seeds: np.ndarray, purpose: int, games: np.ndarray, keys: np.ndarray) -> None:
+def _fill_streams(seeds: Array, purpose: int, games: Array, keys: Array) -> None:
     for index in range(len(keys)):
         keys[index] = stream(seeds[index], purpose, games[index])
 

@@ -2,27 +2,18 @@
 
 from typing import Any
 
-from donburiko_env.actions import (
-    ACTION_TEXTS,
-    FIVES,
-    NUM_ACTIONS,
-    ROW_NAMES,
-    TAKE,
-    IllegalActionError,
-    action_number,
-    kind_played,
-    row_of,
-)
+from donburiko_env import actions
+from donburiko_env.actions import FIVES, ROW_NAMES, TAKE, IllegalActionError, action_text, kind_played, row_of
 from donburiko_env.cards import LABELS, WILD
 from donburiko_env.core.engine import is_over
 from donburiko_env.core.legal import is_legal
 from donburiko_env.core.state import CHOOSING_FIVES
-from donburiko_env.jit.compiler import Record
+from donburiko_env.jit import Record
 
 
 def legal_actions(state: Record) -> list[int]:
     legal = int(state["legal"])
-    return [action for action in range(NUM_ACTIONS) if is_legal(legal, action)]
+    return [action for action in range(actions.NUM_ACTIONS) if is_legal(legal, action)]
 
 
 def refusal(state: Record, action: Any, prefix: str = "") -> IllegalActionError:
@@ -31,13 +22,13 @@ def refusal(state: Record, action: Any, prefix: str = "") -> IllegalActionError:
         return IllegalActionError(f"{prefix}the game is over, so there are no legal moves")
     legal, rule = legal_actions(state), None
     try:
-        number = action_number(action)
+        number = actions.action_number(action)
         broken = _broken_rule(state, number)
         rule, reason = broken.format(they="you", their="your"), broken.format(they="they", their="their")
-        reason = f"player {state['mover']} can't play '{ACTION_TEXTS[number]}' ({number}): {reason}"
+        reason = f"player {state['mover']} can't play '{action_text(number)}' ({number}): {reason}"
     except IllegalActionError as error:
         reason = str(error)
-    moves = ", ".join(f"{ACTION_TEXTS[move]} ({move})" for move in legal)
+    moves = ", ".join(f"{action_text(move)} ({move})" for move in legal)
     return IllegalActionError(f"{prefix}{reason}. Legal moves: {moves}", rule=rule, legal=legal)
 
 

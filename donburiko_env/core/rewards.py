@@ -6,9 +6,8 @@ import numpy as np
 
 from donburiko_env.core.engine import is_over, step_or_forfeit
 from donburiko_env.core.state import FORFEITED
-from donburiko_env.jit.compiler import Record, kernel
-from donburiko_env.jit.primitives import count_bits
-from donburiko_env.utils.checks import one_of
+from donburiko_env.jit import Array, Record, count_bits, kernel
+from donburiko_env.utils import one_of
 
 REWARDS = ("win", "margin")
 WIN, MARGIN = range(2)
@@ -51,7 +50,7 @@ def win_shares(winners: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def step_and_pay(state: Record, action: int, reward: int, rewards: np.ndarray) -> None:
+def step_and_pay(state: Record, action: int, reward: int, rewards: Array) -> None:
     """Make a legal action or a forfeit, and write each seat's reward for it. Only the mover's points can change."""
     players, mover = len(rewards), state["mover"]
     points_before = state["points"][mover]
@@ -70,7 +69,7 @@ def step_and_pay(state: Record, action: int, reward: int, rewards: np.ndarray) -
 
 
 @kernel
-def _at_the_others_cost(mover: int, gain: int, rewards: np.ndarray) -> None:
+def _at_the_others_cost(mover: int, gain: int, rewards: Array) -> None:
     cost = -gain / (len(rewards) - 1)
     for player in range(len(rewards)):
         rewards[player] = cost

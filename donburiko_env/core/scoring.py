@@ -3,7 +3,7 @@
 import numpy as np
 
 from donburiko_env.cards import LOACH, WILD
-from donburiko_env.jit.compiler import kernel
+from donburiko_env.jit import Array, kernel
 
 DONBURIKO = 6
 
@@ -17,7 +17,7 @@ assert TALLY[LOACH] == _LOACH
 
 
 @kernel
-def tally_of(cards: np.ndarray) -> int:
+def tally_of(cards: Array) -> int:
     tally = 0
     for slot in range(len(cards)):
         tally += int(TALLY[cards[slot]])

@@ -5,6 +5,7 @@ import functools
 import numpy as np
 
 from donburiko_env.cards import KINDS, MAX_CARDS, NONE, kinds_of
+from donburiko_env.jit import record_type
 from donburiko_env.rules import MAX_PLAYERS, MAX_ROW_LIMIT, MAX_ROWS, Rules
 
 # Phases. DEALING lasts from the end of a round to the next deal, and no seat ever observes it.
@@ -15,42 +16,32 @@ UP, DOWN, TOOK = range(3)
 MAX_TURNS = 16  # no rules allow more than 12 plays, and 4 takes
 
 _NUMBERS = ("players", "rows", "hand_size", "start_points", "total_points", "goal", "row_limit", "rounds")
-RULES = np.dtype(
-    [
-        *((name, "i1") for name in _NUMBERS),
-        ("finish_round", "i1"),
-        ("deck_size", "i1"),
-        ("deck", "i1", (MAX_CARDS,)),
-    ]
-)
+RULES = record_type(**dict.fromkeys((*_NUMBERS, "finish_round", "deck_size"), "i1"), deck=("i1", MAX_CARDS))
 
-STATE = np.dtype(
-    [
-        ("key", "u8"),  # the decks of all rounds follow from it
-        ("legal", "i4"),  # the mover's legal actions, packed as `legal.py` describes
-        ("round", "i1"),  # from 1
-        ("phase", "i1"),
-        ("mover", "i1"),
-        ("last_round", "i1"),  # the end is due, and `finish_round` plays this round out
-        ("bank", "i1"),
-        ("turn_count", "i1"),
-        ("open_rows", "i1"),  # bit 2 * row: it has room for a card
-        ("takeable_rows", "i1"),  # bit row: it has two cards or more
-        ("points", "i1", (MAX_PLAYERS,)),
-        ("opening_points", "i1", (MAX_PLAYERS,)),
-        ("took", "i1", (MAX_PLAYERS,)),  # the row that each player took, or NONE
-        ("held", "i2", (MAX_PLAYERS,)),  # bit kind: the hand has one
-        ("hands", "i1", (MAX_PLAYERS, KINDS)),  # copies of each kind
-        ("sizes", "i1", (MAX_ROWS,)),
-        ("stakes", "i1", (MAX_ROWS,)),  # points lying on each row
-        ("fives", "i1", (MAX_ROWS,)),  # the taker's choice for wild acorns, or NONE
-        ("turns", "i1", (MAX_TURNS,)),
-        ("cards", "i1", (MAX_ROWS, MAX_ROW_LIMIT)),
-        ("seen", "i1", (MAX_PLAYERS, MAX_ROWS, MAX_ROW_LIMIT)),  # `cards` as each seat sees them
-        ("deck", "i1", (MAX_CARDS,)),  # this round's, in dealing order
-        ("rules", RULES),
-    ],
-    align=True,
+STATE = record_type(
+    key="u8",  # the decks of all rounds follow from it
+    legal="i4",  # the mover's legal actions, packed as `legal.py` describes
+    round="i1",  # from 1
+    phase="i1",
+    mover="i1",
+    last_round="i1",  # the end is due, and `finish_round` plays this round out
+    bank="i1",
+    turn_count="i1",
+    open_rows="i1",  # bit 2 * row: it has room for a card
+    takeable_rows="i1",  # bit row: it has two cards or more
+    points=("i1", MAX_PLAYERS),
+    opening_points=("i1", MAX_PLAYERS),
+    took=("i1", MAX_PLAYERS),  # the row that each player took, or NONE
+    held=("i2", MAX_PLAYERS),  # bit kind: the hand has one
+    hands=("i1", (MAX_PLAYERS, KINDS)),  # copies of each kind
+    sizes=("i1", MAX_ROWS),
+    stakes=("i1", MAX_ROWS),  # points lying on each row
+    fives=("i1", MAX_ROWS),  # the taker's choice for wild acorns, or NONE
+    turns=("i1", MAX_TURNS),
+    cards=("i1", (MAX_ROWS, MAX_ROW_LIMIT)),
+    seen=("i1", (MAX_PLAYERS, MAX_ROWS, MAX_ROW_LIMIT)),  # `cards` as each seat sees them
+    deck=("i1", MAX_CARDS),  # this round's, in dealing order
+    rules=RULES,
 )
 
 

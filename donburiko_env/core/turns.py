@@ -5,14 +5,12 @@ import numpy as np
 from donburiko_env.cards import NONE
 from donburiko_env.core.engine import next_player, starter
 from donburiko_env.core.state import MAX_TURNS, TOOK
-from donburiko_env.jit.compiler import Record, kernel
+from donburiko_env.jit import Record, kernel, record_type
 from donburiko_env.rules import MAX_PLAYERS, MAX_ROW_LIMIT, MAX_ROWS
 
 # `player` counts from the observer. `slot` and `kind` are of the card that was played, and NONE for a take.
 _TURN = np.dtype([(name, "i1") for name in ("player", "move", "row", "slot", "kind")])
-TURNS = np.dtype(
-    [("count", "i1"), ("list", _TURN, (MAX_TURNS,)), ("took", "i1", (MAX_PLAYERS,)), ("sizes", "i1", (MAX_ROWS,))]
-)
+TURNS = record_type(count="i1", list=(_TURN, MAX_TURNS), took=("i1", MAX_PLAYERS), sizes=("i1", MAX_ROWS))
 
 
 @kernel

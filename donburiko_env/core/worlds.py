@@ -12,8 +12,7 @@ from donburiko_env.core.observation import OBSERVATION, OBSERVATION_HIGH, OBSERV
 from donburiko_env.core.random_keys import Key, branch, shuffle
 from donburiko_env.core.state import CHOOSING_FIVES, FORFEITED, MAX_TURNS, TOOK
 from donburiko_env.core.turns import TURNS, read_turns
-from donburiko_env.jit.compiler import Record, entry_point, kernel
-from donburiko_env.jit.primitives import as_record, copy_into
+from donburiko_env.jit import Array, Record, as_record, copy_into, entry_point, kernel, record_type
 from donburiko_env.rules import MAX_PLAYERS, MAX_ROW_LIMIT, MAX_ROWS
 
 MAX_ROUND_ACTIONS = MAX_TURNS + 2  # with a choice of fives for each wild acorn
@@ -29,24 +28,22 @@ _FAULTS = {
 }
 
 # Working space for `fit`, and the actions that it found.
-WORLD = np.dtype(
-    [
-        ("action_count", "i1"),
-        ("actions", "i1", (MAX_ROUND_ACTIONS,)),
-        ("unseen", "i1", (KINDS,)),
-        ("pool", "i1", (MAX_CARDS,)),
-        ("sorted_pool", "i1", (MAX_CARDS,)),
-        ("pool_size", "i1"),
-        ("drawn", "i1"),
-        ("dealt", "i1", (MAX_PLAYERS,)),
-        ("turns", TURNS),
-        ("echo", "i1", (OBSERVATION_SIZE,)),
-    ]
+WORLD = record_type(
+    action_count="i1",
+    actions=("i1", MAX_ROUND_ACTIONS),
+    unseen=("i1", KINDS),
+    pool=("i1", MAX_CARDS),
+    sorted_pool=("i1", MAX_CARDS),
+    pool_size="i1",
+    drawn="i1",
+    dealt=("i1", MAX_PLAYERS),
+    turns=TURNS,
+    echo=("i1", OBSERVATION_SIZE),
 )
 
 
 @kernel
-def count_unseen(rules: Record, observation: Record, unseen: np.ndarray) -> None:
+def count_unseen(rules: Record, observation: Record, unseen: Array) -> None:
     """Copies of each kind that the observer can't place: in others' hands, hidden by others, or set aside."""
     for kind in range(KINDS):
         unseen[kind] = -observation["hand"][kind]
@@ -62,7 +59,7 @@ def count_unseen(rules: Record, observation: Record, unseen: np.ndarray) -> None
 
 
 @kernel
-def fit(state: Record, row: np.ndarray, key: Key, world: Record) -> int:
+def fit(state: Record, row: Array, key: Key, world: Record) -> int:
     """Make `state` a world that gives this observation, with the unseen cards placed uniformly at random.
 
     Returns FITS, or the reason why there is no such world. Any bytes at all are safe to pass.
@@ -235,7 +232,7 @@ def redraw(state: Record, seat: int, key: Key, world: Record) -> None:
 
 
 @entry_point
-def _sample(states: np.ndarray, row: np.ndarray, keys: np.ndarray, worlds: np.ndarray, openings: np.ndarray) -> int:
+def _sample(states: Array, row: Array, keys: Array, worlds: Array, openings: Array) -> int:
     fault = fit(states[0], row, keys[0], worlds[0])
     if not fault:
         open_round(openings[0], as_record(row, OBSERVATION), states[0]["key"])

@@ -10,15 +10,17 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.extending import register_jitable
 
 from donburiko_env.jit.kernel_files import FileForEachKey
-from donburiko_env.utils.files import user_cache
+from donburiko_env.utils import user_cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # A NumPy record inside a kernel, which no annotation can describe.
 Record = Any
+Array = np.ndarray
 
 # Without Numba's runtime a kernel can't allocate, and pays for no reference counts.
 OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}

@@ -10,6 +10,11 @@ from numba.extending import intrinsic, overload
 from donburiko_env.jit.compiler import OPTIONS, Record
 
 
+def record_type(**fields: Any) -> np.dtype:
+    """A C struct. Each field is a type, or a type and a shape."""
+    return np.dtype(list(fields.items()), align=True)
+
+
 def copy_into(target: np.ndarray, source: np.ndarray) -> None:
     """Copy between contiguous arrays of one size. For a record's field that is a few wide moves, not a loop."""
     target[...] = source

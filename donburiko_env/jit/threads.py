@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
 from typing import Any
 
-from donburiko_env.utils.checks import whole_number
+from donburiko_env.utils import whole_number
 
 _jobs: SimpleQueue = SimpleQueue()
 _workers: list[threading.Thread] = []

@@ -1,4 +1,4 @@
-"""A recorded game as frames: a scene with a caption for each deal, each action and the end."""
+"""A recorded game, told as text or as frames: a scene with a caption for each deal, each action and the end."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -31,7 +31,7 @@ def frames(record: GameRecord, view: Viewpoint = ALL, you: int | None = None, af
     The game is over. You won, with 11 points.
     """
     view = as_viewpoint(view, record.rules)
-    happenings = _by_move(_events(record, view))
+    happenings = _by_move(events_of(record, view))
     for moves, (game, events) in enumerate(zip(record.positions(), happenings, strict=True)):
         if isinstance(events[0], Take):
             take = events[0]
@@ -59,7 +59,25 @@ def frames(record: GameRecord, view: Viewpoint = ALL, you: int | None = None, af
         before = scene
 
 
-def _events(record: GameRecord, view: Viewpoint) -> list[Event]:
+def story(record: GameRecord, seat: int | None = None) -> str:
+    """As one seat saw it; or with no seat, showing every hand and hidden card."""
+    game = record.replay()
+    lines = [f"Player {player} is {name}." for player, name in enumerate(record.agents or ())]
+    hands = [[e.hand for e in game.history(player) if isinstance(e, Deal)] for player in range(record.rules.players)]
+    for event in events_of(record, ALL if seat is None else seat):
+        if isinstance(event, Deal) and event.round > len(record.decks):
+            break
+        lines.append(("" if isinstance(event, Deal) else "  ") + event_in_words(event, seat))
+        if isinstance(event, Deal) and seat is None:
+            lines += [f"  Player {p} is dealt {', '.join(hand[event.round - 1])}." for p, hand in enumerate(hands)]
+    if game.round <= len(record.decks):
+        lines.append(game.render(seat))
+    if not game.is_over:
+        lines.append(f"The record stops before the end of the game, with points {game.points}.")
+    return "\n".join(lines)
+
+
+def events_of(record: GameRecord, view: Viewpoint) -> list[Event]:
     game = record.replay()
     if view == ALL:
         seen = zip(*map(game.history, range(record.rules.players)), strict=True)

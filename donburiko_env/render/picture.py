@@ -1,7 +1,7 @@
 """A scene as a picture. Nothing rests on colour, and its type is about 7 points at a paper's column width."""
 
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from PIL import Image, ImageDraw
 
@@ -50,6 +50,17 @@ def picture(
 def png(image: Image.Image) -> bytes:
     file = io.BytesIO()
     image.save(file, "PNG")
+    return file.getvalue()
+
+
+def gif(pictures: Iterable[tuple[Image.Image, float]]) -> bytes:
+    """A looping animation of pictures of one size, each with its seconds on screen."""
+    images, durations = [], []
+    for image, seconds in pictures:
+        images.append(image.quantize(255, Image.Quantize.MEDIANCUT, dither=Image.Dither.NONE))
+        durations.append(round(seconds * 1000))
+    file = io.BytesIO()
+    images[0].save(file, "GIF", save_all=True, append_images=images[1:], duration=durations, loop=0)
     return file.getvalue()
 
 

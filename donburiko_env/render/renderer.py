@@ -8,7 +8,7 @@ import numpy as np
 from donburiko_env.render.scene import ALL, Viewpoint, as_viewpoint, scene_of
 from donburiko_env.render.text import table_text
 from donburiko_env.rules import Rules
-from donburiko_env.utils.checks import one_of
+from donburiko_env.utils import one_of
 
 MODES = ("ansi", "rgb_array", "human")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from donburiko_env.rules import Rules
-from donburiko_env.utils.checks import one_of, whole_number
+from donburiko_env.utils import one_of, whole_number
 from donburiko_env.view import Card, Row, decode
 
 FRAMES_A_SECOND = 2  # how fast scenes follow each other on a screen
@@ -52,19 +52,8 @@ def _seen(rules: Rules, observation: Any) -> Scene:
         "forfeited": tuple(player for player in players if player != view.mover),
     }.get(view.phase, ())
     mover = None if winners else view.mover
-    return Scene(
-        rules,
-        view.seat,
-        view.round,
-        view.last_round,
-        view.bank,
-        view.points,
-        hands,
-        view.rows,
-        mover,
-        winners,
-        view.phase,
-    )
+    table = view.round, view.last_round, view.bank, view.points, hands, view.rows
+    return Scene(rules, view.seat, *table, mover, winners, view.phase)
 
 
 def overlaid(scenes: Sequence[Scene]) -> Scene:

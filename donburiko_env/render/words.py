@@ -9,8 +9,20 @@ import numpy as np
 from donburiko_env.actions import ACTION_TEXTS, ROW_NAMES
 from donburiko_env.core.scoring import DONBURIKO
 from donburiko_env.history import Deal, End, Event, Forfeit, Play, Showdown, Take
-from donburiko_env.rules import RulesLike, as_rules
+from donburiko_env.rules import PRESETS, Rules, RulesLike, as_rules
 from donburiko_env.view import Card, Row, Turn, decode
+
+
+def rules_name(given: RulesLike) -> str:
+    """The preset that these rules are, or how they differ from `standard`."""
+    rules = as_rules(given)
+    standard = Rules(players=rules.players)
+    name = next((name for name in PRESETS if rules == Rules.preset(name)), "standard")
+    if rules != standard and name == "standard":
+        changed = {field: value for field, value in rules.to_dict().items() if value != standard.to_dict()[field]}
+        words = (f"{field} {' '.join(value) if field == 'deck' else value}" for field, value in changed.items())
+        name = f"standard with {', '.join(words)}"
+    return f"{name}, {rules.players} players"
 
 
 def rules_in_words(rules: RulesLike) -> str:

@@ -10,8 +10,9 @@ from donburiko_agents import exploitability, load
 from donburiko_agents.pretrained.champions import CHAMPIONS, FOLDER
 from donburiko_agents.registry import SCRIPTED
 from donburiko_env import Rules
+from donburiko_env.render.words import rules_name
 from donburiko_experiments import tournament
-from donburiko_experiments.output.figures import estimate, rules_name
+from donburiko_experiments.output.figures import estimate
 
 SEED = 2013  # for cards alone, so that nothing is chosen on these deals
 GAMES = dict.fromkeys(SCRIPTED, 6000) | {"search:2000": 1200, "champion+honest": 40_000}

@@ -1,47 +1,49 @@
 """A row for each decision of some games: what was hidden, whether as bait or stash, and what came of it."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
+from donburiko_agents.arena.play import Played, play_games
 from donburiko_agents.base.card_counting import READING, expected_payout, read, recount
+from donburiko_agents.registry import AgentLike
+from donburiko_env import fields
 from donburiko_env.actions import FIVES, TAKE, WAIT, hides, kind_played, row_of
+from donburiko_env.batch import BatchEnv
 from donburiko_env.cards import NONE
 from donburiko_env.core.observation import OBSERVATION
 from donburiko_env.core.scoring import TALLY
 from donburiko_env.core.state import new_states
-from donburiko_env.jit.compiler import Record, entry_point, kernel
-from donburiko_env.jit.primitives import as_record
+from donburiko_env.jit import Array, Record, as_record, entry_point, kernel, record_type
+from donburiko_env.records import GameRecord, records_to_arrays
 from donburiko_env.rules import MAX_PLAYERS, MAX_POINTS, MAX_ROWS, Rules
 
 BLUFFS = ("", "bait", "stash", "neutral")
 OPEN, BAIT, STASH, NEUTRAL = range(4)
 _EVEN = 1e-9
 
-DECISION = np.dtype(
-    [
-        ("game", "i4"),
-        ("edge", "f8"),  # of a hidden card: the row's payout given the card, less what an onlooker expects
-        ("round", "i1"),
-        ("seat", "i1"),
-        ("action", "i1"),
-        ("bluff", "i1"),
-        ("points", "i1", (MAX_PLAYERS,)),  # before the action, by seat
-        ("settled", "i1"),  # the round was played to its end, so the next three are known
-        ("taker", "i1"),  # the seat that took the row in question, or NONE
-        ("taker_gain", "i1"),  # from that take: stakes and payout
-        ("lead", "i2"),  # the mover's gain from here to the round's end, times the others' number, less their gains
-    ],
-    align=True,
+DECISION = record_type(
+    game="i4",
+    edge="f8",  # of a hidden card: the row's payout given the card, less what an onlooker expects
+    round="i1",
+    seat="i1",
+    action="i1",
+    bluff="i1",
+    points=("i1", MAX_PLAYERS),  # before the action, by seat
+    settled="i1",  # the round was played to its end, so the next three are known
+    taker="i1",  # the seat that took the row in question, or NONE
+    taker_gain="i1",  # from that take: stakes and payout
+    lead="i2",  # the mover's gain from here to the round's end, times the others' number, less their gains
 )
 # Each game's round as far as it has been read, from its end backward.
-_LATER = np.dtype(
-    [
-        ("round", "i1"),
-        ("settled", "i1"),
-        ("closing", "i1", (MAX_PLAYERS,)),
-        ("next", "i1", (MAX_PLAYERS,)),
-        ("taker", "i1", (MAX_ROWS,)),
-        ("taker_gain", "i1", (MAX_ROWS,)),
-    ]
+_LATER = record_type(
+    round="i1",
+    settled="i1",
+    closing=("i1", MAX_PLAYERS),
+    next=("i1", MAX_PLAYERS),
+    taker=("i1", MAX_ROWS),
+    taker_gain=("i1", MAX_ROWS),
 )
 
 
@@ -71,14 +73,7 @@ class DecisionLog:
 
 
 @entry_point
-def _describe(
-    states: np.ndarray,
-    observations: np.ndarray,
-    actions: np.ndarray,
-    games: np.ndarray,
-    readings: np.ndarray,
-    rows: np.ndarray,
-) -> None:
+def _describe(states: Array, observations: Array, actions: Array, games: Array, readings: Array, rows: Array) -> None:
     rules, written = states[0]["rules"], 0
     for index in range(len(actions)):
         action = actions[index]
@@ -110,7 +105,7 @@ def _edge(reading: Record, kind: int, row: int) -> float:
 
 
 @entry_point
-def _follow_up(rows: np.ndarray, laters: np.ndarray, players: int) -> None:
+def _follow_up(rows: Array, laters: Array, players: int) -> None:
     for index in range(len(rows) - 1, -1, -1):
         row = rows[index]
         later, seat, action = laters[row["game"]], row["seat"], row["action"]
@@ -135,3 +130,25 @@ def _follow_up(rows: np.ndarray, laters: np.ndarray, players: int) -> None:
             lead += gain * (players - 1) if player == seat else -gain
             later["next"][player] = row["points"][player]
         row["lead"], row["settled"] = lead, later["settled"]
+
+
+def play_and_log(
+    agents: Sequence[AgentLike], rules: Rules, steps: list[np.ndarray], **settings: Any
+) -> tuple[Played, np.ndarray]:
+    """`play_games`, with the games' decisions. Each step's actions are added to `steps`, even if an agent fails."""
+    log = DecisionLog(rules)
+
+    def watch(batch: BatchEnv, actions: np.ndarray) -> None:
+        log.add(batch.observations, actions)
+        steps.append(actions.astype(np.int8))
+
+    played = play_games(agents, rules, len(settings["seating"]), watch=watch, **settings)
+    return played, log.finish(played.points)
+
+
+def decisions_of(record: GameRecord) -> np.ndarray:
+    arrays, game, log = records_to_arrays([record]), record.replay(), DecisionLog(record.rules)
+    log.add(arrays["observations"], arrays["actions"], arrays["games"])
+    last_round = fields(arrays["observations"])["round"].max(initial=0)
+    settled = game.round > last_round or (game.is_over and not game.forfeited)
+    return log.finish(np.array([game.points]), np.array([settled]))

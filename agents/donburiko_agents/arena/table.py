@@ -12,7 +12,7 @@ from donburiko_env.actions import WAIT
 from donburiko_env.agent import ActingAgent, Agent, AnyAgent, Observation, has_policy, remembers
 from donburiko_env.core.random_keys import branch, fraction
 from donburiko_env.history import Event
-from donburiko_env.jit.compiler import entry_point
+from donburiko_env.jit import Array, entry_point
 
 _THINKING = np.uint64(0x5EA4C4)  # parts the random keys of an agent's search from the draw of its action
 NOBODY = -1  # in a seating: the caller moves for this seat
@@ -136,7 +136,7 @@ class Table:
 
 
 @entry_point
-def _next_uniforms(keys: np.ndarray, games: np.ndarray, uniforms: np.ndarray) -> None:
+def _next_uniforms(keys: Array, games: Array, uniforms: Array) -> None:
     for index in range(len(games)):
         keys[games[index]] = branch(keys[games[index]], 0)
         uniforms[index] = fraction(keys[games[index]])

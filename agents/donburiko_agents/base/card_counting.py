@@ -7,7 +7,7 @@ from donburiko_env.core.scoring import DONBURIKO, TALLIES, TALLY, payout, row_to
 from donburiko_env.core.state import DOWN, TOOK
 from donburiko_env.core.turns import TURNS, read_turns
 from donburiko_env.core.worlds import count_unseen
-from donburiko_env.jit.compiler import Record, kernel
+from donburiko_env.jit import Record, kernel, record_type
 from donburiko_env.rules import MAX_PLAYERS, MAX_ROW_LIMIT, MAX_ROWS
 
 # What a row pays, by its tally, when the taker makes the best choice for its wild acorns.
@@ -21,34 +21,28 @@ COMPLETES = np.array([np.roll(BEST_PAYOUT, -TALLY[kind]) == DONBURIKO for kind i
 _MOST_COMBINATIONS = 1 + 9 + 43 + 140 + 343 + 665  # the multisets of 0 to 5 cards in the full deck
 
 # The combinations that 0, 1, 2... hidden cards could be, given the `unseen` ones. Worked out only as far as is asked.
-COMBINATIONS = np.dtype(
-    [
-        ("ways", "f8", (_MOST_COMBINATIONS,)),
-        ("tally", "i8", (_MOST_COMBINATIONS,)),
-        ("highest", "i1", (_MOST_COMBINATIONS,)),  # the highest kind in it, and its copies
-        ("copies", "i1", (_MOST_COMBINATIONS,)),
-        ("starts", "i8", (MAX_ROW_LIMIT + 1,)),
-        ("depth", "i8"),
-        ("unseen", "i1", (KINDS,)),
-    ],
-    align=True,
+COMBINATIONS = record_type(
+    ways=("f8", _MOST_COMBINATIONS),
+    tally=("i8", _MOST_COMBINATIONS),
+    highest=("i1", _MOST_COMBINATIONS),  # the highest kind in it, and its copies
+    copies=("i1", _MOST_COMBINATIONS),
+    starts=("i8", MAX_ROW_LIMIT + 1),
+    depth="i8",
+    unseen=("i1", KINDS),
 )
 
 # Players are counted from the observer, as in the observation.
-READING = np.dtype(
-    [
-        ("size", "i8", (MAX_ROWS,)),  # 0 for a row that is taken, or absent
-        ("tally", "i8", (MAX_ROWS,)),  # of the cards that the observer sees
-        ("open_tally", "i8", (MAX_ROWS,)),  # of the cards that everyone sees
-        ("hidden", "i8", (MAX_ROWS,)),  # cards that the observer can't see
-        ("hidden_at", "i8", (MAX_ROWS,)),  # `tally` as it was when the last of those was played
-        ("hidden_by", "i8", (MAX_ROWS, MAX_PLAYERS)),
-        ("cards_left", "i8", (MAX_PLAYERS,)),
-        ("turns", TURNS),
-        ("own", COMBINATIONS),
-        ("onlooker", COMBINATIONS),  # for one who sees no hand and no hidden card
-    ],
-    align=True,
+READING = record_type(
+    size=("i8", MAX_ROWS),  # 0 for a row that is taken, or absent
+    tally=("i8", MAX_ROWS),  # of the cards that the observer sees
+    open_tally=("i8", MAX_ROWS),  # of the cards that everyone sees
+    hidden=("i8", MAX_ROWS),  # cards that the observer can't see
+    hidden_at=("i8", MAX_ROWS),  # `tally` as it was when the last of those was played
+    hidden_by=("i8", (MAX_ROWS, MAX_PLAYERS)),
+    cards_left=("i8", MAX_PLAYERS),
+    turns=TURNS,
+    own=COMBINATIONS,
+    onlooker=COMBINATIONS,  # for one who sees no hand and no hidden card
 )
 
 

@@ -13,8 +13,7 @@ from donburiko_env.core.observation import OBSERVATION, as_observations
 from donburiko_env.core.random_keys import as_seed
 from donburiko_env.core.state import new_states
 from donburiko_env.core.worlds import WORLD, fit, misfit
-from donburiko_env.jit.compiler import entry_point
-from donburiko_env.jit.primitives import as_record
+from donburiko_env.jit import Array, as_record, entry_point
 from donburiko_env.rules import Rules, RulesLike, as_rules
 
 _SUM_TOLERANCE = 1e-3  # room for a softmax in half precision
@@ -153,9 +152,7 @@ def draw(probabilities: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
 
 
 @entry_point
-def _find_misfit(
-    observations: np.ndarray, states: np.ndarray, worlds: np.ndarray, masks: np.ndarray
-) -> tuple[int, int]:
+def _find_misfit(observations: Array, states: Array, worlds: Array, masks: Array) -> tuple[int, int]:
     for row in range(len(observations)):
         fault = fit(states[0], observations[row], np.uint64(0), worlds[0])
         if fault:
@@ -165,7 +162,7 @@ def _find_misfit(
 
 
 @entry_point
-def _find_improper(probabilities: np.ndarray, masks: np.ndarray) -> int:
+def _find_improper(probabilities: Array, masks: Array) -> int:
     for row in range(len(masks)):
         total, faults = 0.0, 0
         for action in range(NUM_ACTIONS):
@@ -178,7 +175,7 @@ def _find_improper(probabilities: np.ndarray, masks: np.ndarray) -> int:
 
 
 @entry_point
-def _draw(probabilities: np.ndarray, uniforms: np.ndarray, actions: np.ndarray) -> None:
+def _draw(probabilities: Array, uniforms: Array, actions: Array) -> None:
     for row in range(len(actions)):
         total = 0.0
         for action in range(NUM_ACTIONS):

@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from donburiko_env.rules import as_rules
-from donburiko_env.utils.files import PathLike, check_new, locked, new_folder, remove_partials, write_whole
-from donburiko_env.utils.textfiles import json_text
+from donburiko_env.utils import PathLike, check_new, json_text, locked, new_folder, remove_partials, write_whole
 
 Progress = Callable[[int, int, str], None]  # the work done, the work in all, and a note
 

@@ -4,25 +4,22 @@ import numpy as np
 
 from donburiko_env.cards import KINDS
 from donburiko_env.core.scoring import TALLY
-from donburiko_env.jit.compiler import Record, kernel
-from donburiko_env.jit.primitives import count_bits
+from donburiko_env.jit import Array, Record, count_bits, kernel, record_type
 from donburiko_env.rules import MAX_HAND, MAX_ROWS
 
 # A plan adds the cards of `subset`, whose tally is `tally`, to `row`, and plays `spare` others elsewhere.
 # `points` is all that it earns but the row's payout, which each agent estimates in its own way.
 _PLAN = np.dtype([(name, "i2") for name in ("row", "subset", "tally", "spare", "points")])
-SOLO = np.dtype(
-    [
-        ("plans", _PLAN, (MAX_ROWS << MAX_HAND,)),
-        ("tallies", "i2", (1 << MAX_HAND,)),
-        ("hand", "i2", (MAX_HAND,)),  # card by card: bit n of a subset stands for the nth
-        ("cards", "i2"),
-    ]
+SOLO = record_type(
+    plans=(_PLAN, MAX_ROWS << MAX_HAND),
+    tallies=("i2", 1 << MAX_HAND),
+    hand=("i2", MAX_HAND),  # card by card: bit n of a subset stands for the nth
+    cards="i2",
 )
 
 
 @kernel
-def list_plans(hand: np.ndarray, sizes: np.ndarray, stakes: np.ndarray, row_limit: int, solo: Record) -> int:
+def list_plans(hand: Array, sizes: Array, stakes: Array, row_limit: int, solo: Record) -> int:
     """Every part of the hand on every row, where a row that is gone has size 0. Returns the number of plans."""
     cards = room = count = solo["tallies"][0] = 0
     for kind in range(KINDS):

@@ -11,7 +11,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from donburiko_env.utils.files import PathLike, write_whole
+from donburiko_env.utils import PathLike, write_whole
 
 WEIGHTS_NAME = "agent.safetensors"  # the agent in a run's folder
 _KEY = "donburiko"

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from donburiko_env.actions import NUM_ACTIONS, action_number
-from donburiko_env.utils.checks import plain
+from donburiko_env.utils import plain
 
 _LONGEST = 20_000  # characters read, from the end of a reply
 _NUMBERS = {"zero": "0", "none": "0", "one": "1", "two": "2", "both": "2", "three": "3", "four": "4", "five": "5"}

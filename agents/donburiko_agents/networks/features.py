@@ -6,39 +6,38 @@ import numpy as np
 
 from donburiko_agents.base.card_counting import READING, appraise, read
 from donburiko_agents.base.policy import check_fit
+from donburiko_agents.networks.row_layout import layout
 from donburiko_env.cards import KINDS
 from donburiko_env.core.observation import OBSERVATION, OBSERVATION_SIZE, as_observations
 from donburiko_env.core.scoring import DONBURIKO, TALLY, payout, row_total, tally_of, wild_acorns
 from donburiko_env.core.state import CHOOSING_FIVES, new_states
-from donburiko_env.jit.compiler import Record, entry_point, kernel
-from donburiko_env.jit.primitives import as_record
+from donburiko_env.jit import Array, Record, as_record, entry_point, kernel
 from donburiko_env.rules import MAX_HAND, MAX_PLAYERS, MAX_ROW_LIMIT, MAX_ROWS, Rules, RulesLike, as_rules
 
 FEATURES_VERSION = 1  # stored weights name it: a change here is a new version beside this one
 
-_FIELDS: dict[str, tuple[int, ...]] = {
-    "hand": (KINDS,),
-    "unseen": (KINDS,),
-    "points": (MAX_PLAYERS,),
-    "near_goal": (MAX_PLAYERS,),
-    "in_round": (MAX_PLAYERS,),
-    "cards_left": (MAX_PLAYERS,),
-    "hand_size": (MAX_HAND + 1,),
-    "alone": (),
-    "bank": (),
-    "last_round": (),
-    "fives_payout": (3,),
-    "size": (MAX_ROWS, MAX_ROW_LIMIT),
-    "stakes": (MAX_ROWS,),
-    "hidden_by": (MAX_ROWS, MAX_PLAYERS),
-    "total": (MAX_ROWS,),
-    "open_total": (MAX_ROWS,),
-    "payout": (MAX_ROWS,),
-    "six": (MAX_ROWS,),
-    "payout_with": (KINDS, MAX_ROWS),  # if a card from the hand were added
-    "six_with": (KINDS, MAX_ROWS),
-}
-FEATURES = np.dtype([(name, "f4", shape) for name, shape in _FIELDS.items()])
+FEATURES = layout(
+    hand=(KINDS,),
+    unseen=(KINDS,),
+    points=(MAX_PLAYERS,),
+    near_goal=(MAX_PLAYERS,),
+    in_round=(MAX_PLAYERS,),
+    cards_left=(MAX_PLAYERS,),
+    hand_size=(MAX_HAND + 1,),
+    alone=(),
+    bank=(),
+    last_round=(),
+    fives_payout=(3,),
+    size=(MAX_ROWS, MAX_ROW_LIMIT),
+    stakes=(MAX_ROWS,),
+    hidden_by=(MAX_ROWS, MAX_PLAYERS),
+    total=(MAX_ROWS,),
+    open_total=(MAX_ROWS,),
+    payout=(MAX_ROWS,),
+    six=(MAX_ROWS,),
+    payout_with=(KINDS, MAX_ROWS),  # if a card from the hand were added
+    six_with=(KINDS, MAX_ROWS),
+)
 NUM_FEATURES = FEATURES.itemsize // 4
 
 
@@ -70,7 +69,7 @@ def expand(rules: Rules, observations: np.ndarray) -> np.ndarray:
 
 
 @entry_point
-def _expand(states: np.ndarray, observations: np.ndarray, readings: np.ndarray, rows: np.ndarray) -> None:
+def _expand(states: Array, observations: Array, readings: Array, rows: Array) -> None:
     rules, reading = states[0]["rules"], readings[0]
     for index in range(len(observations)):
         observation, features = as_record(observations[index], OBSERVATION), as_record(rows[index], FEATURES)

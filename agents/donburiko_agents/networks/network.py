@@ -8,20 +8,14 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from donburiko_agents.base import tensor_files
 from donburiko_agents.base.policy import OtherRulesWarning, PolicyAgent, masked_softmax
-from donburiko_agents.base.tensor_files import (
-    blame_file,
-    check_format,
-    check_version,
-    digest,
-    read_tensors,
-    write_tensors,
-)
+from donburiko_agents.base.tensor_files import blame_file, check_format, check_version
 from donburiko_agents.networks.features import FEATURES_VERSION, NUM_FEATURES, expand
 from donburiko_env.actions import NUM_ACTIONS
 from donburiko_env.core.observation import OBSERVATION_VERSION
 from donburiko_env.rules import RulesLike, as_rules
-from donburiko_env.utils.files import PathLike
+from donburiko_env.utils import PathLike
 
 _SHARPNESS = 1000
 
@@ -61,7 +55,7 @@ class TrainedAgent(PolicyAgent):
     @property
     def sha256(self) -> str:
         """A hash of the weights, which a result can cite."""
-        return digest(self.tensors())
+        return tensor_files.digest(self.tensors())
 
     def save(self, path: PathLike) -> None:
         header = {
@@ -72,21 +66,16 @@ class TrainedAgent(PolicyAgent):
             "rules": self.rules.to_dict(),
             "training": self.training,
         }
-        write_tensors(path, header, self.tensors())
+        tensor_files.write_tensors(path, header, self.tensors())
 
     @classmethod
     def load(cls, path: PathLike, rules: RulesLike | None = None, seed: int | None = 0) -> Self:
         """Read weights, to play under `rules`; by default, those that they were trained for."""
-        return cls.from_tensors(path, *read_tensors(path), rules, seed)
+        return cls.from_tensors(path, *tensor_files.read_tensors(path), rules, seed)
 
     @classmethod
     def from_tensors(
-        cls,
-        path: PathLike,
-        header: dict[str, Any],
-        tensors: dict[str, np.ndarray],
-        rules: RulesLike | None,
-        seed: int | None,
+        cls, path: PathLike, header: dict[str, Any], tensors: dict, rules: RulesLike | None, seed: int | None
     ) -> Self:
         check_format(path, header, cls.FORMAT, cls.VERSION)
         check_version(path, header, "observation_version", OBSERVATION_VERSION)

@@ -13,23 +13,20 @@ from donburiko_env.core.engine import starter
 from donburiko_env.core.observation import OBSERVATION
 from donburiko_env.core.scoring import DONBURIKO, TALLY, payout, row_total, tally_of, wild_acorns
 from donburiko_env.core.state import CHOOSING_FIVES, DOWN, UP, new_states
-from donburiko_env.jit.compiler import Record, entry_point, kernel
-from donburiko_env.jit.primitives import as_record
+from donburiko_env.jit import Array, Record, as_record, entry_point, kernel, record_type
 from donburiko_env.rules import MAX_HAND, MAX_PLAYERS, MAX_ROWS, Rules
 
 _SUSPICION = 6.0  # for a second opinion of a row: that a rival's hidden card is this much likelier to have made a six
 _NO_ROW = -4.0  # the value of a row that isn't there
 
-_WORK = np.dtype(
-    [
-        ("value", "f8", (MAX_ROWS,)),
-        ("six", "f8", (MAX_ROWS,)),
-        ("solo", "f8", (MAX_HAND, MAX_ROWS)),
-        ("solo_best", "f8"),
-        ("rival", "i8"),  # who moves next, or 0 if we are alone
-        ("needs", "i8", (2,)),
-        ("plans", SOLO),
-    ]
+_WORK = record_type(
+    value=("f8", MAX_ROWS),
+    six=("f8", MAX_ROWS),
+    solo=("f8", (MAX_HAND, MAX_ROWS)),
+    solo_best="f8",
+    rival="i8",  # who moves next, or 0 if we are alone
+    needs=("i8", 2),
+    plans=SOLO,
 )
 
 
@@ -47,22 +44,13 @@ def describe(rules: Rules, observations: np.ndarray) -> RowFeatures:
     most = count * max((rules.hand_size + 1) * rules.rows, NUM_ACTIONS - FIVES)
     table, rows = np.zeros((count, SIZES["table"]), np.float32), np.zeros((count, rules.rows, SIZES["row"]), np.float32)
     listed = np.empty((most, SIZES["move"]), np.float32), np.empty(most, np.int64), np.empty((most, 2), np.int64)
-    moves = _describe(new_states(rules), observations, np.empty(1, READING), np.empty(1, _WORK), table, rows, *listed)
+    moves = _describe(new_states(rules), observations, np.empty(1, READING), np.empty(1, _WORK), (table, rows, *listed))
     return RowFeatures(table, rows, *(array[:moves] for array in listed))
 
 
 @entry_point
-def _describe(
-    states: np.ndarray,
-    observations: np.ndarray,
-    readings: np.ndarray,
-    works: np.ndarray,
-    table: np.ndarray,
-    rows: np.ndarray,
-    moves: np.ndarray,
-    move_rows: np.ndarray,
-    columns: np.ndarray,
-) -> int:
+def _describe(states: Array, observations: Array, readings: Array, works: Array, features: tuple) -> int:
+    table, rows, moves, move_rows, columns = features
     rules, reading, work, count = states[0]["rules"], readings[0], works[0], 0
     for index in range(len(observations)):
         observation = as_record(observations[index], OBSERVATION)
@@ -141,7 +129,7 @@ def _describe_table(rules: Record, observation: Record, reading: Record, work: R
 
 
 @kernel
-def _describe_turns(reading: Record, table: Record, rows: np.ndarray) -> None:
+def _describe_turns(reading: Record, table: Record, rows: Array) -> None:
     """Who played what, and what came last: all that a rival's hand can be read from."""
     count = reading["turns"]["count"]
     table["turns"] = count / 8

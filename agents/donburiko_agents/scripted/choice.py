@@ -1,17 +1,15 @@
 """From a score for each action to probabilities."""
 
-import numpy as np
-
 from donburiko_env.actions import FIVES, NUM_ACTIONS
 from donburiko_env.core.scoring import payout, row_total, tally_of
-from donburiko_env.jit.compiler import Record, kernel
+from donburiko_env.jit import Array, Record, kernel
 
 TIE = 1e-9
 NEVER = -1e9  # the score of an action that is made only if the mask allows nothing better
 
 
 @kernel
-def best_score(scores: np.ndarray, mask: np.ndarray) -> float:
+def best_score(scores: Array, mask: Array) -> float:
     best = NEVER
     for action in range(NUM_ACTIONS):
         if mask[action] and scores[action] > best:
@@ -20,7 +18,7 @@ def best_score(scores: np.ndarray, mask: np.ndarray) -> float:
 
 
 @kernel
-def share_among_best(scores: np.ndarray, mask: np.ndarray, weight: float, probabilities: np.ndarray) -> None:
+def share_among_best(scores: Array, mask: Array, weight: float, probabilities: Array) -> None:
     """Add `weight` to `probabilities`, split evenly over the allowed actions with the best score."""
     bar, count = best_score(scores, mask) - TIE, 0
     for action in range(NUM_ACTIONS):
@@ -31,7 +29,7 @@ def share_among_best(scores: np.ndarray, mask: np.ndarray, weight: float, probab
 
 
 @kernel
-def score_fives(observation: Record, scores: np.ndarray) -> None:
+def score_fives(observation: Record, scores: Array) -> None:
     tally = tally_of(observation["cards"][observation["took"][0]])
     for action in range(FIVES, NUM_ACTIONS):
         scores[action] = payout(row_total(tally, action - FIVES))

@@ -8,24 +8,21 @@ from donburiko_agents.scripted.choice import NEVER
 from donburiko_env.actions import TAKE, play_action
 from donburiko_env.cards import KINDS, NONE
 from donburiko_env.core.scoring import DONBURIKO, TALLY
-from donburiko_env.jit.compiler import Record, kernel
+from donburiko_env.jit import Array, Record, kernel, record_type
 from donburiko_env.rules import MAX_ROWS
 
 _WINS = 100.0  # the score of reaching the goal
 
-OUTLOOK = np.dtype(
-    [
-        ("value", "f8", (MAX_ROWS,)),  # points for taking each row, stakes included
-        ("six", "f8", (MAX_ROWS,)),  # the probability that it is a Donburiko
-        ("looks", "f8", (MAX_ROWS,)),  # its value to one who can't see our hidden cards
-        ("finishers", "i8", (MAX_ROWS,)),  # bit kind: that card would make its known cards a Donburiko
-        ("rivals", "i8"),  # others still in the round
-        ("rival_cards", "i8"),
-        ("next", "i8"),  # the rival who moves next
-        ("held", "i8"),  # bit kind
-        ("solo", SOLO),
-    ],
-    align=True,
+OUTLOOK = record_type(
+    value=("f8", MAX_ROWS),  # points for taking each row, stakes included
+    six=("f8", MAX_ROWS),  # the probability that it is a Donburiko
+    looks=("f8", MAX_ROWS),  # its value to one who can't see our hidden cards
+    finishers=("i8", MAX_ROWS),  # bit kind: that card would make its known cards a Donburiko
+    rivals="i8",  # others still in the round
+    rival_cards="i8",
+    next="i8",  # the rival who moves next
+    held="i8",  # bit kind
+    solo=SOLO,
 )
 
 _FINISHERS = (COMPLETES << np.arange(KINDS)).sum(axis=1).astype(np.int16)
@@ -69,7 +66,7 @@ def _judge_row(
 
 @kernel
 def score_takes(
-    rules: Record, observation: Record, reading: Record, weights: Record, outlook: Record, scores: np.ndarray
+    rules: Record, observation: Record, reading: Record, weights: Record, outlook: Record, scores: Array
 ) -> None:
     rival = outlook["next"]
     for row in range(MAX_ROWS):
@@ -94,13 +91,7 @@ def score_takes(
 
 @kernel
 def score_plays(
-    rules: Record,
-    observation: Record,
-    reading: Record,
-    weights: Record,
-    outlook: Record,
-    face_down: int,
-    scores: np.ndarray,
+    rules: Record, observation: Record, reading: Record, weights: Record, outlook: Record, face_down: int, scores: Array
 ) -> None:
     """Score each card on each row, face up or else face down. Hiding scores only as a stash or a bait."""
     for row in range(MAX_ROWS):
@@ -125,7 +116,7 @@ def score_plays(
 
 @kernel
 def score_alone(
-    rules: Record, observation: Record, reading: Record, weights: Record, outlook: Record, scores: np.ndarray
+    rules: Record, observation: Record, reading: Record, weights: Record, outlook: Record, scores: Array
 ) -> None:
     """Score the moves that start the last player's best plan."""
     solo, best, chosen = outlook["solo"], NEVER, 0

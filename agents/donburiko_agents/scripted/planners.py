@@ -10,8 +10,7 @@ from donburiko_agents.scripted.weights import tuned_weights
 from donburiko_env.actions import NUM_ACTIONS, hides
 from donburiko_env.core.observation import OBSERVATION
 from donburiko_env.core.state import CHOOSING_FIVES, new_states
-from donburiko_env.jit.compiler import entry_point
-from donburiko_env.jit.primitives import as_record
+from donburiko_env.jit import Array, as_record, entry_point
 from donburiko_env.rules import RulesLike
 
 DEFAULT_RATE = 0.7
@@ -35,7 +34,7 @@ class Bluffer(PolicyAgent):
     def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         probabilities = np.zeros(masks.shape)
         scratch = np.empty(1, READING), np.zeros(1, OUTLOOK), np.empty(NUM_ACTIONS), np.empty(NUM_ACTIONS)
-        _plan(new_states(self.rules), self.weights, self.rate, observations, masks, *scratch, probabilities)
+        _plan(new_states(self.rules), self.weights, self.rate, (observations, masks), scratch, probabilities)
         return probabilities
 
 
@@ -47,18 +46,8 @@ class Honest(Bluffer):
 
 
 @entry_point
-def _plan(
-    states: np.ndarray,
-    all_weights: np.ndarray,
-    rate: float,
-    observations: np.ndarray,
-    masks: np.ndarray,
-    readings: np.ndarray,
-    outlooks: np.ndarray,
-    scores: np.ndarray,
-    hiding: np.ndarray,
-    probabilities: np.ndarray,
-) -> None:
+def _plan(states: Array, all_weights: Array, rate: float, given: tuple, scratch: tuple, probabilities: Array) -> None:
+    (observations, masks), (readings, outlooks, scores, hiding) = given, scratch
     rules, weights, reading, outlook = states[0]["rules"], all_weights[0], readings[0], outlooks[0]
     for index in range(len(observations)):
         observation, mask, hidden = as_record(observations[index], OBSERVATION), masks[index], 0.0

@@ -8,8 +8,7 @@ from donburiko_agents.scripted.choice import score_fives, share_among_best
 from donburiko_env.actions import NUM_ACTIONS, TAKE, hides
 from donburiko_env.core.observation import OBSERVATION
 from donburiko_env.core.state import CHOOSING_FIVES, new_states
-from donburiko_env.jit.compiler import entry_point
-from donburiko_env.jit.primitives import as_record
+from donburiko_env.jit import Array, as_record, entry_point
 from donburiko_env.rules import MAX_ROWS
 
 
@@ -19,9 +18,7 @@ class Random(PolicyAgent):
     name = "random"
 
     def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        probabilities = np.empty(masks.shape)
-        _random(masks, probabilities)
-        return probabilities
+        return masks * (1 / np.count_nonzero(masks, axis=1, keepdims=True))
 
 
 class Greedy(PolicyAgent):
@@ -36,24 +33,8 @@ class Greedy(PolicyAgent):
 
 
 @entry_point
-def _random(masks: np.ndarray, probabilities: np.ndarray) -> None:
-    for index in range(len(masks)):
-        count = 0
-        for action in range(NUM_ACTIONS):
-            count += int(masks[index, action])
-        share = 1 / count
-        for action in range(NUM_ACTIONS):
-            probabilities[index, action] = masks[index, action] * share
-
-
-@entry_point
 def _greedy(
-    states: np.ndarray,
-    observations: np.ndarray,
-    masks: np.ndarray,
-    readings: np.ndarray,
-    scores: np.ndarray,
-    probabilities: np.ndarray,
+    states: Array, observations: Array, masks: Array, readings: Array, scores: Array, probabilities: Array
 ) -> None:
     reading = readings[0]
     for index in range(len(observations)):

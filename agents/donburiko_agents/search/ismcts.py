@@ -8,9 +8,9 @@ from donburiko_agents.search.tree import NODE, WALK, search
 from donburiko_env.core.random_keys import SEARCH, streams
 from donburiko_env.core.state import new_states
 from donburiko_env.core.worlds import WORLD
-from donburiko_env.jit.threads import run_in_slices, thread_count
+from donburiko_env.jit import run_in_slices, thread_count
 from donburiko_env.rules import RulesLike
-from donburiko_env.utils.checks import whole_number
+from donburiko_env.utils import whole_number
 
 MAX_SIMULATIONS = 10_000_000
 _MOST_NODES = 1 << 17  # 85 MB; past it the tree stops growing
@@ -56,4 +56,4 @@ class Search(PolicyAgent):
         index = np.empty(2 << len(nodes).bit_length(), np.int32)
         scratch = new_states(self.rules, 2), np.zeros(1, WORLD), nodes, index, np.zeros(1, WALK), np.zeros(1, PLAYOUT)
         rows = slice(start, stop)
-        search(observations[rows], masks[rows], keys[rows], self.simulations, *scratch, actions[rows])
+        search(observations[rows], masks[rows], keys[rows], self.simulations, scratch, actions[rows])

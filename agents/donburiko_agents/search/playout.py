@@ -9,8 +9,7 @@ from donburiko_env.cards import COPIES, HIDDEN, KINDS, NONE
 from donburiko_env.core.engine import next_player
 from donburiko_env.core.random_keys import Key, branch, fraction
 from donburiko_env.core.scoring import DONBURIKO, TALLIES, TALLY, payout, row_total, tally_of, wild_acorns
-from donburiko_env.jit.compiler import Record, kernel
-from donburiko_env.jit.primitives import count_bits
+from donburiko_env.jit import Record, count_bits, kernel, record_type
 from donburiko_env.rules import MAX_HAND, MAX_ROW_LIMIT, MAX_ROWS
 
 # A row as one player sees it: the tally of the cards that they know, plus TALLIES for each that they don't.
@@ -28,16 +27,13 @@ def _estimated_payouts() -> np.ndarray:
 
 _PAYOUT = _estimated_payouts()
 
-PLAYOUT = np.dtype(
-    [
-        ("sight", "i8", (MAX_ROWS,)),
-        ("value", "f8", (MAX_ROWS,)),
-        ("sizes", "i8", (MAX_ROWS,)),
-        ("solo", SOLO),
-        ("planned", "i8"),  # moves left in a solo plan, which are made from the end of `plan`
-        ("plan", "i8", (MAX_HAND + 1,)),
-    ],
-    align=True,
+PLAYOUT = record_type(
+    sight=("i8", MAX_ROWS),
+    value=("f8", MAX_ROWS),
+    sizes=("i8", MAX_ROWS),
+    solo=SOLO,
+    planned="i8",  # moves left in a solo plan, which are made from the end of `plan`
+    plan=("i8", MAX_HAND + 1),
 )
 _WORST = -99.0
 

@@ -12,8 +12,7 @@ from donburiko_env.core.random_keys import Key, branch
 from donburiko_env.core.rewards import winner_bits
 from donburiko_env.core.scoring import tally_of
 from donburiko_env.core.worlds import MAX_ROUND_ACTIONS, fit, redraw
-from donburiko_env.jit.compiler import Record, entry_point, kernel
-from donburiko_env.jit.primitives import copy_into
+from donburiko_env.jit import Array, Record, copy_into, entry_point, kernel, record_type
 from donburiko_env.rules import MAX_PLAYERS
 
 # In shares of the win, chosen by play against the scripted agents.
@@ -22,44 +21,23 @@ _OWN_TRIAL, _RIVAL_TRIAL = 3, 15  # visits for which a node still follows the ru
 _SPREAD, _SPREAD_A_POINT = 0.4, 0.4  # how uncertain a lead is, with each point that the leader still needs
 _POINT = 0.001  # so that points still count once the game is won or lost
 
-NODE = np.dtype(
-    [
-        ("key", "u8"),
-        ("visits", "i4"),
-        ("total", "f4"),
-        ("action_visits", "f4", (NUM_ACTIONS,)),
-        ("action_totals", "f4", (NUM_ACTIONS,)),
-    ],
-    align=True,
+NODE = record_type(
+    key="u8", visits="i4", total="f4", action_visits=("f4", NUM_ACTIONS), action_totals=("f4", NUM_ACTIONS)
 )
-WALK = np.dtype(
-    [
-        ("nodes", "i8"),  # in use
-        ("depth", "i8"),
-        ("path", "i8", (MAX_ROUND_ACTIONS, 3)),  # node, action, mover
-        ("known", "u8", (MAX_PLAYERS,)),  # a hash of all that each player has learnt since the root
-        ("values", "f8", (MAX_PLAYERS,)),
-        ("mask", "i1", (NUM_ACTIONS,)),
-    ],
-    align=True,
+WALK = record_type(
+    nodes="i8",  # in use
+    depth="i8",
+    path=("i8", (MAX_ROUND_ACTIONS, 3)),  # node, action, mover
+    known=("u8", MAX_PLAYERS),  # a hash of all that each player has learnt since the root
+    values=("f8", MAX_PLAYERS),
+    mask=("i1", NUM_ACTIONS),
 )
 
 
 @entry_point
-def search(
-    observations: np.ndarray,
-    masks: np.ndarray,
-    keys: np.ndarray,
-    simulations: int,
-    states: np.ndarray,
-    worlds: np.ndarray,
-    nodes: np.ndarray,
-    index: np.ndarray,
-    walks: np.ndarray,
-    playouts: np.ndarray,
-    actions: np.ndarray,
-) -> None:
+def search(observations: Array, masks: Array, keys: Array, simulations: int, scratch: tuple, actions: Array) -> None:
     """The best action for each observation. `states[0]` holds the root, and `states[1]` each simulation."""
+    states, worlds, nodes, index, walks, playouts = scratch
     walk, root = walks[0], nodes[0]
     for row in range(len(observations)):
         key, choices = keys[row], 0
@@ -82,9 +60,7 @@ def search(
 
 
 @kernel
-def _simulate(
-    state: Record, action: int, key: Key, nodes: np.ndarray, index: np.ndarray, walk: Record, playout: Record
-) -> None:
+def _simulate(state: Record, action: int, key: Key, nodes: Array, index: Array, walk: Record, playout: Record) -> None:
     """Make `action` at the root, go down the tree, add a node, play the round out, and credit each choice made."""
     for player in range(state["rules"]["players"]):
         hand = 0
@@ -118,11 +94,8 @@ def _simulate(
             action = quick_action(state, branch(key, turn), playout)
     _evaluate(state, walk["values"])
     for depth in range(walk["depth"]):
-        visited, made, value = (
-            nodes[walk["path"][depth, 0]],
-            walk["path"][depth, 1],
-            walk["values"][walk["path"][depth, 2]],
-        )
+        step = walk["path"][depth]
+        visited, made, value = nodes[step[0]], step[1], walk["values"][step[2]]
         visited["visits"] += 1
         visited["total"] += value
         visited["action_visits"][made] += 1
@@ -143,7 +116,7 @@ def _tell(state: Record, action: int, walk: Record) -> None:
 
 
 @kernel
-def _find(nodes: np.ndarray, index: np.ndarray, walk: Record, key: Key) -> int:
+def _find(nodes: Array, index: Array, walk: Record, key: Key) -> int:
     """The node of an information set, made if it is new; NONE if the tree is full."""
     place = np.int64(key >> np.uint64(1)) & len(index) - 1
     while index[place] != NONE and nodes[index[place]]["key"] != key:
@@ -154,7 +127,7 @@ def _find(nodes: np.ndarray, index: np.ndarray, walk: Record, key: Key) -> int:
 
 
 @kernel
-def _new_node(nodes: np.ndarray, walk: Record, key: Key) -> int:
+def _new_node(nodes: Array, walk: Record, key: Key) -> int:
     node = nodes[walk["nodes"]]
     node["key"], node["visits"], node["total"] = key, 0, 0
     node["action_visits"][:] = 0
@@ -164,7 +137,7 @@ def _new_node(nodes: np.ndarray, walk: Record, key: Key) -> int:
 
 
 @kernel
-def _select(node: Record, mask: np.ndarray, exploration: float, doubt: float) -> int:
+def _select(node: Record, mask: Array, exploration: float, doubt: float) -> int:
     """Upper confidence bounds, where each action starts with one imagined try at a little under the node's mean."""
     start = np.float32(node["total"] / max(node["visits"], 1) - doubt)
     bonus = np.float32(exploration * np.sqrt(np.log(node["visits"] + 2.0)))
@@ -190,7 +163,7 @@ def _most_tried(root: Record) -> int:
 
 
 @kernel
-def _evaluate(state: Record, values: np.ndarray) -> None:
+def _evaluate(state: Record, values: Array) -> None:
     """Each player's share of the win; or between rounds an estimate of it, where a lead counts more near the goal."""
     players, most, total = state["rules"]["players"], 0, 0.0
     for player in range(players):

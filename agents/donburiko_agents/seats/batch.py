@@ -13,7 +13,7 @@ from donburiko_env.agent import remembers
 from donburiko_env.core.random_keys import CHOICES, as_seed, streams
 from donburiko_env.core.rewards import forfeits
 from donburiko_env.rules import RulesLike, as_rules
-from donburiko_env.utils.checks import as_integer, as_list, whole_number
+from donburiko_env.utils import as_integer, as_list, whole_number
 
 _MOST_REDEALS = 1000
 _HOW_TO_MASK = (

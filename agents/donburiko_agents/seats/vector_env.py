@@ -14,7 +14,7 @@ from donburiko_env import spaces
 from donburiko_env.core.decks import decks_in
 from donburiko_env.render import FRAMES_A_SECOND, Renderer, Viewpoint
 from donburiko_env.rules import RulesLike
-from donburiko_env.utils.checks import one_of, whole_number
+from donburiko_env.utils import one_of, whole_number
 
 _RENDER_MODES = ("ansi", "rgb_array")
 _AUTORESET_MODES = (AutoresetMode.NEXT_STEP.value, AutoresetMode.SAME_STEP.value)

@@ -8,7 +8,7 @@ import numpy as np
 
 from donburiko_agents.solver.tree import Tree
 from donburiko_agents.solver.values import normalised, write_plan, write_values
-from donburiko_env.jit.compiler import entry_point, kernel
+from donburiko_env.jit import Array, entry_point, kernel
 
 
 class Regrets:
@@ -24,7 +24,7 @@ class Regrets:
         """Run `count` iterations, after the `done` so far."""
         seats, longest = self.tree.seats, max(choices.sequences for choices in self.tree.seats)
         parents, starts = tuple(choices.parents for choices in seats), tuple(choices.starts for choices in seats)
-        _iterate(self.tree.ends, parents, starts, tuple(self.tables), done, count, *np.empty((2, longest)))
+        _iterate(self.tree.ends, parents, starts, tuple(self.tables), done, count, np.empty((2, longest)))
 
     def policies(self) -> list[np.ndarray]:
         """The average policies, which are what converges; rounded as a file holds them, so its figures hold."""
@@ -34,16 +34,8 @@ class Regrets:
 
 
 @entry_point
-def _iterate(
-    ends: np.ndarray,
-    parents: tuple[np.ndarray, ...],
-    starts: tuple[np.ndarray, ...],
-    tables: tuple[np.ndarray, ...],
-    done: int,
-    count: int,
-    plan: np.ndarray,
-    values: np.ndarray,
-) -> None:
+def _iterate(ends: Array, parents: tuple, starts: tuple, tables: tuple, done: int, count: int, scratch: Array) -> None:
+    plan, values = scratch[0], scratch[1]
     write_plan(parents[1], starts[1], tables[1][1], plan)
     for iteration in range(done + 1, done + count + 1):
         for seat in range(2):
@@ -57,14 +49,7 @@ def _iterate(
 
 
 @kernel
-def _update(
-    parents: np.ndarray,
-    starts: np.ndarray,
-    values: np.ndarray,
-    regrets: np.ndarray,
-    policy: np.ndarray,
-    iteration: int,
-) -> None:
+def _update(parents: Array, starts: Array, values: Array, regrets: Array, policy: Array, iteration: int) -> None:
     kept = iteration**1.5 / (iteration**1.5 + 1)
     for infoset in range(len(parents) - 1, -1, -1):
         first, stop = np.uint32(starts[infoset]), np.uint32(starts[infoset + 1])

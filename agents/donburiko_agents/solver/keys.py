@@ -6,15 +6,14 @@ from donburiko_env.cards import NONE
 from donburiko_env.core.observation import OBSERVATION, OBSERVATION_SIZE
 from donburiko_env.core.random_keys import Key, scramble
 from donburiko_env.core.state import MAX_TURNS
-from donburiko_env.jit.compiler import kernel
-from donburiko_env.jit.primitives import as_record, copy_into
+from donburiko_env.jit import Array, as_record, copy_into, kernel
 from donburiko_env.rules import MAX_PLAYERS, MAX_ROWS
 
 _WORDS = np.dtype([("words", "<u8", (OBSERVATION_SIZE // 8,)), ("tail", "u1", (OBSERVATION_SIZE % 8,))])
 
 
 @kernel
-def key_of(observation: np.ndarray) -> Key:
+def key_of(observation: Array) -> Key:
     parts, key = as_record(observation, _WORDS), np.uint64(1)
     for byte in range(OBSERVATION_SIZE % 8):
         key = key << np.uint64(8) | np.uint64(parts["tail"][byte])
@@ -24,7 +23,7 @@ def key_of(observation: np.ndarray) -> Key:
 
 
 @kernel
-def sort_rows(row: np.ndarray, rows: int, sorted_row: np.ndarray, places: np.ndarray) -> None:
+def sort_rows(row: Array, rows: int, sorted_row: Array, places: Array) -> None:
     """The same observation with its rows in rising order of starting card. Row `r` goes to `places[r]`."""
     copy_into(sorted_row, row)
     old, new = as_record(row, OBSERVATION), as_record(sorted_row, OBSERVATION)

@@ -55,14 +55,8 @@ def worst_mistakes(tree: Tree, seat: int, policy: np.ndarray, response: np.ndarr
     for infoset in costly[np.argsort(-losses[costly], kind="stable")[:count]]:
         span = slice(choices.starts[infoset], choices.starts[infoset + 1])
         moves = [ACTION_TEXTS[action] for action in actions[span]]
-        mistakes.append(
-            Mistake(
-                seat=seat,
-                observation=choices.observations[infoset].tolist(),
-                chance=float(reach[infoset] * probs[span.start]),
-                loss=float(losses[infoset]),
-                policy={move: prob for move, prob in zip(moves, policy[span].tolist(), strict=True) if prob},
-                better=moves[action_values[span].argmax()],
-            )
-        )
+        plays = {move: prob for move, prob in zip(moves, policy[span].tolist(), strict=True) if prob}
+        figures = float(reach[infoset] * probs[span.start]), float(losses[infoset])
+        better = moves[action_values[span].argmax()]
+        mistakes.append(Mistake(seat, choices.observations[infoset].tolist(), *figures, plays, better))
     return mistakes

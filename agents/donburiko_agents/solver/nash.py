@@ -13,7 +13,7 @@ from donburiko_agents.solver.solve import solve
 from donburiko_agents.solver.tabular import VERSION, TabularPolicy
 from donburiko_env.core.rewards import reward_code
 from donburiko_env.rules import Rules
-from donburiko_env.utils.files import user_cache
+from donburiko_env.utils import user_cache
 
 TARGET = 0.001
 SHIPPED = Path(__file__).parents[1] / "pretrained" / "nash-micro.safetensors"

@@ -13,15 +13,13 @@ from donburiko_env.core import engine
 from donburiko_env.core.legal import count_actions, random_action
 from donburiko_env.core.random_keys import branch
 from donburiko_env.core.state import DEALING, new_states
-from donburiko_env.jit.compiler import Record, entry_point, kernel
+from donburiko_env.jit import Array, Record, entry_point, kernel
 from donburiko_env.rules import Rules
 
 _PLAYOUTS = 20_000
 _BUILDING_BYTES = 90  # for each node of an opening being built, measured on the presets with a margin
 _MOST_NODES = 2**31 - 1  # in one opening, whose sequences are int32
-_INSTEAD = (
-    "Try micro, mini or small, or fewer cards in hand and deck; for larger games, a tournament against search:2000"
-)
+_INSTEAD = "Try micro, mini or small, or fewer cards; for larger games, a tournament against search:2000"
 
 
 class TooLargeError(ValueError):
@@ -45,11 +43,8 @@ def threads_that_fit(rules: Rules, threads: int, kept_bytes: float, sorted_rows:
             f"{rules.rounds} round{'s' * (rules.rounds > 1)}, and a tree of {size}. {_INSTEAD}"
         )
     each = 10**log / len(openings(rules))
-    kept, building, free = (
-        kept_bytes * each * len(openings(rules, sorted_rows)),
-        2 * each * _BUILDING_BYTES,
-        memory_at_hand(),
-    )
+    kept = kept_bytes * each * len(openings(rules, sorted_rows))
+    building, free = 2 * each * _BUILDING_BYTES, memory_at_hand()
     if kept + building > free or 2 * each > _MOST_NODES:
         raise TooLargeError(
             f"these rules have a tree of {size}, too large for the memory at hand: it needs about "
@@ -71,7 +66,7 @@ def memory_at_hand() -> int:
 
 
 @entry_point
-def _playouts(states: np.ndarray, counts: np.ndarray, logs: np.ndarray) -> None:
+def _playouts(states: Array, counts: Array, logs: Array) -> None:
     """A playout stands for the product of the branches that it passed, at each of its nodes."""
     state = states[0]
     for playout in range(len(logs)):
@@ -93,7 +88,7 @@ def _playouts(states: np.ndarray, counts: np.ndarray, logs: np.ndarray) -> None:
 
 
 @kernel
-def _log_prob(state: Record, counts: np.ndarray) -> float:
+def _log_prob(state: Record, counts: Array) -> float:
     """Of the starting cards and hands just dealt, where a hand has no order."""
     rules, log = state["rules"], 0.0
     counts[:] = 0

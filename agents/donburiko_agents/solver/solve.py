@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from rich.console import Group
 
+from donburiko_agents.base.display import Displayed, table
 from donburiko_agents.base.run_folder import Progress, open_run
 from donburiko_agents.base.tensor_files import WEIGHTS_NAME
 from donburiko_agents.solver.cfr import Regrets
@@ -17,18 +19,17 @@ from donburiko_agents.solver.tabular import TabularPolicy, entries
 from donburiko_agents.solver.tree import build
 from donburiko_agents.solver.values import evaluate
 from donburiko_env.core.rewards import UNITS, reward_code
-from donburiko_env.jit.threads import mapping, thread_count
+from donburiko_env.jit import mapping, thread_count
+from donburiko_env.render.words import rules_name
 from donburiko_env.rules import Rules, RulesLike, as_rules
-from donburiko_env.utils import markup
-from donburiko_env.utils.checks import as_list, whole_number
-from donburiko_env.utils.files import PathLike
+from donburiko_env.utils import PathLike, as_list, whole_number
 
 LEAST_TARGET = 1e-6  # a stored policy's rounding is not far below it
 _KEPT_BYTES = 75  # for each node: the tree, the regrets, and a checkpoint's copies of them
 
 
 @dataclass(frozen=True)
-class Solution:
+class Solution(Displayed):
     """`history` has the iterations, seconds, NashConv and seat 0's value at each measurement."""
 
     agent: TabularPolicy
@@ -74,17 +75,16 @@ class Solution:
             "sha256": self.agent.sha256,
         }
 
-    def _repr_html_(self) -> str:
-        low, high = self.value_bounds
+    def __rich__(self) -> Group:
+        (low, high), seconds = self.value_bounds, self.history[-1]["seconds"]
         rows = [
-            ("Value for seat 0", f"{self.value:+.6f}"),
-            ("The game's true value", f"from {low:+.6f} to {high:+.6f}"),
-            ("NashConv", f"{self.nash_conv:.3g}"),
-            ("Iterations", f"{self.iterations:,}"),
-            ("Information sets", f"{self.infosets:,}"),
-            *((f"Seat {seat}", "may not hide") for seat in self.honest),
+            ["Value for seat 0", f"{self.value:+.6f}"],
+            ["The game's true value", f"from {low:+.6f} to {high:+.6f}"],
+            ["NashConv", f"{self.nash_conv:.3g} after {self.iterations:,} iterations, in {seconds:.1f} s"],
+            ["Information sets", f"{self.infosets:,}"],
+            *([f"Seat {seat}", "may not hide"] for seat in self.honest),
         ]
-        return markup.output([markup.table([f"A solution, in {UNITS[self.reward]}", ""], rows)])
+        return table(rules_name(self.agent.rules), [f"A solution, in {UNITS[self.reward]}", ""], rows)
 
 
 def solve(
@@ -112,11 +112,8 @@ def solve(
     """
     rules, barred = as_rules(rules), _seats(honest)
     reward_code(reward)
-    if (
-        isinstance(target, bool)
-        or not isinstance(target, int | float | np.floating)
-        or not LEAST_TARGET <= target < np.inf
-    ):
+    is_number = isinstance(target, int | float | np.floating) and not isinstance(target, bool)
+    if not is_number or not LEAST_TARGET <= target < np.inf:
         raise ValueError(f"target must be a NashConv of {LEAST_TARGET:g} or more, not {target!r}")
     threads = threads_that_fit(rules, thread_count(threads), _KEPT_BYTES, sorted_rows=True)
     about: dict[str, Any] = {"reward": reward, "honest": list(barred)}
@@ -135,11 +132,8 @@ def solve(
             history.append(measured | {"seconds": time.perf_counter() - started})
             if checkpoint is not None:
                 checkpoint.save(games, history, only_if_due=history[-1]["nash_conv"] > target)
-            report(
-                _percent(history, target),
-                100,
-                f"NashConv {history[-1]['nash_conv']:.3g} after {done + count:,} iterations",
-            )
+            note = f"NashConv {history[-1]['nash_conv']:.3g} after {done + count:,} iterations"
+            report(_percent(history, target), 100, note)
         best = _measure(games, spread)[1:]
         parts = spread(lambda game: list(map(entries, game.tree.seats, game.policies())), games)
         about |= {"nash_conv": history[-1]["nash_conv"], "value": history[-1]["value"]}

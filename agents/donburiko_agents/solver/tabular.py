@@ -13,9 +13,9 @@ from donburiko_agents.solver.values import plan_of
 from donburiko_env.actions import FIVES, NUM_ACTIONS, TAKE, hides, kind_played, play_action, row_of
 from donburiko_env.core.legal import nth_action
 from donburiko_env.core.observation import OBSERVATION_SIZE, OBSERVATION_VERSION
-from donburiko_env.jit.compiler import entry_point, kernel
+from donburiko_env.jit import Array, entry_point, kernel
 from donburiko_env.rules import MAX_ROWS, RulesLike, as_rules
-from donburiko_env.utils.files import PathLike
+from donburiko_env.utils import PathLike
 
 FORMAT = "tabular"
 VERSION = 1
@@ -60,13 +60,9 @@ class TabularPolicy(PolicyAgent):
         )
 
     def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        probabilities, scratch = (
-            np.zeros(masks.shape),
-            (np.empty(OBSERVATION_SIZE, np.int8), np.empty((2, MAX_ROWS), np.int64)),
-        )
-        arrays = (*self._table.values(), *scratch, probabilities)
-        rows = self.rules.rows if self.sorted_rows else 0
-        _look_up(observations, masks, rows, *arrays)
+        probabilities, rows = np.zeros(masks.shape), self.rules.rows if self.sorted_rows else 0
+        scratch = np.empty(OBSERVATION_SIZE, np.int8), np.empty((2, MAX_ROWS), np.int64)
+        _look_up(observations, masks, rows, tuple(self._table.values()), scratch, probabilities)
         return probabilities
 
     @property
@@ -112,7 +108,7 @@ def actions_of(choices: Choices) -> np.ndarray:
 
 
 @entry_point
-def _list_actions(legal: np.ndarray, starts: np.ndarray, actions: np.ndarray) -> None:
+def _list_actions(legal: Array, starts: Array, actions: Array) -> None:
     for infoset in range(len(legal)):
         for sequence in range(starts[infoset], starts[infoset + 1]):
             actions[sequence] = nth_action(legal[infoset], sequence - starts[infoset])
@@ -120,18 +116,9 @@ def _list_actions(legal: np.ndarray, starts: np.ndarray, actions: np.ndarray) ->
 
 @entry_point
 def _look_up(
-    observations: np.ndarray,
-    masks: np.ndarray,
-    rows_to_sort: int,
-    keys: np.ndarray,
-    starts: np.ndarray,
-    counts: np.ndarray,
-    actions: np.ndarray,
-    weights: np.ndarray,
-    observation: np.ndarray,
-    orders: np.ndarray,
-    probabilities: np.ndarray,
+    observations: Array, masks: Array, rows_to_sort: int, table: tuple, scratch: tuple, probabilities: Array
 ) -> None:
+    (keys, starts, counts, actions, weights), (observation, orders) = table, scratch
     places, origins = orders[0], orders[1]
     for index in range(len(observations)):
         mask, row, total = masks[index], probabilities[index], 0.0
@@ -141,8 +128,9 @@ def _look_up(
             sort_rows(observations[index], rows_to_sort, observation, places)
         for place in range(MAX_ROWS):
             origins[places[place]] = place
-        found = _find(keys, key_of(observation if rows_to_sort else observations[index]))
-        if found >= 0:
+        key = key_of(observation if rows_to_sort else observations[index])
+        found = np.searchsorted(keys, key)
+        if found < len(keys) and keys[found] == key:
             for entry in range(starts[found], starts[found] + counts[found]):
                 action = _moved(np.int64(actions[entry]), origins)
                 row[action] = weights[entry] * mask[action]
@@ -158,16 +146,7 @@ def _look_up(
 
 
 @kernel
-def _find(keys: np.ndarray, key: Any) -> int:
-    low, high = 0, len(keys)
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if keys[middle] < key else (low, middle)
-    return low if low < len(keys) and keys[low] == key else -1
-
-
-@kernel
-def _moved(action: Any, rows: np.ndarray) -> int:
+def _moved(action: Any, rows: Array) -> int:
     """The same action, on row `rows[r]` in place of row `r`."""
     if action < TAKE:
         return play_action(kind_played(action), rows[row_of(action)], hides(action))

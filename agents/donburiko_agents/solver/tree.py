@@ -19,20 +19,15 @@ from donburiko_env.core.observation import OBSERVATION_SIZE, observe
 from donburiko_env.core.rewards import reward_code, step_and_pay
 from donburiko_env.core.state import new_states
 from donburiko_env.core.worlds import MAX_ROUND_ACTIONS
-from donburiko_env.jit.compiler import Record, entry_point, kernel
-from donburiko_env.jit.primitives import copy_into
+from donburiko_env.jit import Array, Record, copy_into, entry_point, kernel, record_type
 from donburiko_env.rules import Rules
 
 # `payoff` is seat 0's payoff times `ways`, the ways to deal the hands: a whole number, so float32 holds it exactly.
-END = np.dtype([("sequences", "i4", (2,)), ("payoff", "f4"), ("ways", "f4")])
-_INFOSET = np.dtype([("key", "u8"), ("parent", "i4"), ("first", "i4"), ("legal", "i4")], align=True)
-_SLOT = np.dtype([("key", "u8"), ("first", "i8")])  # of the hash table; 0 for free, NONE for a forced move
-_FRAME = np.dtype(
-    [("legal", "i8"), ("count", "i8"), ("next", "i8"), ("first", "i8"), ("sequences", "i4", (2,)), ("payoff", "f8")]
-)
-_TALLY = np.dtype(
-    [("nodes", "i8"), ("ends", "i8"), ("infosets", "i8"), ("choices", "i8", (2,)), ("sequences", "i8", (2,))]
-)
+END = record_type(sequences=("i4", 2), payoff="f4", ways="f4")
+_INFOSET = record_type(key="u8", parent="i4", first="i4", legal="i4")
+_SLOT = record_type(key="u8", first="i8")  # of the hash table; 0 for free, NONE for a forced move
+_FRAME = record_type(legal="i8", count="i8", next="i8", first="i8", sequences=("i4", 2), payoff="f8")
+_TALLY = record_type(nodes="i8", ends="i8", infosets="i8", choices=("i8", 2), sequences=("i8", 2))
 
 
 @dataclass(frozen=True)
@@ -70,7 +65,7 @@ def build(rules: Rules, opening: Opening, reward: str, honest: Sequence[int] = (
         tally, infosets, found = np.zeros(1, _TALLY), np.empty((2, choices), _INFOSET), np.empty(ends, END)
         seen = np.empty((2, choices if observations else 0, OBSERVATION_SIZE), np.int8)
         outputs = tally, np.zeros(slots, _SLOT), infosets, seen, found, np.empty(OBSERVATION_SIZE, np.int8)
-        _walk(decks, ways, barred, reward_code(reward), *stack, *outputs)
+        _walk(decks, ways, barred, reward_code(reward), stack, outputs)
         return tally[0], infosets, seen, found
 
     # A first walk only counts. Its nodes bound the information sets, and pages that stay unused cost no memory.
@@ -90,22 +85,9 @@ def build(rules: Rules, opening: Opening, reward: str, honest: Sequence[int] = (
 
 
 @entry_point
-def _walk(
-    decks: np.ndarray,
-    ways: np.ndarray,
-    barred: np.ndarray,
-    reward: int,
-    states: np.ndarray,
-    frames: np.ndarray,
-    rewards: np.ndarray,
-    tallies: np.ndarray,
-    slots: np.ndarray,
-    infosets: np.ndarray,
-    seen: np.ndarray,
-    ends: np.ndarray,
-    observation: np.ndarray,
-) -> None:
+def _walk(decks: Array, ways: Array, barred: Array, reward: int, stack: tuple, outputs: tuple) -> None:
     """Depth first, with a state and a frame for each depth. With no `slots`, it only counts."""
+    (states, frames, rewards), (tallies, slots, infosets, seen, ends, observation) = stack, outputs
     tally, counting = tallies[0], len(slots) == 0
     for deck in range(len(decks)):
         engine.begin(states[0], np.uint64(0))
@@ -146,13 +128,7 @@ def _walk(
 
 @kernel
 def _first_sequence(
-    observation: np.ndarray,
-    seat: int,
-    frame: Record,
-    tally: Record,
-    slots: np.ndarray,
-    infosets: np.ndarray,
-    seen: np.ndarray,
+    observation: Array, seat: int, frame: Record, tally: Record, slots: Array, infosets: Array, seen: Array
 ) -> int:
     """Find the information set, or number it if it is new."""
     key = key_of(observation)

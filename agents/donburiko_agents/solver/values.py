@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from donburiko_agents.solver.tree import Choices, Tree
-from donburiko_env.jit.compiler import entry_point, kernel
+from donburiko_env.jit import Array, entry_point
 
 
 @dataclass(frozen=True)
@@ -34,14 +34,14 @@ def evaluate(tree: Tree, policies: Sequence[np.ndarray]) -> Evaluation:
 def plan_of(choices: Choices, policy: np.ndarray) -> np.ndarray:
     """The realisation plan: the probability that the seat's own actions follow each sequence."""
     plan = np.empty(choices.sequences)
-    _plan(choices.parents, choices.starts, policy, plan)
+    write_plan(choices.parents, choices.starts, policy, plan)
     return plan
 
 
 def values_of(tree: Tree, seat: int, other_plan: np.ndarray) -> np.ndarray:
     """Counterfactual values: what each sequence earns from the ends that come straight after it."""
     values = np.empty(tree.seats[seat].sequences)
-    _values(tree.ends, seat, other_plan, values)
+    write_values(tree.ends, seat, other_plan, values)
     return values * tree.scale
 
 
@@ -59,8 +59,8 @@ def normalised(choices: Choices, weights: np.ndarray) -> np.ndarray:
     return policy
 
 
-@kernel
-def write_plan(parents: np.ndarray, starts: np.ndarray, policy: np.ndarray, plan: np.ndarray) -> None:
+@entry_point
+def write_plan(parents: Array, starts: Array, policy: Array, plan: Array) -> None:
     plan[0] = 1.0
     for infoset in range(len(parents)):
         reach = plan[np.uint32(parents[infoset])]
@@ -68,8 +68,8 @@ def write_plan(parents: np.ndarray, starts: np.ndarray, policy: np.ndarray, plan
             plan[sequence] = reach * policy[sequence]
 
 
-@kernel
-def write_values(ends: np.ndarray, seat: int, other_plan: np.ndarray, values: np.ndarray) -> None:
+@entry_point
+def write_values(ends: Array, seat: int, other_plan: Array, values: Array) -> None:
     values[:] = 0.0
     sign = 1.0 - 2 * seat
     for index in range(len(ends)):
@@ -78,17 +78,7 @@ def write_values(ends: np.ndarray, seat: int, other_plan: np.ndarray, values: np
 
 
 @entry_point
-def _plan(parents: np.ndarray, starts: np.ndarray, policy: np.ndarray, plan: np.ndarray) -> None:
-    write_plan(parents, starts, policy, plan)
-
-
-@entry_point
-def _values(ends: np.ndarray, seat: int, other_plan: np.ndarray, values: np.ndarray) -> None:
-    write_values(ends, seat, other_plan, values)
-
-
-@entry_point
-def _respond(parents: np.ndarray, starts: np.ndarray, values: np.ndarray, policy: np.ndarray) -> None:
+def _respond(parents: Array, starts: Array, values: Array, policy: Array) -> None:
     for infoset in range(len(parents) - 1, -1, -1):
         best = starts[infoset]
         for sequence in range(starts[infoset] + 1, starts[infoset + 1]):
@@ -99,14 +89,14 @@ def _respond(parents: np.ndarray, starts: np.ndarray, values: np.ndarray, policy
 
 
 @entry_point
-def _follow(parents: np.ndarray, starts: np.ndarray, policy: np.ndarray, values: np.ndarray) -> None:
+def _follow(parents: Array, starts: Array, policy: Array, values: Array) -> None:
     for infoset in range(len(parents) - 1, -1, -1):
         for sequence in range(starts[infoset], starts[infoset + 1]):
             values[parents[infoset]] += policy[sequence] * values[sequence]
 
 
 @entry_point
-def _normalise(starts: np.ndarray, weights: np.ndarray, policy: np.ndarray) -> None:
+def _normalise(starts: Array, weights: Array, policy: Array) -> None:
     for infoset in range(len(starts) - 1):
         first, stop, total = starts[infoset], starts[infoset + 1], 0.0
         for sequence in range(first, stop):

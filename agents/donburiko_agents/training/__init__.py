@@ -1,6 +1,6 @@
 """Stable-Baselines3 glue and self-play: the only code here that imports torch."""
 
-from donburiko_env.utils.extras import require
+from donburiko_env.utils import require
 
 require("sb3_contrib", "train")
 

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from donburiko_agents.arena.decisions import BAIT, STASH, DecisionLog
-from donburiko_agents.arena.play import play_games
+from donburiko_agents.arena.decisions import BAIT, STASH, play_and_log
 from donburiko_agents.arena.wilson import wilson
 from donburiko_agents.solver.exploit import exploitability
 from donburiko_agents.solver.size import log_nodes
@@ -40,7 +39,8 @@ class Curves:
         seating = (np.arange(GAMES)[:, None] % self.rules.players != np.arange(self.rules.players)).astype(int)
         cards = []
         for name in YARDSTICKS:
-            share, own = self._play(agent, name, seating)
+            games, rows = play_and_log([agent, name], self.rules, [], seed=self._seed, seating=seating)
+            share, own = float(games.shares[seating == 0].mean()), rows[seating[rows["game"], rows["seat"]] == 0]
             point["win_share"][name], point["interval"][name] = share, wilson(share, _Z**2 / GAMES)
             cards.append(own["bluff"][own["action"] < TAKE])
         played = np.concatenate(cards)
@@ -51,20 +51,6 @@ class Curves:
             point["nash_conv"] = exploitability(agent, self.rules, self.reward, mistakes=0, threads=1).nash_conv
         self.points.append(point)
         return point
-
-    def _play(self, agent: Agent, opponent: str, seating: np.ndarray) -> tuple[float, np.ndarray]:
-        """The agent's win share against a table of the opponent, and its decisions."""
-        log = DecisionLog(self.rules)
-        played = play_games(
-            [agent, opponent],
-            self.rules,
-            GAMES,
-            self._seed,
-            seating=seating,
-            watch=lambda batch, actions: log.add(batch.observations, actions),
-        )
-        rows = log.finish(played.points)
-        return float(played.shares[seating == 0].mean()), rows[seating[rows["game"], rows["seat"]] == 0]
 
     def png(self) -> bytes:
         """It is drawn without pyplot, so it needs no display."""

@@ -17,7 +17,7 @@ from donburiko_agents.training.curves import Curves, Point
 from donburiko_agents.training.learner import Learner, StoppedError
 from donburiko_env.core.random_keys import TRAINING, streams
 from donburiko_env.rules import as_rules
-from donburiko_env.utils.files import write_whole
+from donburiko_env.utils import write_whole
 
 CHECKPOINT_SECONDS = 30
 

@@ -36,19 +36,15 @@ class SelfPlayPPO(MaskablePPO):
         self.rules, self.recipe, self.run_seed = rules, recipe, seed
         self.start = None if recipe.start is None else load(recipe.start, rules, seed)
         policy, arguments = policy_for(recipe, rules)
-        super().__init__(
-            policy,
-            SeatVecEnv(rules, ["random"], 1),  # only lends its spaces
-            n_steps=1,
-            batch_size=recipe.batch_size,
-            n_epochs=recipe.epochs,
-            gamma=1.0,
-            normalize_advantage=False,  # the rollout does it
-            gae_lambda=recipe.gae_lambda,
-            policy_kwargs=arguments | (policy_kwargs or {}),
-            seed=seed % 2**32,
-            device=device,
-        )
+        spaces = SeatVecEnv(rules, ["random"], 1)  # it only lends them
+        ppo: dict[str, Any] = {
+            "batch_size": recipe.batch_size,
+            "n_epochs": recipe.epochs,
+            "gae_lambda": recipe.gae_lambda,
+        }
+        ppo |= {"n_steps": 1, "gamma": 1.0, "normalize_advantage": False}  # the rollout does that
+        arguments |= policy_kwargs or {}
+        super().__init__(policy, spaces, policy_kwargs=arguments, seed=seed % 2**32, device=device, **ppo)
         if self.start is not None:
             start_from(self.policy, self.start)
         self.average, self.past = copy.deepcopy(self.policy), list[Weights]()

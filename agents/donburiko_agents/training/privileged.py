@@ -7,8 +7,7 @@ from donburiko_agents.networks.row_layout import layout
 from donburiko_env.cards import HIDDEN, KINDS, NONE
 from donburiko_env.core.observation import FULL_STATE
 from donburiko_env.core.scoring import DONBURIKO, tally_of
-from donburiko_env.jit.compiler import entry_point
-from donburiko_env.jit.primitives import as_record
+from donburiko_env.jit import Array, as_record, entry_point
 from donburiko_env.rules import MAX_PLAYERS, MAX_ROW_LIMIT, MAX_ROWS
 
 # Summed over the rows, so that their order has no say.
@@ -31,7 +30,7 @@ def privileged_features(states: np.ndarray) -> np.ndarray:
 
 
 @entry_point
-def _describe(states: np.ndarray, rows: np.ndarray) -> None:
+def _describe(states: Array, rows: Array) -> None:
     for index in range(len(states)):
         state, features = as_record(states[index], FULL_STATE), as_record(rows[index], PRIVILEGED)
         for player in range(1, MAX_PLAYERS):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from donburiko_env.core.observation import FULL_STATE_SIZE
-from donburiko_env.jit.compiler import entry_point
+from donburiko_env.jit import Array, entry_point
 
 _MIX = np.random.default_rng(0).integers(2**31, size=FULL_STATE_SIZE, dtype=np.int32)  # any would do, for a hash
 
@@ -22,7 +22,7 @@ def draw_from(probs: np.ndarray, which: np.ndarray, uniforms: np.ndarray) -> np.
 
 
 @entry_point
-def _number(rows: np.ndarray, slots: np.ndarray, first: np.ndarray, which: np.ndarray) -> int:
+def _number(rows: Array, slots: Array, first: Array, which: Array) -> int:
     found = 0
     for index in range(len(rows)):
         row, slot = rows[index], 0
@@ -44,7 +44,7 @@ def _number(rows: np.ndarray, slots: np.ndarray, first: np.ndarray, which: np.nd
 
 
 @entry_point
-def _draw(sums: np.ndarray, which: np.ndarray, uniforms: np.ndarray, actions: np.ndarray) -> None:
+def _draw(sums: Array, which: Array, uniforms: Array, actions: Array) -> None:
     for index in range(len(which)):
         row = sums[which[index]]
         actions[index] = np.searchsorted(row, (1 - uniforms[index]) * row[-1])

@@ -51,14 +51,7 @@ class Rollout:
     def get(self, batch_size: int) -> Iterator[MaskableRolloutBufferSamples]:
         """Shuffled batches. The last takes what is left over, so that none is small and noisy."""
         made, order = self.decisions, self._random.permutation(len(self))
-        arrays = (
-            made.seen,
-            made.actions,
-            made.values,
-            made.log_probs,
-            self.advantages / self.spread,
-            self.returns,
-            made.masks,
-        )
+        advantages = self.advantages / self.spread
+        arrays = made.seen, made.actions, made.values, made.log_probs, advantages, self.returns, made.masks
         for some in np.split(order, range(batch_size, len(self) - batch_size + 1, batch_size)):
             yield MaskableRolloutBufferSamples(*(torch.from_numpy(array[some]).to(self._device) for array in arrays))

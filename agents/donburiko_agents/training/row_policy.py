@@ -47,12 +47,8 @@ class RowPolicy(MaskableActorCriticPolicy):
         self.optimizer = self.optimizer_class(self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)  # type: ignore[call-arg]
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        return super()._get_constructor_parameters() | {
-            "rules": self.rules,
-            "width": self.width,
-            "secrets": self.sees_secrets,
-            "barrier": self.barrier,
-        }
+        own = {"rules": self.rules, "width": self.width, "secrets": self.sees_secrets, "barrier": self.barrier}
+        return super()._get_constructor_parameters() | own
 
     def think(self, seen: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """Unmasked logits, and values."""

@@ -20,9 +20,7 @@ from donburiko_agents.training.sb3_learner import SB3Learner
 from donburiko_env.agent import Agent
 from donburiko_env.core.random_keys import as_seed
 from donburiko_env.rules import RulesLike, as_rules
-from donburiko_env.utils.checks import as_list, whole_number
-from donburiko_env.utils.extras import require
-from donburiko_env.utils.files import PathLike
+from donburiko_env.utils import PathLike, as_list, require, whole_number
 
 
 @dataclass(frozen=True)

@@ -35,19 +35,10 @@ class SB3Learner(ABC):
 
     name: ClassVar[str]
 
-    def __init__(
-        self,
-        rules: Rules,
-        settings: Any,
-        seed: int,
-        device: Any = "cpu",
-        policy_kwargs: dict[str, Any] | None = None,
-        model: SelfPlayPPO | None = None,
-    ) -> None:
+    def __init__(self, rules: Rules, settings: Any, seed: int, *how: Any, model: SelfPlayPPO | None = None) -> None:
+        """`how` is the model's device and `policy_kwargs`."""
         self.rules, self.settings, self.seed = rules, settings, seed
-        self.model = model or SelfPlayPPO(
-            rules, Recipe(method=self.name, **dict(settings)), seed, device, policy_kwargs
-        )
+        self.model = model or SelfPlayPPO(rules, Recipe(method=self.name, **dict(settings)), seed, *how)
         self.model._learner, self.policy = self, self.model.policy
         self.frozen = copy.deepcopy(self.policy)  # to play earlier weights with
         self.frozen.set_training_mode(False)

@@ -14,7 +14,7 @@ from donburiko_agents.seats.batch import SeatBatch
 from donburiko_env import NUM_ACTIONS, spaces
 from donburiko_env.core.random_keys import as_seed
 from donburiko_env.rules import RulesLike
-from donburiko_env.utils.checks import whole_number
+from donburiko_env.utils import whole_number
 
 
 class SeatVecEnv(VecEnv):

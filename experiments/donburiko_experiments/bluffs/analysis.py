@@ -2,18 +2,19 @@
 
 import copy
 import functools
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from donburiko_agents import play_games
-from donburiko_agents.arena.decisions import BLUFFS, OPEN, DecisionLog
-from donburiko_env import GameRecord, Rules, fields, read_records, records_to_arrays
+from donburiko_agents.arena.decisions import BLUFFS, OPEN, decisions_of, play_and_log
+from donburiko_agents.base.display import Displayed
+from donburiko_env import GameRecord, Rules, read_records
 from donburiko_env.actions import ACTION_TEXTS
 from donburiko_env.cards import NONE
-from donburiko_env.utils.files import PathLike
+from donburiko_env.utils import PathLike
 from donburiko_experiments.bluffs.counts import BUCKETS, COLUMNS, count, summarise
 from donburiko_experiments.output import spreadsheets, terminal
 
@@ -22,7 +23,7 @@ TABLE_COLUMNS = ("game", "round", "seat", "agent", "action", "points", "bluff", 
 
 
 @dataclass(frozen=True, repr=False)
-class Bluffing:
+class Bluffing(Displayed):
     """`decisions` is a table, as a list of values for each column: `pandas.DataFrame` takes it as it is."""
 
     decisions: dict[str, list[Any]]
@@ -39,11 +40,7 @@ class Bluffing:
     def __rich__(self) -> Any:
         return terminal.bluffing_table(self.to_dict())
 
-    def __repr__(self) -> str:
-        return terminal.as_text(self)
-
-    def _repr_html_(self) -> str:
-        return terminal.as_html(self.__rich__())
+    __repr__ = Displayed.__str__
 
 
 def bluffing(records: Iterable[GameRecord] | PathLike) -> Bluffing:
@@ -58,12 +55,10 @@ def bluffing(records: Iterable[GameRecord] | PathLike) -> Bluffing:
     counts: dict[str, np.ndarray] = {}
     deals: dict[Any, int] = {}
     variants = set()
-    for number, record in enumerate(
-        records if isinstance(records, Iterable) and not isinstance(records, str) else read_records(records)
-    ):
+    for number, record in enumerate(read_records(records) if isinstance(records, str | os.PathLike) else records):
         players = record.rules.players
         names = record.agents or [f"player_{seat}" for seat in range(players)]
-        rows = _decisions(record)
+        rows = decisions_of(record)
         _tabulate(table, rows, number, names)
         # Games on the same first deck are one deal, as in a duplicate tournament.
         bucket = deals.setdefault(record.decks[0], len(deals)) % BUCKETS
@@ -75,14 +70,6 @@ def bluffing(records: Iterable[GameRecord] | PathLike) -> Bluffing:
         variants.add(record.rules)
     baseline = random_baseline(variants.pop()) if len(variants) == 1 else None
     return Bluffing(table, {name: summarise(columns) for name, columns in counts.items()}, baseline)
-
-
-def _decisions(record: GameRecord) -> np.ndarray:
-    arrays, game, log = records_to_arrays([record]), record.replay(), DecisionLog(record.rules)
-    log.add(arrays["observations"], arrays["actions"], arrays["games"])
-    last_round = fields(arrays["observations"])["round"].max(initial=0)
-    settled = game.round > last_round or (game.is_over and not game.forfeited)
-    return log.finish(np.array([game.points]), np.array([settled]))
 
 
 def _tabulate(table: dict[str, list[Any]], rows: np.ndarray, game: int, names: Any) -> None:
@@ -105,8 +92,6 @@ def random_baseline(rules: Rules) -> dict[str, Any]:
 
 @functools.lru_cache(maxsize=16)
 def _random_baseline(rules: Rules) -> dict[str, Any]:
-    log, seating = DecisionLog(rules), np.zeros((BASELINE_GAMES, rules.players), np.int64)
-    played = play_games(
-        ["random"], rules, BASELINE_GAMES, seating=seating, watch=lambda batch, made: log.add(batch.observations, made)
-    )
-    return summarise(count(log.finish(played.points), seating, np.arange(BASELINE_GAMES) % BUCKETS, 1)[:, 0])
+    seating = np.zeros((BASELINE_GAMES, rules.players), np.int64)
+    _, rows = play_and_log(["random"], rules, [], seating=seating)
+    return summarise(count(rows, seating, np.arange(BASELINE_GAMES) % BUCKETS, 1)[:, 0])

@@ -8,7 +8,7 @@ from scipy import special
 from donburiko_agents.arena.decisions import BAIT, STASH
 from donburiko_env.actions import TAKE, hides, kind_played
 from donburiko_env.cards import KINDS, NONE
-from donburiko_env.jit.compiler import entry_point
+from donburiko_env.jit import Array, entry_point
 from donburiko_env.rules import MAX_POINTS
 from donburiko_experiments.estimates import mean_interval, share_interval, t_quantile
 
@@ -47,7 +47,7 @@ def count(decisions: np.ndarray, seating: np.ndarray, buckets: np.ndarray, agent
 
 
 @entry_point
-def _count(decisions: np.ndarray, seating: np.ndarray, buckets: np.ndarray, counts: np.ndarray) -> None:
+def _count(decisions: Array, seating: Array, buckets: Array, counts: Array) -> None:
     for index in range(len(decisions)):
         row = decisions[index]
         columns = counts[buckets[row["game"]], seating[row["game"], row["seat"]]]

@@ -7,7 +7,7 @@ import warnings
 
 import typer
 
-from donburiko_env.utils.extras import MissingExtraError
+from donburiko_env.utils import MissingExtraError
 from donburiko_experiments.cli import exact, highlight, play, replay, serve, speed, tournament, training
 from donburiko_experiments.cli.shared import say
 
@@ -18,18 +18,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (
-    training.demo,
-    training.train,
-    tournament.tournament,
-    play.play,
-    serve.serve,
-    replay.replay,
-    highlight.highlight,
-    exact.solve,
-    exact.exploit,
-    speed.speed,
-):
+_AGENTS = training.demo, training.train, tournament.tournament
+_GAMES = play.play, serve.serve, replay.replay, highlight.highlight
+for command in (*_AGENTS, *_GAMES, exact.solve, exact.exploit, speed.speed):
     app.command()(command)
 
 

@@ -7,29 +7,26 @@ import typer
 import donburiko_agents
 from donburiko_agents.base.tensor_files import WEIGHTS_NAME
 from donburiko_env.settings import named_rules
-from donburiko_env.utils.files import check_new, new_folder, write_whole
-from donburiko_env.utils.textfiles import json_text
+from donburiko_env.utils import check_new, json_text, new_folder, write_whole
+from donburiko_experiments.cli import shared
 from donburiko_experiments.cli.shared import Json, Out, Players, Seed, next_run, say, show, working
-from donburiko_experiments.cli.training import Device, Ray, Resume, Workers
 from donburiko_experiments.output import exact
 from donburiko_experiments.studies import exploiter
 
 SmallRules = Annotated[
     str, typer.Option("--rules", metavar="NAME|FILE", help="micro, mini, small, or a file: 2 players, 1 round.")
 ]
-Reward = Annotated[str, typer.Option(help="margin or win.")]
-Threads = Annotated[int | None, typer.Option(help="By default, one for each core.")]
 
 
 def solve(
     rules: SmallRules = "micro",
-    reward: Reward = "margin",
+    reward: Annotated[str, typer.Option(help="margin or win.")] = "margin",
     target: Annotated[float, typer.Option(help="Stop at this NashConv.")] = 0.001,
     honest: Annotated[
         list[int] | None, typer.Option(metavar="SEAT", help="Bar this seat from hiding; repeat for both.")
     ] = None,
-    resume: Resume = False,
-    threads: Threads = None,
+    resume: shared.Resume = False,
+    threads: shared.Threads = None,
     players: Players = None,
     seed: Annotated[int, typer.Option(help="Has no effect: solving draws no random numbers.")] = 0,
     out: Out = None,
@@ -38,21 +35,13 @@ def solve(
     """Find an equilibrium of a small game. The agent, a checkpoint and a plot go to DIR, by default under runs/."""
     folder = out if resume else out or next_run("solve")
     with working("Solving (%)") as update:
-        solution = donburiko_agents.solve(
-            named_rules(rules, players),
-            reward,
-            target,
-            honest=honest or (),
-            out=folder,
-            resume=resume,
-            threads=threads,
-            progress=update,
-        )
+        how: dict[str, Any] = {"out": folder, "resume": resume, "threads": threads, "progress": update}
+        solution = donburiko_agents.solve(named_rules(rules, players), reward, target, honest=honest or (), **how)
     assert folder is not None
     folder = folder.expanduser()
     write_whole(folder / "result.json", json_text(solution.to_dict()))
     write_whole(folder / "convergence.png", exact.convergence_png(solution))
-    show(solution if as_json else exact.solution_lines(solution), as_json)
+    show(solution, as_json)
     say(f"The agent is {folder / WEIGHTS_NAME}")
 
 
@@ -71,11 +60,11 @@ def exploit(
     ] = False,
     steps: Annotated[int | None, typer.Option(help=f"To --learn for. By default {exploiter.STEPS:,}.")] = None,
     games: Annotated[int | None, typer.Option(help=f"To score it on. By default {exploiter.GAMES:,}.")] = None,
-    workers: Workers = None,
-    ray: Ray = None,
-    device: Device = "cpu",
-    resume: Resume = False,
-    threads: Threads = None,
+    workers: shared.Workers = None,
+    ray: shared.Ray = None,
+    device: shared.Device = "cpu",
+    resume: shared.Resume = False,
+    threads: shared.Threads = None,
     players: Players = None,
     seed: Seed = 0,
     out: Out = None,
@@ -100,17 +89,10 @@ def exploit(
     if out is not None:
         check_new(out)
     with working("Exploiting") as update:
-        result = donburiko_agents.exploitability(
-            agent,
-            named_rules(rules or "micro", players),
-            reward or "margin",
-            seed=seed,
-            mistakes=mistakes,
-            best_response=out is not None,
-            threads=threads,
-            progress=update,
-        )
-    show(result if as_json else exact.exploitability_tables(result), as_json)
+        how: dict[str, Any] = {"seed": seed, "mistakes": mistakes, "threads": threads, "progress": update}
+        chosen = named_rules(rules or "micro", players)
+        result = donburiko_agents.exploitability(agent, chosen, reward or "margin", best_response=bool(out), **how)
+    show(result, as_json)
     if out is not None and result.best_response is not None:
         folder = new_folder(out)
         result.best_response.save(folder / WEIGHTS_NAME)

@@ -6,11 +6,10 @@ from typing import Annotated
 
 import typer
 
+from donburiko_agents.base.display import text
 from donburiko_env.settings import named_rules
-from donburiko_env.utils.textfiles import json_text
-from donburiko_experiments.cli.exports import Force, check_target, export
-from donburiko_experiments.cli.shared import Json, Players, RulesOption, Seed, working
-from donburiko_experiments.output import terminal
+from donburiko_env.utils import json_text
+from donburiko_experiments.cli.shared import Force, Json, Players, RulesOption, Seed, check_target, export, working
 from donburiko_experiments.replays import highlight as finder
 
 
@@ -29,4 +28,4 @@ def highlight(
     with working("Looking"):
         found = finder.highlight(agent, named_rules(rules or "standard", players), games, seed)
     export(out, found.gif())
-    sys.stdout.write(json_text(found.to_dict()) if as_json else terminal.text(f"{found}\n").plain)
+    sys.stdout.write(json_text(found.to_dict()) if as_json else text(f"{found}\n").plain)

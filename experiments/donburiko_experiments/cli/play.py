@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from donburiko_env.settings import named_rules
-from donburiko_env.utils.textfiles import json_text
+from donburiko_env.utils import json_text
 from donburiko_experiments.cli.shared import Json, Players, RulesOption, next_run
 from donburiko_experiments.human import terminal
 from donburiko_experiments.human.game import PERSON

@@ -7,16 +7,14 @@ from typing import Annotated
 import numpy as np
 import typer
 
+from donburiko_agents.base.display import text
 from donburiko_env import read_records, records_to_arrays, write_records
 from donburiko_env.render import ALL
-from donburiko_env.render.story import story
-from donburiko_env.utils.checks import whole_number
-from donburiko_env.utils.files import new_folder, write_whole
-from donburiko_env.utils.textfiles import json_text
+from donburiko_env.render.frames import story
+from donburiko_env.utils import json_text, new_folder, whole_number, write_whole
 from donburiko_experiments import bluffing as measure_bluffing
-from donburiko_experiments.cli.exports import Force, check_target, export
-from donburiko_experiments.cli.shared import Json, say, show
-from donburiko_experiments.output import spreadsheets, terminal
+from donburiko_experiments.cli.shared import Force, Json, check_target, export, say, show
+from donburiko_experiments.output import spreadsheets
 from donburiko_experiments.replays.export import replay_gif, replay_html
 
 
@@ -70,4 +68,4 @@ def replay(
         show(analysis, as_json)
     elif not targets:
         for number, record in numbered:
-            print(terminal.text(f"Game {number}\n{story(record, seat)}\n").plain)
+            print(text(f"Game {number}\n{story(record, seat)}\n").plain)

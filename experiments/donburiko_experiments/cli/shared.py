@@ -1,4 +1,4 @@
-"""Options, progress bars and printing that the commands share."""
+"""Options, progress bars, printing and files that the commands share."""
 
 import contextlib
 import itertools
@@ -11,8 +11,8 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from donburiko_env.utils.textfiles import json_text
-from donburiko_experiments.output import terminal
+from donburiko_agents.base.display import text
+from donburiko_env.utils import json_text, write_whole
 
 RulesOption = Annotated[
     str | None,
@@ -26,15 +26,34 @@ Players = Annotated[
 Seed = Annotated[int, typer.Option("--seed", help="The same seed gives the same result.")]
 Out = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="A new folder for the output.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
+Resume = Annotated[bool, typer.Option("--resume", help="Go on with the same run in --out.")]
+Workers = Annotated[int | None, typer.Option(help="Spread the work over this many processes.")]
+Ray = Annotated[str | None, typer.Option(metavar="ADDRESS|local", help="Spread the work over a Ray cluster.")]
+Device = Annotated[str, typer.Option(help="For torch, such as cuda.")]
+Threads = Annotated[int | None, typer.Option(help="By default, one for each core.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace a GIF or a page that is already there.")]
 
 
 def say(message: str) -> None:
     """To standard error, which leaves standard output to the result."""
-    print(terminal.text(message).plain, file=sys.stderr)
+    print(text(message).plain, file=sys.stderr)
 
 
 def next_run(kind: str) -> Path:
     return next(path for number in itertools.count(1) if not (path := Path("runs", f"{kind}-{number}")).exists())
+
+
+def check_target(path: Path, force: bool) -> None:
+    if path.expanduser().is_dir():
+        raise ValueError(f"{path} is a folder: name a file to write")
+    if path.expanduser().exists() and not force:
+        raise ValueError(f"{path} already exists: choose another name, or replace it with --force")
+
+
+def export(path: Path, content: bytes | str) -> None:
+    path.expanduser().parent.mkdir(parents=True, exist_ok=True)
+    write_whole(path.expanduser(), content)
+    say(f"Wrote {path}")
 
 
 def show(result: Any, as_json: bool) -> None:

@@ -4,8 +4,7 @@ from typing import Annotated
 
 import typer
 
-from donburiko_env.utils.files import new_folder, write_whole
-from donburiko_env.utils.textfiles import json_text
+from donburiko_env.utils import json_text, new_folder, write_whole
 from donburiko_experiments.cli.shared import Json, Out, Seed, show, working
 from donburiko_experiments.speed import SECTIONS, measure_speed
 

@@ -8,7 +8,7 @@ import typer
 
 import donburiko_experiments
 from donburiko_env.settings import named_rules
-from donburiko_experiments.cli.shared import Json, Out, Players, RulesOption, say, show, working
+from donburiko_experiments.cli.shared import Json, Out, Players, Ray, Resume, RulesOption, Workers, say, show, working
 
 
 def tournament(
@@ -37,9 +37,9 @@ def tournament(
     config: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Read the experiment from TOML; options override it.")
     ] = None,
-    workers: Annotated[int | None, typer.Option(help="Play on this many processes.")] = None,
-    ray: Annotated[str | None, typer.Option(metavar="ADDRESS|local", help="Play on a Ray cluster.")] = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Go on with the same run in --out.")] = False,
+    workers: Workers = None,
+    ray: Ray = None,
+    resume: Resume = False,
     rules: RulesOption = None,
     players: Players = None,
     seed: Annotated[int | None, typer.Option(help="The same seed gives the same result. By default 0.")] = None,

@@ -10,27 +10,11 @@ import typer
 import donburiko_agents
 from donburiko_agents.recipe import CONFIG_NAME, Recipe, read_recipe
 from donburiko_env.settings import named_rules
-from donburiko_env.utils.textfiles import parse_toml
+from donburiko_env.utils import parse_toml
+from donburiko_experiments.cli import shared
 from donburiko_experiments.cli.shared import Json, Out, Players, RulesOption, Seed, next_run, say, show, working
 from donburiko_experiments.studies import demo as the_demo
 from donburiko_experiments.studies import sweeps
-
-Device = Annotated[str, typer.Option(help="For torch, such as cuda.")]
-Resume = Annotated[bool, typer.Option("--resume", help="Go on from the checkpoint in --out.")]
-Workers = Annotated[int | None, typer.Option(help="Train several runs on this many processes.")]
-Ray = Annotated[str | None, typer.Option(metavar="ADDRESS|local", help="Train several runs on a Ray cluster.")]
-_NOT_SETTINGS = {
-    "rules",
-    "players",
-    "seed",
-    "threads",
-    "out",
-    "resume",
-    "device",
-    "callback",
-    "progress",
-    "policy_kwargs",
-}
 
 
 def train(
@@ -53,11 +37,11 @@ def train(
     sweep: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Train the seeds and variants in a TOML file, and compare them.")
     ] = None,
-    workers: Workers = None,
-    ray: Ray = None,
-    resume: Resume = False,
-    device: Device = "cpu",
-    threads: Annotated[int | None, typer.Option(help="For torch. By default, one for each core.")] = None,
+    workers: shared.Workers = None,
+    ray: shared.Ray = None,
+    resume: shared.Resume = False,
+    device: shared.Device = "cpu",
+    threads: shared.Threads = None,
     rules: RulesOption = None,
     players: Players = None,
     seed: Annotated[int | None, typer.Option(help="The same seed gives the same agent. By default 0.")] = None,
@@ -69,7 +53,7 @@ def train(
     given |= {"reward": reward, "honest": honest or None, "players": players, "seed": seed, "threads": threads}
     given |= {"rules": os.path.abspath(rules) if rules and os.path.isfile(rules) else rules}
     typed = dict(map(_setting, setting or ()))
-    for name in typed.keys() & _NOT_SETTINGS:
+    for name in typed.keys() & {"out", "resume", "device", "callback", "progress", "policy_kwargs"}:
         raise ValueError(f"{name} is not a method's setting, so --set doesn't take it: see --help")
     settings = typed | {key: value for key, value in given.items() if value is not None}
     if resume and out is None:

@@ -13,10 +13,7 @@ from donburiko_env.core.random_keys import as_seed
 from donburiko_env.render.frames import Frame, frames
 from donburiko_env.render.sums import choices_in_words
 from donburiko_env.render.words import counted
-from donburiko_env.utils.checks import whole_number
-from donburiko_env.utils.config import check_version_in
-from donburiko_env.utils.files import PathLike, write_whole
-from donburiko_env.utils.textfiles import parse_json, read_text
+from donburiko_env.utils import PathLike, check_version_in, parse_json, read_text, whole_number, write_whole
 from donburiko_experiments.human.opponents import Opponent
 from donburiko_experiments.replays.probabilities import MoveProbs
 from donburiko_experiments.replays.review import review
@@ -97,11 +94,8 @@ class HumanGame:
             raise IllegalActionError(f"you can't play '{action_text(number)}': {error.rule or error}") from None
 
     def let_agent_move(self, opponents: Mapping[str, Opponent]) -> None:
-        opponent, random = (
-            opponents[self.names[self.game.current_player]],
-            np.random.default_rng([self.seed, self.moves]),
-        )
-        action, probs = opponent.choose(self.game, random, self._memories)
+        random = np.random.default_rng([self.seed, self.moves])
+        action, probs = opponents[self.names[self.game.current_player]].choose(self.game, random, self._memories)
         if probs is not None:
             self.probs[self.moves] = probs
         self.game.step(action)

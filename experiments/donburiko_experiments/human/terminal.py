@@ -9,6 +9,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from donburiko_agents.base.display import text
 from donburiko_agents.registry import AgentLike, is_factory
 from donburiko_env import GameRecord, IllegalActionError, write_records
 from donburiko_env.core.random_keys import as_seed
@@ -17,13 +18,12 @@ from donburiko_env.render.frames import frames
 from donburiko_env.render.text import table_text
 from donburiko_env.render.words import rules_in_words
 from donburiko_env.rules import RulesLike, as_rules
-from donburiko_env.utils.checks import as_list, plain, suggestion
-from donburiko_env.utils.files import PathLike, new_folder, write_whole
+from donburiko_env.utils import PathLike, as_list, new_folder, plain, write_whole
+from donburiko_env.utils.checks import suggestion
 from donburiko_experiments.human.game import PERSON, HumanGame
 from donburiko_experiments.human.opponents import Opponent, strongest
 from donburiko_experiments.human.typed import typed_move
 from donburiko_experiments.human.web.page import replay_page
-from donburiko_experiments.output import terminal
 from donburiko_experiments.replays.marks import bluffs_in
 
 SAVED, RECORD, REPLAY = "sitting.json", "games.jsonl", "replay.html"
@@ -192,5 +192,5 @@ def _take_leave(human: HumanGame, folder: Path | None) -> None:
 
 def _tell(words: str, wrap: bool = True) -> None:
     width = max(shutil.get_terminal_size((120, 24)).columns, 20)
-    for line in terminal.text(words).plain.split("\n"):
+    for line in text(words).plain.split("\n"):
         print(textwrap.fill(line, width, subsequent_indent="  ", break_on_hyphens=False) if wrap else line)

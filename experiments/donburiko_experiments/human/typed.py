@@ -1,7 +1,7 @@
 """Moves as people type them."""
 
 from donburiko_env.actions import ACTION_TEXTS
-from donburiko_env.utils.checks import plain
+from donburiko_env.utils import plain
 
 _FILLERS = {"play", "put", "face", "on", "onto", "row", "the", "my"}
 _SYNONYMS = {"loach": "l", "wild": "1/5", "hide": "down", "faceup": "up", "facedown": "down", "five": "fives"}

@@ -1,46 +1,10 @@
-"""Solutions and exploitabilities, for a terminal and as a plot."""
+"""A solve's convergence, as a plot."""
 
 import io
 
-from rich.console import Group, RenderableType
-
-from donburiko_agents import Exploitability, Solution
+from donburiko_agents import Solution
 from donburiko_env.core.rewards import UNITS
-from donburiko_experiments.output.figures import rules_name
-from donburiko_experiments.output.terminal import table, text
-
-
-def exploitability_tables(result: Exploitability) -> Group:
-    seats = zip(result.values, result.best_response_values, strict=True)
-    rows = [
-        [f"player_{seat}", f"{own:+.6f}", f"{best:+.6f}", f"{best - own:.6f}"] for seat, (own, best) in enumerate(seats)
-    ]
-    parts: list[RenderableType] = [
-        text(f"{result.agent} at {rules_name(result.rules.to_dict())}: {result.infosets:,} information sets\n"),
-        table(f"Exact values, in {result.units}", ["Seat", "The agent", "A best response", "Gain"], rows),
-        text(f"NashConv {result.nash_conv:.6f}, and exploitability (half of it) {result.exploitability:.6f}", "bold"),
-    ]
-    if result.mistakes:
-        parts.append(text("\nWhere it loses most to the best response", "bold"))
-        parts += [
-            text(f"\n{number}. {mistake}".replace(".\n", ".\n   ").replace(":\n", ":\n   "))
-            for number, mistake in enumerate(result.mistakes, 1)
-        ]
-    return Group(*parts)
-
-
-def solution_lines(solution: Solution) -> Group:
-    low, high = solution.value_bounds
-    barred = "".join(f"; seat {seat} may not hide" for seat in solution.honest)
-    return Group(
-        text(f"{rules_name(solution.agent.rules.to_dict())}{barred}: {solution.infosets:,} information sets"),
-        text(f"Value for seat 0: {solution.value:+.6f} {UNITS[solution.reward]}", "bold"),
-        text(f"The game's true value lies from {low:+.6f} to {high:+.6f}."),
-        text(
-            f"NashConv {solution.nash_conv:.3g} after {solution.iterations:,} iterations, "
-            f"in {solution.history[-1]['seconds']:.1f} s"
-        ),
-    )
+from donburiko_env.render.words import rules_name
 
 
 def convergence_png(solution: Solution) -> bytes:
@@ -53,7 +17,7 @@ def convergence_png(solution: Solution) -> bytes:
     axes.loglog(iterations, [max(gap, 1e-12) for gap in gaps], ".-", label="average policy")
     axes.axhline(solution.target, color="grey", linestyle="--", label="target")
     axes.set(xlabel="Iterations of discounted CFR", ylabel=f"NashConv ({UNITS[solution.reward]})")
-    axes.set_title(rules_name(solution.agent.rules.to_dict()), wrap=True, fontsize=10)
+    axes.set_title(rules_name(solution.agent.rules), wrap=True, fontsize=10)
     axes.grid(alpha=0.3)
     axes.legend()
     picture = io.BytesIO()

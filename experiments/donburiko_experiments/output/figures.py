@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from donburiko_env import PRESETS, Rules
+from donburiko_env.render.words import rules_name
 
 BASELINE = "random (baseline)"
 FEW_DEALS = 30
@@ -37,18 +37,6 @@ def estimate(value: float, interval: Sequence[float] | None, style: str) -> str:
 
 def p_text(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
-
-
-def rules_name(fields: dict[str, Any]) -> str:
-    """The preset that these rules are, or how they differ from `standard`."""
-    rules = Rules(**fields)
-    standard = Rules(players=rules.players)
-    name = next((name for name in PRESETS if rules == Rules.preset(name)), "standard")
-    if rules != standard and name == "standard":
-        changed = {field: value for field, value in fields.items() if value != standard.to_dict()[field]}
-        words = (f"{field} {' '.join(value) if field == 'deck' else value}" for field, value in changed.items())
-        name = f"standard with {', '.join(words)}"
-    return f"{name}, {rules.players} players"
 
 
 def run_line(summary: dict[str, Any]) -> str:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from donburiko_experiments.bluffs.counts import FIGURES
@@ -33,18 +34,17 @@ def shade(ahead: float) -> str:
     return f"hsl({212 if ahead > 0.5 else 28} 75% {98 - 64 * abs(ahead - 0.5):.0f}%)"
 
 
-def page(summary: dict[str, Any]) -> str:
-    import jinja2
+def template(path: Path) -> Any:
+    import jinja2  # slow to import
 
-    pages = jinja2.Environment(
-        loader=jinja2.PackageLoader("donburiko_experiments", "output"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    pages = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    pages.policies["json.dumps_kwargs"] = {"separators": (",", ":")}  # unsorted: moves come likeliest first
+    return pages.from_string(path.read_text(encoding="utf-8"))
+
+
+def page(summary: dict[str, Any]) -> str:
     gaps = sorted(map(figures.leader_first, summary["differences"]), key=lambda gap: gap["win_share"])
-    return pages.get_template("report.html").render(
+    return template(Path(__file__).with_name("report.html")).render(
         summary=summary,
         order=figures.ranked(summary),
         gaps=gaps[:_MOST_DIFFERENCES],

@@ -1,70 +1,19 @@
-"""Results as tables for a terminal, and the same tables as plain text or for a notebook."""
+"""A tournament's result as tables."""
 
-import io
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rich import box
-from rich.console import Console, Group
-from rich.table import Table
-from rich.text import Text
+from rich.console import Group
 
-from donburiko_env.utils import markup
+from donburiko_agents.base.display import table, text
 from donburiko_experiments.bluffs.counts import FIGURES
-from donburiko_experiments.output.figures import (
-    bluffers,
-    challenger,
-    estimate,
-    leader_first,
-    notes,
-    number,
-    p_text,
-    ranked,
-    run_line,
-)
+from donburiko_experiments.output import figures as show
+from donburiko_experiments.output.figures import estimate, number
 
 _WIDEST_MATRIX = 5  # entrants; the files hold the pairs of more
 _SCORES = ("Win share", "Point margin")
 _BRIEF = ("hide_rate", "bait_taken", "stash_stolen")
-
-
-def text(words: str, style: str = "") -> Text:
-    """Never markup, and with no control character that could steer the terminal."""
-    return Text("".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in words), style)
-
-
-def table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Group:
-    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for index, heading in enumerate(headings):
-        grid.add_column(text(heading), justify="right" if index else "left", overflow="fold")
-    for row in rows:
-        grid.add_row(*map(text, row))
-    return Group(text(title, "bold"), grid, Text())
-
-
-def as_text(renderable: Any) -> str:
-    """Ruled in ASCII, since nothing says where it will be printed."""
-    console = Console(file=io.StringIO(), width=120, color_system=None, force_jupyter=False)
-    with console.capture() as captured:
-        console.print(renderable)
-    lines = (line.rstrip() for line in captured.get().rstrip().split("\n"))
-    return "\n".join(line if line.strip(box.SIMPLE_HEAD.head_row_horizontal) else "-" * len(line) for line in lines)
-
-
-def as_html(renderable: Group) -> str:
-    return markup.output(_html_parts(renderable))
-
-
-def _html_parts(renderable: Any) -> Iterator[str]:
-    if isinstance(renderable, Group):
-        for part in renderable.renderables:
-            yield from _html_parts(part)
-    elif isinstance(renderable, Table):
-        headings = [str(column.header) for column in renderable.columns]
-        yield markup.table(headings, zip(*(map(str, column.cells) for column in renderable.columns), strict=True))
-    elif renderable.plain:
-        yield markup.paragraph(renderable.plain, bold=renderable.style == "bold")
 
 
 def tournament_tables(summary: dict[str, Any]) -> Group:
@@ -74,17 +23,17 @@ def tournament_tables(summary: dict[str, Any]) -> Group:
     ]
     seats = [[f"player_{seat}", *_scores(figures)] for seat, figures in enumerate(summary["seats"])]
     return Group(
-        text(run_line(summary) + "\n"),
+        text(show.run_line(summary) + "\n"),
         *(_versus if summary["versus"] else _standings)(summary, intervals),
         *([table("Groups", ["Group", *_SCORES], groups)] if groups else []),
         table("Seats", ["Seat", *_SCORES], seats),
         bluffing_table(summary["bluffing"], _BRIEF),
-        *map(text, notes(summary)),
+        *map(text, show.notes(summary)),
     )
 
 
 def _versus(summary: dict[str, Any], intervals: str) -> Iterator[Group]:
-    first, cells = challenger(summary)
+    first, cells = show.challenger(summary)
     rows = [[rival, *_scores(cell)] for rival, cell in cells.items()]
     yield table(
         f"{first} against a table of each, {intervals}", ["Opponent", "Its win share", "Its point margin"], rows
@@ -92,7 +41,7 @@ def _versus(summary: dict[str, Any], intervals: str) -> Iterator[Group]:
 
 
 def _standings(summary: dict[str, Any], intervals: str) -> Iterator[Group]:
-    order = dict(ranked(summary))
+    order = dict(show.ranked(summary))
     rows = [
         [name, *_scores(agent), estimate(agent["rating"], agent["rating_interval"], "rating")]
         for name, agent in order.items()
@@ -117,12 +66,16 @@ def _scores(figures: dict[str, Any]) -> list[str]:
 
 
 def _neighbours(summary: dict[str, Any], names: list[str]) -> Group:
-    gaps = {tuple(gap["agents"]): gap for gap in map(leader_first, summary["differences"])}
+    gaps = {tuple(gap["agents"]): gap for gap in map(show.leader_first, summary["differences"])}
     rows = []
     for pair in itertools.pairwise(names):
         gap = gaps.get(pair) or gaps[pair[::-1]]
         rows.append(
-            [" - ".join(gap["agents"]), estimate(gap["win_share"], gap["interval"], "gap"), p_text(gap["p_corrected"])]
+            [
+                " - ".join(gap["agents"]),
+                estimate(gap["win_share"], gap["interval"], "gap"),
+                show.p_text(gap["p_corrected"]),
+            ]
         )
     return table(
         "Paired differences of neighbours, corrected for all pairs", ["Pair", "Points of win share", "p"], rows
@@ -135,7 +88,7 @@ def bluffing_table(bluffing: dict[str, Any], keys: Sequence[str] | None = None) 
     def cell(figures: dict[str, Any], key: str) -> str:
         return estimate(figures[key]["value"], figures[key]["interval"], FIGURES[key][1]) if figures[key] else "-"
 
-    agents = bluffers(bluffing)
+    agents = show.bluffers(bluffing)
     if keys is None:
         rows = [[heading, *(cell(figures, key) for _, figures in agents)] for key, (heading, _) in FIGURES.items()]
         return table("Bluffing", ["", *(name for name, _ in agents)], rows)

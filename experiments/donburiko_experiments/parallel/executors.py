@@ -17,7 +17,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from donburiko_env.utils.checks import whole_number
+from donburiko_env.utils import whole_number
 
 _AHEAD = 256  # tasks handed out past the oldest unfinished one, which bounds the results held in memory
 _GENERATORS: dict[type, Callable[[bytes], Any]] = {

@@ -9,8 +9,8 @@ from concurrent.futures import Executor, Future, InvalidStateError
 from typing import Any
 from unittest import mock
 
-from donburiko_env.jit.threads import available_cores
-from donburiko_env.utils.extras import require
+from donburiko_env.jit import available_cores
+from donburiko_env.utils import require
 
 _RETRIES = 10  # of a task whose worker or node dies; an error in the task itself is not retried
 _LOCAL_ENVIRONMENT = {

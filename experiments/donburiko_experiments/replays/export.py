@@ -30,8 +30,7 @@ def replay_html(record: GameRecord, view: Viewpoint = ALL, agents: Mapping[str, 
 
 def replay_gif(record: GameRecord, view: Viewpoint = ALL, clip: slice = slice(None)) -> bytes:
     """An animation of the game, or of a `clip` of its frames, from a seat's view, `public` or `all`."""
-    from donburiko_env.render.animation import gif
-    from donburiko_env.render.picture import picture
+    from donburiko_env.render.picture import gif, picture
 
     bluffs = bluffs_in(record, list(frames(record)))
     shown = list(enumerate(frames(record, view, _seat(view))))[clip]

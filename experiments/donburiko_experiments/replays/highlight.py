@@ -5,17 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from donburiko_agents import play_games
-from donburiko_agents.arena.decisions import BAIT, DecisionLog
+from donburiko_agents.arena.decisions import BAIT, play_and_log
 from donburiko_agents.registry import AgentLike, name_of
-from donburiko_env import BatchEnv, Game, GameRecord
+from donburiko_env import Game, GameRecord
 from donburiko_env.actions import WAIT
 from donburiko_env.cards import NONE
 from donburiko_env.core.random_keys import DEALS, as_seed, streams
 from donburiko_env.history import Play
 from donburiko_env.render.frames import Frame, frames
 from donburiko_env.rules import MAX_ROUNDS, RulesLike, as_rules
-from donburiko_env.utils.checks import whole_number
+from donburiko_env.utils import whole_number
 from donburiko_experiments.replays.export import replay_gif
 from donburiko_experiments.replays.marks import Bluff, bluffs_in
 
@@ -44,16 +43,9 @@ def highlight(
 ) -> Highlight:
     """Of the baits in an agent's games against itself, one that costs its taker much and is quick to follow."""
     rules, games = as_rules(rules), whole_number("games", games, 1, MAX_GAMES)
-    deals, log, steps = streams(as_seed(seed), DEALS, np.arange(games)) >> np.uint64(1), DecisionLog(rules), []
-
-    def watch(batch: BatchEnv, actions: np.ndarray) -> None:
-        log.add(batch.observations, actions)
-        steps.append(actions.copy())
-
+    deals, steps = streams(as_seed(seed), DEALS, np.arange(games)) >> np.uint64(1), list[np.ndarray]()
     seating = np.zeros((games, rules.players), int)
-    rows = log.finish(
-        play_games([agent], rules, games, seed, seating=seating, deals=deals.tolist(), watch=watch).points
-    )
+    _, rows = play_and_log([agent], rules, steps, seed=seed, seating=seating, deals=deals.tolist())
     found = []
     for number in _shortlist(rows):
         game = Game(rules, int(deals[number]))

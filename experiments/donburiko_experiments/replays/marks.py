@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from donburiko_agents.arena.decisions import BAIT, BLUFFS, STASH, DecisionLog
-from donburiko_env import GameRecord, records_to_arrays
+from donburiko_agents.arena.decisions import BAIT, BLUFFS, STASH, decisions_of
+from donburiko_env import GameRecord
 from donburiko_env.cards import LABELS, WILD
 from donburiko_env.core.scoring import payout
 from donburiko_env.history import Play, Showdown, Take
@@ -45,10 +43,7 @@ class Bluff:
 
 def bluffs_in(record: GameRecord, frames: Sequence[Frame]) -> list[Bluff]:
     """The bluffs of a game, given its frames with every card showing."""
-    arrays, log = records_to_arrays([record]), DecisionLog(record.rules)
-    log.add(arrays["observations"], arrays["actions"], arrays["games"])
-    decisions = log.finish(np.array([frames[-1].scene.points]))
-    bluffs = []
+    decisions, bluffs = decisions_of(record), []
     for index, frame in enumerate(frames):
         play = frame.event
         if not isinstance(play, Play) or (decision := decisions[frame.moves - 1])["bluff"] not in (BAIT, STASH):

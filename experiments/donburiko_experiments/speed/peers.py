@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pettingzoo
 
-from donburiko_env.utils.extras import require
+from donburiko_env.utils import require
 from donburiko_experiments.speed.timing import Work
 
 

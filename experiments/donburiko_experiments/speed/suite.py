@@ -14,13 +14,13 @@ from typing import Any
 
 import numpy as np
 
+from donburiko_agents.base.display import Displayed, table
 from donburiko_agents.search import Search
 from donburiko_agents.solver.solve import build_trees
 from donburiko_env import BatchEnv, Rules, donburiko_v0
 from donburiko_env.core.random_keys import as_seed
-from donburiko_env.jit.threads import available_cores, mapping
-from donburiko_env.utils.checks import one_of, whole_number
-from donburiko_experiments.output import terminal
+from donburiko_env.jit import available_cores, mapping
+from donburiko_env.utils import one_of, whole_number
 from donburiko_experiments.speed import peers
 from donburiko_experiments.speed.timing import Clock, Work, figure
 from donburiko_experiments.tournaments.run import tournament
@@ -164,7 +164,7 @@ SECTIONS: dict[str, Callable[[Clock, int], Figures]] = {
 
 
 @dataclass(frozen=True)
-class SpeedResult:
+class SpeedResult(Displayed):
     sections: dict[str, list[dict[str, Any]]]
     about: dict[str, Any]
 
@@ -174,10 +174,7 @@ class SpeedResult:
     def __rich__(self) -> Any:
         rows = [row for figures in self.sections.values() for row in (*map(_row, figures), [])][:-1]
         title = f"Medians of {self.about['turns']} turns, on {self.about['cores']} cores"
-        return terminal.table(title, ["Measure", "Median", "Range", "Target"], rows)
-
-    def __str__(self) -> str:
-        return terminal.as_text(self)
+        return table(title, ["Measure", "Median", "Range", "Target"], rows)
 
 
 def _row(figure: dict[str, Any]) -> list[str]:

@@ -38,12 +38,5 @@ def figure(
     value = float(np.median(samples))
     met = value >= at_least if at_least is not None else value <= at_most if at_most is not None else None
     spread = [float(np.min(samples)), float(np.max(samples))]
-    return {
-        "name": name,
-        "value": value,
-        "range": spread,
-        "unit": unit,
-        "at_least": at_least,
-        "at_most": at_most,
-        "met": met,
-    }
+    target = {"at_least": at_least, "at_most": at_most, "met": met}
+    return {"name": name, "value": value, "range": spread, "unit": unit} | target

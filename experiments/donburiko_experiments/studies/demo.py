@@ -7,8 +7,7 @@ import donburiko_agents
 from donburiko_agents.base.run_folder import Progress
 from donburiko_agents.registry import SCRIPTED
 from donburiko_env.rules import Rules, RulesLike, as_rules
-from donburiko_env.utils.checks import whole_number
-from donburiko_env.utils.files import PathLike
+from donburiko_env.utils import PathLike, whole_number
 from donburiko_experiments.tournaments.result import TournamentResult
 from donburiko_experiments.tournaments.run import tournament
 

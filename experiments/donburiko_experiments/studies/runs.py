@@ -9,7 +9,7 @@ import donburiko_agents
 from donburiko_agents.base.run_folder import Progress, RunFolder
 from donburiko_agents.base.tensor_files import WEIGHTS_NAME
 from donburiko_agents.networks.network import TrainedAgent
-from donburiko_env.utils.extras import require
+from donburiko_env.utils import require
 from donburiko_experiments.parallel.executors import in_order
 
 Trained = tuple[Any, dict[str, Any]]  # the agent, and its result as JSON

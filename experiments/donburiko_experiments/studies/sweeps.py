@@ -9,12 +9,9 @@ from typing import Any
 from rich.console import Group
 
 from donburiko_agents import recipe
+from donburiko_agents.base.display import Displayed, table
 from donburiko_agents.base.run_folder import Progress, open_run
-from donburiko_env.utils.checks import whole_number
-from donburiko_env.utils.config import ConfigFile
-from donburiko_env.utils.files import PathLike
-from donburiko_env.utils.textfiles import known_keys
-from donburiko_experiments.output import terminal
+from donburiko_env.utils import ConfigFile, PathLike, known_keys, whole_number
 from donburiko_experiments.parallel.executors import open_executor
 from donburiko_experiments.studies.runs import train_all
 from donburiko_experiments.tournaments.config import written_agents
@@ -29,7 +26,7 @@ _ASKED = "sweep.json"
 
 
 @dataclass(frozen=True)
-class SweepResult:
+class SweepResult(Displayed):
     runs: dict[str, dict[str, Any]]  # each one's result, as JSON
     variants: dict[str, list[str]]  # the names of each one's runs
     tournament: TournamentResult
@@ -58,10 +55,7 @@ class SweepResult:
             [name, f"{figures['seconds']:.0f}", " ".join(f"{gap:.3f}" for gap in figures["nash_conv"] or ()) or "-"]
             for name, figures in self.to_dict()["variants"].items()
         ]
-        return Group(terminal.table("Training", ["Variant", "Seconds a run", "Exact NashConv"], rows), self.tournament)
-
-    def __str__(self) -> str:
-        return terminal.as_text(self)
+        return Group(table("Training", ["Variant", "Seconds a run", "Exact NashConv"], rows), self.tournament)
 
 
 def sweep(
@@ -121,13 +115,13 @@ def read_sweep(path: PathLike) -> tuple[dict[str, dict[str, Any]], dict[str, lis
             raise ValueError(f"variants must be tables, such as [variants.wide], that make 1 to {MAX_RUNS} runs")
     runs: dict[str, dict[str, Any]] = {}
     variants: dict[str, list[str]] = {}
-    for name, table in tables.items():
+    for name, changes in tables.items():
         here = settings.from_table(name)
         with here.blame(name):
             if not _NAME.fullmatch(name) or name.lower() in map(str.lower, variants):
                 raise ValueError(f"a variant needs a name of its own, in letters, digits, spaces and + . - _: {name!r}")
-            keys = recipe.keys_of((shared | known_keys(table, None, f"the variant {name}")).get("method", "ppo"))
-            own = known_keys(table, keys, f"the variant {name}")
+            keys = recipe.keys_of((shared | known_keys(changes, None, f"the variant {name}")).get("method", "ppo"))
+            own = known_keys(changes, keys, f"the variant {name}")
         with settings.blame():
             known_keys(values, ("rules", "players", *_OWN_KEYS, *keys), "the file")
         arguments = {"steps": recipe.Recipe.steps} | recipe.arguments(here, shared | own)

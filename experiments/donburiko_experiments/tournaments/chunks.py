@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from donburiko_agents import AgentError, play_games
-from donburiko_agents.arena.decisions import DecisionLog
+from donburiko_agents import AgentError
+from donburiko_agents.arena.decisions import play_and_log
 from donburiko_agents.registry import AgentLike, load_all
-from donburiko_env import BatchEnv, Game, GameRecord, action_text
+from donburiko_env import Game, GameRecord, action_text
 from donburiko_env.actions import WAIT
 from donburiko_env.agent import AnyAgent
 from donburiko_experiments.bluffs.counts import BUCKETS, count
@@ -45,27 +45,12 @@ def play_chunk(plan: Plan, agents: Sequence[AgentLike], chunk: int) -> Chunk:
     seating, seed = plan.seatings[places], plan.action_seed(chunk)
     loaded = load_all(agents, plan.rules, seed)
     before = _fallbacks(loaded)
-    log, steps = DecisionLog(plan.rules), []
-
-    def watch(batch: BatchEnv, actions: np.ndarray) -> None:
-        log.add(batch.observations, actions)
-        steps.append(actions.astype(np.int8))
-
+    steps: list[np.ndarray] = []
     try:
-        played = play_games(
-            loaded,
-            plan.rules,
-            len(deals),
-            seed,
-            seating=seating,
-            deals=plan.deal_seeds(deals),
-            names=plan.names,
-            watch=watch,
-            threads=1,
-        )
+        settings = {"seating": seating, "deals": plan.deal_seeds(deals), "names": plan.names, "threads": 1}
+        played, decisions = play_and_log(loaded, plan.rules, steps, seed=seed, **settings)
     except AgentError as error:
         raise _failure(plan, chunk, error, steps) from error.__cause__
-    decisions = log.finish(played.points)
     buckets, bucket_of = np.unique(deals % BUCKETS, return_inverse=True)
     counts = count(decisions, seating, bucket_of, len(plan.names))
     made = np.array(steps).T

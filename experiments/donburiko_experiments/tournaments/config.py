@@ -6,9 +6,7 @@ from donburiko_agents.recipe import written_agent
 from donburiko_agents.registry import tidy_name
 from donburiko_env.rules import Rules
 from donburiko_env.settings import named_rules
-from donburiko_env.utils.checks import InvalidValueError, plain, whole_number
-from donburiko_env.utils.config import ConfigFile
-from donburiko_env.utils.files import PathLike
+from donburiko_env.utils import ConfigFile, InvalidValueError, PathLike, plain, whole_number
 from donburiko_experiments.tournaments.entrants import checked_groups, numbered
 from donburiko_experiments.tournaments.plan import MAX_GAMES, check_precision
 

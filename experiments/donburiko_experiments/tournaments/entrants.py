@@ -12,7 +12,7 @@ from donburiko_agents.registry import AgentLike, is_factory, load_all, name_of, 
 from donburiko_agents.search import Search
 from donburiko_env.agent import AnyAgent, has_policy
 from donburiko_env.rules import Rules
-from donburiko_env.utils.checks import one_of
+from donburiko_env.utils import one_of
 
 MAX_ENTRANTS = 200
 

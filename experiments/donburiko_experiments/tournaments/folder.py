@@ -7,8 +7,7 @@ from typing import Any
 
 from donburiko_agents.base.run_folder import RunFolder
 from donburiko_agents.base.tensor_files import check_version, read_tensors, write_tensors
-from donburiko_env.utils.files import PathLike, write_whole
-from donburiko_env.utils.textfiles import json_text
+from donburiko_env.utils import PathLike, json_text, write_whole
 from donburiko_experiments.tournaments.chunks import Chunk
 from donburiko_experiments.tournaments.plan import Plan
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from donburiko_env.core.random_keys import PILOT, TOURNAMENT, TOURNAMENT_ACTIONS, streams
 from donburiko_env.rules import Rules
-from donburiko_env.utils.checks import InvalidValueError
+from donburiko_env.utils import InvalidValueError
 
 MAX_SEATINGS = 500_000
 MAX_GAMES = 200_000_000

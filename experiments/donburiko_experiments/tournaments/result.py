@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from donburiko_agents.base.display import Displayed
 from donburiko_env import GameRecord, write_records
-from donburiko_env.utils.files import PathLike, new_folder, write_whole
-from donburiko_env.utils.textfiles import json_text
+from donburiko_env.utils import PathLike, json_text, new_folder, write_whole
 from donburiko_experiments.bluffs.analysis import bluffing, random_baseline
 from donburiko_experiments.bluffs.counts import BUCKETS, COLUMNS, summarise
 from donburiko_experiments.output import report, spreadsheets, terminal
@@ -25,7 +25,7 @@ from donburiko_experiments.tournaments.standings import Standings
 VERSION = 1
 
 
-class TournamentResult:
+class TournamentResult(Displayed):
     """What `tournament` returns. `to_dict()` is what `--json` prints, and `print` or a notebook shows tables."""
 
     def __init__(self, plan: Plan, about: dict[str, Any]) -> None:
@@ -176,8 +176,4 @@ class TournamentResult:
     def __rich__(self) -> Any:
         return terminal.tournament_tables(self._summary)
 
-    def __repr__(self) -> str:
-        return terminal.as_text(self)
-
-    def _repr_html_(self) -> str:
-        return terminal.as_html(self.__rich__())
+    __repr__ = Displayed.__str__

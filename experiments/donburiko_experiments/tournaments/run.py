@@ -14,8 +14,7 @@ from donburiko_agents.registry import AgentLike
 from donburiko_env import write_records
 from donburiko_env.core.random_keys import as_seed
 from donburiko_env.rules import RulesLike, as_rules
-from donburiko_env.utils.checks import whole_number
-from donburiko_env.utils.files import PathLike
+from donburiko_env.utils import PathLike, whole_number
 from donburiko_experiments.estimates import t_quantile
 from donburiko_experiments.parallel.executors import in_order, open_executor
 from donburiko_experiments.tournaments.chunks import TournamentError, play_chunk
@@ -29,6 +28,7 @@ PILOT_GAMES, PILOT_DEALS = 1000, 50
 _FAILURE = "failure.jsonl"
 
 _Progress = Callable[[int, int], None]
+_Where = tuple[TournamentFolder | None, Executor | None, _Progress | None]
 
 
 def tournament(
@@ -86,11 +86,11 @@ def tournament(
             about["changes"] = folder.changes(about)
         if precision is not None:
             pilot = dataclasses.replace(plan, pilot=True, records=False)
-            plan = _sized(plan, _play(pilot, entrants, about, folder, pool, progress), precision)
+            plan = _sized(plan, _play(pilot, entrants, about, (folder, pool, progress)), precision)
             about["precision"] = {"target": float(precision), "pilot_games": pilot.games}
         if folder is not None:
             folder.settle(plan, about)
-        result = _play(plan, entrants, about, folder, pool, progress)
+        result = _play(plan, entrants, about, (folder, pool, progress))
         if folder is not None:
             result.write_into(folder.path)
             (folder.path / _FAILURE).unlink(missing_ok=True)
@@ -119,14 +119,8 @@ def _sized(plan: Plan, pilot: TournamentResult, precision: float) -> Plan:
     return sized
 
 
-def _play(
-    plan: Plan,
-    entrants: Entrants,
-    about: dict[str, Any],
-    folder: TournamentFolder | None,
-    pool: Executor | None,
-    progress: _Progress | None,
-) -> TournamentResult:
+def _play(plan: Plan, entrants: Entrants, about: dict[str, Any], where: _Where) -> TournamentResult:
+    folder, pool, progress = where
     result = TournamentResult(plan, about)
     missing = [index for index in range(plan.chunks) if folder is None or folder.load(plan, index) is None]
     keep = None if folder is None else lambda index, chunk: folder.save(plan, index, chunk)

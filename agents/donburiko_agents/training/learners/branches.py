@@ -16,22 +16,21 @@ import numpy as np
 from donburiko_agents.solver.deals import deals, openings
 from donburiko_agents.training.repeats import distinct
 from donburiko_env import Rules
-from donburiko_env.actions import NUM_ACTIONS, as_seen
+from donburiko_env.actions import FACE_DOWN, NUM_ACTIONS, as_seen
 from donburiko_env.cards import NONE
 from donburiko_env.core import engine
-from donburiko_env.core.legal import count_actions, face_up_only, nth_action, write_mask
+from donburiko_env.core.legal import count_actions, face_up_only, masks_of, nth_action
 from donburiko_env.core.observation import OBSERVATION_SIZE, observe
 from donburiko_env.core.rewards import reward_code, step_and_pay
 from donburiko_env.core.state import STATE, new_states
-from donburiko_env.jit.compiler import Record, entry_point, kernel
-from donburiko_env.jit.primitives import copy_into
+from donburiko_env.jit import Array, Record, copy_into, entry_point, kernel, record_type
 
 _TREMBLE = 0.01  # the other seat's share of random moves, so that there is an answer to a move that it has given up
 _LIGHT = 0.15  # of a game: a node with less is kept only by chance, even in a line that is followed
 _TINY = 1e-300  # with no exploration, an information state may have no weight
 
 # `drawn` is the probability that the move was followed, and `reward` seat 0's, up to the next choice.
-_BRANCH = np.dtype([("parent", "i4"), ("action", "i4"), ("child", "i8"), ("drawn", "f8"), ("reward", "f8")])
+_BRANCH = record_type(parent="i4", action="i4", child="i8", drawn="f8", reward="f8")
 
 _openings, _deals = functools.lru_cache(4)(openings), functools.lru_cache(256)(deals)
 
@@ -94,8 +93,8 @@ class Branches:
             seen = np.empty((len(self._states), OBSERVATION_SIZE), np.int8)
             _observe(self._states, seen)
             first, self._which = distinct(seen)
-            masks = np.empty((len(first), NUM_ACTIONS), np.int8)
-            _mask(self._states, first, self._honest, masks)
+            masks = masks_of(self._states["legal"][first])
+            masks[:, FACE_DOWN] *= not self._honest
             self._asked = seen[first], masks.view(np.bool_)
             yield self._asked
 
@@ -107,14 +106,14 @@ class Branches:
         states, weights, which = self._states, self._weights, self._which
         asked = states, weights, which, self._lines, np.exp(log_probs), self._exploration, self._honest
         drawn = np.zeros((self._lines.max() + 1, NUM_ACTIONS))
-        _weigh_moves(*asked, drawn)
+        _weigh_moves(asked, drawn)
         chosen = self._choose(drawn)
         next_lines = np.where(chosen, chosen.cumsum().reshape(chosen.shape) - 1, NONE)
         most = self._asked[1].sum(axis=1)[which].sum()
         children, heirs = np.empty(most * STATE.itemsize, np.uint8).view(STATE), np.empty((most, 2))
         lines, branches, draws = np.empty(most, np.int64), np.empty(most, _BRANCH), self._random.random(len(states))
         made = np.zeros(2), children, heirs, lines, branches
-        nodes, count = _grow(*asked, drawn, next_lines, draws, self._reward, *made)
+        nodes, count = _grow(asked, drawn, next_lines, draws, self._reward, made)
         branches["reward"][:count] /= self._unit
         movers = states["mover"]
         own = np.maximum(weights[np.arange(len(states)), movers], _TINY)
@@ -129,7 +128,7 @@ class Branches:
             probs, action_values, later = np.exp(estimated.log_probs), estimated.action_values.copy(), values
             values = np.einsum("ij,ij->i", probs, action_values)[which] * signs
             shares = weights / estimated.weights[which]
-            _back_up(branches, which, signs, shares, probs, estimated.action_values, later, values, action_values)
+            _back_up((branches, which, signs, shares), probs, estimated.action_values, later, values, action_values)
             found.append(estimated._replace(action_values=action_values))
         return InfoStates(*map(np.concatenate, zip(*found, strict=True)))
 
@@ -140,43 +139,29 @@ def _open_moves(state: Record, honest: bool) -> int:
 
 
 @entry_point
-def _observe(states: np.ndarray, seen: np.ndarray) -> None:
+def _observe(states: Array, seen: Array) -> None:
     for node in range(len(states)):
         observe(states[node], states[node]["mover"], seen[node])
 
 
 @entry_point
-def _mask(states: np.ndarray, nodes: np.ndarray, honest: bool, masks: np.ndarray) -> None:
-    for index in range(len(nodes)):
-        write_mask(_open_moves(states[nodes[index]], honest), masks[index])
-
-
-@entry_point
-def _deal(decks: np.ndarray, states: np.ndarray) -> None:
+def _deal(decks: Array, states: Array) -> None:
     for node in range(len(states)):
         engine.begin(states[node], np.uint64(0))
         engine.deal_from(states[node], decks[node])
 
 
 @kernel
-def _weights_after(weights: np.ndarray, mover: int, prob: float, moves: int, exploration: float) -> tuple[float, float]:
+def _weights_after(weights: Array, mover: int, prob: float, moves: int, exploration: float) -> tuple[float, float]:
     """The mover's, and the other seat's."""
     toward_random = 1 / moves - prob
     return weights[mover] * (prob + exploration * toward_random), weights[1 - mover] * (prob + _TREMBLE * toward_random)
 
 
 @entry_point
-def _weigh_moves(
-    states: np.ndarray,
-    weights: np.ndarray,
-    which: np.ndarray,
-    lines: np.ndarray,
-    probs: np.ndarray,
-    exploration: float,
-    honest: bool,
-    drawn: np.ndarray,
-) -> None:
+def _weigh_moves(ply: tuple, drawn: Array) -> None:
     """The probability of following each move of each line, which its heaviest node sets."""
+    states, weights, which, lines, probs, exploration, honest = ply
     for node in range(len(states)):
         legal, mover, line = _open_moves(states[node], honest), states[node]["mover"], drawn[lines[node]]
         moves = count_actions(legal)
@@ -187,24 +172,9 @@ def _weigh_moves(
 
 
 @entry_point
-def _grow(
-    states: np.ndarray,
-    weights: np.ndarray,
-    which: np.ndarray,
-    lines: np.ndarray,
-    probs: np.ndarray,
-    exploration: float,
-    honest: bool,
-    line_probs: np.ndarray,
-    next_lines: np.ndarray,
-    draws: np.ndarray,
-    reward: int,
-    rewards: np.ndarray,
-    children: np.ndarray,
-    heirs: np.ndarray,
-    child_lines: np.ndarray,
-    branches: np.ndarray,
-) -> tuple[int, int]:
+def _grow(ply: tuple, line_probs: Array, next_lines: Array, draws: Array, reward: int, made: tuple) -> tuple[int, int]:
+    states, weights, which, lines, probs, exploration, honest = ply
+    rewards, children, heirs, child_lines, branches = made
     nodes = count = 0
     for parent in range(len(states)):
         legal, mover, due = _open_moves(states[parent], honest), states[parent]["mover"], draws[parent]
@@ -234,7 +204,7 @@ def _grow(
 
 
 @kernel
-def _play_to_a_choice(state: Record, action: int, honest: bool, reward: int, rewards: np.ndarray) -> float:
+def _play_to_a_choice(state: Record, action: int, honest: bool, reward: int, rewards: Array) -> float:
     """Make the action, and any forced ones after it. Returns what they pay seat 0."""
     paid = 0.0
     while True:
@@ -246,18 +216,9 @@ def _play_to_a_choice(state: Record, action: int, honest: bool, reward: int, rew
 
 
 @entry_point
-def _back_up(
-    branches: np.ndarray,
-    which: np.ndarray,
-    signs: np.ndarray,
-    shares: np.ndarray,
-    probs: np.ndarray,
-    estimates: np.ndarray,
-    later: np.ndarray,
-    values: np.ndarray,
-    action_values: np.ndarray,
-) -> None:
+def _back_up(ply: tuple, probs: Array, estimates: Array, later: Array, values: Array, action_values: Array) -> None:
     """Correct the nodes' `values` and the states' `action_values`, which start from the estimates."""
+    branches, which, signs, shares = ply
     for index in range(len(branches)):
         branch = branches[index]
         node, action = branch["parent"], branch["action"]

@@ -6,7 +6,7 @@ import os
 import re
 from pathlib import Path
 
-from donburiko_env.utils.files import PathLike, check_new, locked, remove_partials, write_whole
+from donburiko_env.utils import PathLike, check_new, locked, remove_partials, write_whole
 from donburiko_experiments.human.game import HumanGame
 
 RECORDS = "games.jsonl"

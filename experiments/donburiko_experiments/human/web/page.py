@@ -2,13 +2,15 @@
 
 import base64
 import hashlib
-from importlib import resources
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from donburiko_env.core.scoring import DONBURIKO, payout
 from donburiko_env.render.art import FIGURE_OF, svg_symbols
+from donburiko_experiments.output.report import template
 
+_STATIC = Path(__file__).with_name("static")
 _SHARED = ("elements.js", "board.js", "learn.js", "review.js")
 
 
@@ -21,10 +23,6 @@ def replay_page(review: dict[str, Any]) -> str:
 
 
 def _page(given: dict[str, Any], scripts: tuple[str, ...]) -> str:
-    import jinja2
-
-    pages = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    pages.policies["json.dumps_kwargs"] = {"separators": (",", ":")}  # unsorted: probs come likeliest first
     style, script = _static("style.css"), '"use strict";\n' + "\n".join(map(_static, scripts))
     served = "menu" in given
     policy = (
@@ -35,7 +33,7 @@ def _page(given: dict[str, Any], scripts: tuple[str, ...]) -> str:
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 100 100">{svg_symbols()}<use href="#art-acorn"/></svg>'
     )
     payouts = [[total, payout(total)] for total in range(-1, DONBURIKO + 3)]
-    return pages.from_string(_static("page.html")).render(
+    return template(_STATIC / "page.html").render(
         given=given | {"figures": FIGURE_OF, "payouts": payouts},
         served=served,
         policy=policy,
@@ -47,7 +45,7 @@ def _page(given: dict[str, Any], scripts: tuple[str, ...]) -> str:
 
 
 def _static(name: str) -> str:
-    return (resources.files(__package__) / "static" / name).read_text(encoding="utf-8")
+    return (_STATIC / name).read_text(encoding="utf-8")
 
 
 def _hash(text: str) -> str:

@@ -6,9 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from donburiko_agents.registry import AgentLike
 from donburiko_env.rules import RulesLike, as_rules
-from donburiko_env.utils.checks import whole_number
-from donburiko_env.utils.extras import require
-from donburiko_env.utils.files import PathLike
+from donburiko_env.utils import PathLike, require, whole_number
 from donburiko_experiments.human.web.menu import USUAL_RULES, menu
 
 HOST = "127.0.0.1"

@@ -12,8 +12,7 @@ from donburiko_agents import AgentError
 from donburiko_env import GameRecord
 from donburiko_env.core.random_keys import DEALS, as_seed, streams
 from donburiko_env.records import parse_records
-from donburiko_env.utils.checks import one_of, whole_number
-from donburiko_env.utils.textfiles import decoded
+from donburiko_env.utils import decoded, one_of, whole_number
 from donburiko_experiments.human.game import PERSON, HumanGame, tidy_person
 from donburiko_experiments.human.web.folder import GameFolder
 from donburiko_experiments.human.web.menu import Offer

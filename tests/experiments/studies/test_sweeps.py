@@ -1,0 +1,83 @@
+import json
+import shutil
+
+import pytest
+
+from donburiko_agents import exploitability, load
+from donburiko_experiments import learn_exploiter, sweep, tournament
+from donburiko_experiments.studies.sweeps import read_sweep
+from tests.helpers import STORED, donburiko, some_row_network
+
+SWEEP = STORED / "sweep-1.toml"
+
+
+@pytest.fixture(scope="module")
+def swept(tmp_path_factory):
+    pytest.importorskip("sb3_contrib", reason="needs the [train] extra")
+    folder = tmp_path_factory.mktemp("sweep")
+    return folder, json.loads(donburiko("train", "--sweep", SWEEP, "--out", folder, "--json").out)
+
+
+def hashes(result):
+    return {name: run["sha256"] for name, run in result["runs"].items()}
+
+
+def test_a_sweep_trains_each_variant_and_seed_and_groups_them(swept):
+    folder, result = swept
+    groups = {name: group["members"] for name, group in result["tournament"]["groups"].items()}
+    assert groups == {"plain": ["plain-1", "plain-2"], "no hiding": ["no hiding-1", "no hiding-2"]}
+    assert list(result["tournament"]["agents"]) == [*result["runs"], "honest"]
+    assert [(run["seed"], run["recipe"]["honest"]) for run in result["runs"].values()] == [
+        (seed, honest) for honest in (False, True) for seed in (1, 2)
+    ]
+    assert hashes(result) == {name: load(folder / name, "micro").sha256 for name in result["runs"]}
+    assert result["variants"]["plain"]["nash_conv"][1] == pytest.approx(exploitability(folder / "plain-2").nash_conv)
+
+
+def test_a_sweep_resumes_with_what_is_missing(swept, tmp_path):
+    folder = shutil.copytree(swept[0], tmp_path / "run", ignore=shutil.ignore_patterns("plain-2", "tournament"))
+    result = sweep(SWEEP, folder, resume=True)
+    assert (hashes(result.to_dict()), result.to_dict()["tournament"]) == (hashes(swept[1]), swept[1]["tournament"])
+    assert result.runs["plain-1"]["curves"] == swept[1]["runs"]["plain-1"]["curves"]
+    assert "no hiding (group of 2)" in str(result)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("where", [{"workers": 2}, {"ray": "local"}])
+def test_a_sweep_is_the_same_wherever_it_runs(swept, where):
+    assert hashes(sweep(SWEEP, **where).to_dict()) == hashes(swept[1])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("\nseeds = [1, 1]", "line 2: seeds must"),
+        ("[variants.a]\nwidht = 3", "line 2: unknown key 'widht'"),
+        ("[variants.a]\nentropy = 0.1\n[variants.b]\nentropy = -1", "line 4: entropy must"),
+        ('\n[variants."../up"]', "line 2: a variant needs a name"),
+        ('\nagainst = ["nobody"]', "line 2: unknown agent"),
+        ("\ngames = 0", "line 2: games must"),
+    ],
+)
+def test_a_fault_in_a_sweep_is_named_before_any_training(tmp_path, text, cause):
+    (tmp_path / "s.toml").write_text(text)
+    with pytest.raises(ValueError, match=f"s.toml, {cause}"):
+        read_sweep(tmp_path / "s.toml")
+
+
+def test_a_learned_response_wins_most_of_what_the_exact_one_does_and_no_more(tmp_path):
+    target = some_row_network("micro")
+    result, exact = learn_exploiter(target, "micro", "margin", 100_000, out=tmp_path), exploitability(target, "micro")
+    assert len(result.candidates) == 6
+    assert 0.8 * exact.exploitability < result.lower_bound[1][0] < exact.exploitability
+    again = tournament({"saved": tmp_path, "target": target}, "micro", 20_000, versus=True).to_dict()
+    assert again["agents"]["saved"]["margin"] == pytest.approx(result.lower_bound[0])
+    assert result.score != result.candidates[result.chosen]
+
+
+def test_the_command_calls_a_learned_figure_a_lower_bound():
+    arguments = "exploit", "greedy", "--learn", "--players", 3, "--steps", 1, "--games", 30
+    assert "a lower bound" in donburiko(*arguments).out
+    result = json.loads(donburiko(*arguments, "--json").out)
+    assert (result["reward"], list(result["candidates"])) == ("win", ["from scratch", "from scratch, likeliest move"])
+    assert result["lower_bound"] == pytest.approx((3 * result["win_share"] - 1) / 2)
