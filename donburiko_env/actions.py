@@ -30,9 +30,8 @@ class IllegalActionError(ValueError):
     Where the engine refused it, `rule` says why, in words for the player, and `legal` lists the legal actions.
     """
 
-    def __init__(self, *message: Any, rule: str | None = None, legal: Sequence[int] = ()) -> None:
-        super().__init__(*message)
-        self.rule, self.legal = rule, list(legal)
+    rule: str | None = None
+    legal: Sequence[int] = ()
 
 
 @kernel

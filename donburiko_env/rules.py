@@ -66,7 +66,7 @@ class Rules:
     4
     >>> Rules(rows=5)
     Traceback (most recent call last):
-    ValueError: rows must be a whole number from 1 to 4, not 5
+    donburiko_env.utils.checks.InvalidValueError: rows must be a whole number from 1 to 4, not 5
     """
 
     players: int

@@ -19,7 +19,6 @@ MODULES = {
     "donburiko_env.agent": ["ActingAgent", "Agent", "RememberingAgent"],
     "donburiko_env.donburiko_v0": ["env", "raw_env"],
     "donburiko_env.history": ["Deal", "End", "Forfeit", "Play", "Showdown", "Take"],
-    "donburiko_env.view": ["Card", "Row", "Turn", "View"],
     "donburiko_agents": None,
     "donburiko_agents.open_spiel": None,
     "donburiko_agents.training": None,

@@ -26,7 +26,9 @@ def learner_class(method: Any) -> Any:
         name for name in ("update", "agent", "state_dict", "load_state_dict", "Settings") if not hasattr(found, name)
     ]
     if missing:
-        raise InvalidValueError(f"the method {method_name(method)} is no learner: it lacks {missing[0]}", "method")
+        raise InvalidValueError(
+            f"the method {method_name(method)} is no learner: it lacks {', '.join(missing)}", "method"
+        )
     return found
 
 

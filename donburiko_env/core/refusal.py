@@ -29,7 +29,9 @@ def refusal(state: Record, action: Any, prefix: str = "") -> IllegalActionError:
     except IllegalActionError as error:
         reason = str(error)
     moves = ", ".join(f"{action_text(move)} ({move})" for move in legal)
-    return IllegalActionError(f"{prefix}{reason}. Legal moves: {moves}", rule=rule, legal=legal)
+    refused = IllegalActionError(f"{prefix}{reason}. Legal moves: {moves}")
+    refused.rule, refused.legal = rule, legal
+    return refused
 
 
 def _broken_rule(state: Record, action: int) -> str:

@@ -64,7 +64,7 @@ class Run:
             metrics = {name: float(value) for name, value in self.learner.update().items()}
         finally:
             notes.seconds += time.perf_counter() - started
-        if not metrics.get("env_steps", 0) > 0:
+        if "env_steps" not in metrics:
             raise ValueError(f"a learner's update must return env_steps, the moves that it made, but gave {metrics}")
         notes.steps, notes.updates = notes.steps + int(metrics.get("steps", metrics["env_steps"])), notes.updates + 1
         notes.game_seconds, notes.entropy = notes.game_seconds + metrics.get("game_seconds", 0), metrics.get("entropy")

@@ -45,7 +45,7 @@ class TrainingResult:
             "weights": None if self.path is None else str(self.path),
             "sha256": weights_hash(self.agent),
             "seconds": self.seconds,
-            "game_time_share": self.game_seconds / self.seconds,
+            "game_time_share": self.game_seconds / self.seconds if self.game_seconds else None,
             "curves": self.curves,
         }
 

@@ -221,7 +221,7 @@ def test_the_memory_at_hand_decides():
         (lambda: exploitability(types.SimpleNamespace(act=max)), "has only act"),
         (
             lambda: exploitability(types.SimpleNamespace(policy=lambda _, masks: masks * np.nan)),
-            "NaN, in this situation",
+            "NaN, in this information state",
         ),
         (lambda: solve(target=0), "target must"),
         (lambda: solve(honest=[2]), "honest seat"),

@@ -13,8 +13,6 @@ from donburiko_experiments import tournament
 from tests.env.test_records import LINE
 from tests.helpers import COMMAND, donburiko
 
-ROOT = ROOT
-
 
 @pytest.fixture(autouse=True)
 def elsewhere(tmp_path, monkeypatch):

@@ -15,9 +15,9 @@ from donburiko_experiments import bluffing
 from donburiko_experiments.human.game import HumanGame
 from donburiko_experiments.human.terminal import play
 from donburiko_experiments.human.typed import typed_move
-from tests.helpers import COMMAND, donburiko
+from tests.helpers import COMMAND, STORED, donburiko
 
-STORED = STORED / "sitting-1.json"
+SAVED = STORED / "sitting-1.json"
 # Whatever the table, one of these is legal. The others are refused, and the game asks again.
 SCRIPT = [f"Take {row}" for row in "ABCD"] + [action_text(action) for action in (77, *range(71, -1, -1))]
 
@@ -122,7 +122,7 @@ def test_resuming_runs_no_code_that_the_saved_game_names():
 
 
 def test_a_game_saved_by_version_1_still_opens():
-    sitting = HumanGame.load(STORED)
+    sitting = HumanGame.load(SAVED)
     assert (sitting.seat, sitting.names, sitting.hints) == (1, ["bluffer", "human"], [1])
     assert (sitting.game.points, list(sitting.probs)) == ([4, 5], [0, 2])
 
