@@ -6,6 +6,7 @@ from donburiko_env import donburiko_v0
 from donburiko_env.actions import NUM_ACTIONS, IllegalActionError, action_number, action_text
 from donburiko_env.batch import BatchEnv
 from donburiko_env.core.observation import OBSERVATION_SIZE, fields
+from donburiko_env.core.worlds import action_masks
 from donburiko_env.game import Game
 from donburiko_env.old_paths import OLD_PATHS
 from donburiko_env.records import GameRecord, read_records, records_to_arrays, write_records
@@ -27,6 +28,7 @@ __all__ = [
     "Rules",
     "Turn",
     "View",
+    "action_masks",
     "action_number",
     "action_text",
     "decode",

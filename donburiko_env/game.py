@@ -99,14 +99,8 @@ class Game:
 
         The draw takes no hint from how others played. Its histories start at the observed round.
         """
-        game = cls(rules)
         array = as_observations(observation["observation"] if isinstance(observation, dict) else observation, ndim=1)
-        states = game._raw.view(STATE)
-        opening = copy_states(states)
-        game._actions = sample_world(states, opening, array, streams(as_seed(seed), WORLDS, 0))
-        game._opening = opening.tobytes()
-        game._mover, game._over = int(states[0]["mover"]), bool(engine.is_over(states[0]))
-        return game
+        return fit_game(cls(rules), array, streams(as_seed(seed), WORLDS, 0))
 
     @property
     def _state(self) -> Any:
@@ -253,3 +247,13 @@ class Game:
 
     def _seat(self, player: Any) -> int:
         return whole_number("player", player, 0, self.rules.players - 1)
+
+
+def fit_game(game: Game, observation: Array, keys: Array, order: Array | None = None) -> Game:
+    """Turn a new game into a world that gives the observation. `order` places its unseen cards, as in `fit`."""
+    states = game._raw.view(STATE)
+    opening = copy_states(states)
+    game._actions = sample_world(states, opening, observation, keys, order)
+    game._opening = opening.tobytes()
+    game._mover, game._over = int(states[0]["mover"]), bool(engine.is_over(states[0]))
+    return game

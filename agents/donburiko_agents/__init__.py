@@ -17,7 +17,9 @@ from donburiko_agents.networks.network import Network
 from donburiko_agents.networks.row_network import RowNetwork
 from donburiko_agents.old_paths import OLD_PATHS
 from donburiko_agents.recipe import Recipe, read_recipe
-from donburiko_agents.registry import load
+from donburiko_agents.registry import load, with_search
+from donburiko_agents.search.beliefs import Beliefs, beliefs
+from donburiko_agents.search.responder import responder
 from donburiko_agents.seats.env import SeatEnv
 from donburiko_agents.seats.vector_env import SeatVectorEnv
 from donburiko_agents.settings import MirrorSettings, PPOSettings, Settings
@@ -28,6 +30,7 @@ from donburiko_env.utils.aliases import alias_modules
 __all__ = [
     "NUM_FEATURES",
     "AgentError",
+    "Beliefs",
     "Exploitability",
     "LanguageAgent",
     "MirrorSettings",
@@ -43,6 +46,7 @@ __all__ = [
     "Solution",
     "Trajectories",
     "Trajectory",
+    "beliefs",
     "collect_trajectories",
     "exploitability",
     "featurize",
@@ -50,7 +54,9 @@ __all__ = [
     "parse_reply",
     "play_games",
     "read_recipe",
+    "responder",
     "solve",
+    "with_search",
     "without_hiding",
 ]
 

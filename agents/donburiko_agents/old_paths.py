@@ -14,6 +14,7 @@ OLD_PATHS = {
     "search.agent": "search.ismcts",
     "training.folder": "training.loop",
     "training.pool": "training.learners.ppo",
+    "training.repeats": "base.repeats",
     "training.secrets": "training.privileged",
     "training.self_play": "training.model",
 }

@@ -18,6 +18,8 @@ from donburiko_agents.networks.row_network import RowNetwork
 from donburiko_agents.pretrained.champions import champion
 from donburiko_agents.scripted import Bluffer, Greedy, Honest, Random
 from donburiko_agents.search import Search
+from donburiko_agents.search.improved import Improved
+from donburiko_agents.search.over_policy import ROLLOUTS, PolicySearch
 from donburiko_agents.solver import tabular
 from donburiko_agents.solver.nash import nash
 from donburiko_agents.solver.tabular import TabularPolicy
@@ -41,10 +43,12 @@ _SETTINGS: dict[str, tuple[str, type, str]] = {
     "bluffer": ("rate", float, "bluffer:0.3"),
     "search": ("simulations", int, "search:200"),
     "nash": ("reward", str, "nash:win"),
+    "champion": ("generation", int, "champion:1"),
+    "+search": ("rollouts", int, "champion+search:500"),
 }
 _FACTORY = re.compile(r"([^\W\d]\w*(?:\.\w+)*):([^\W\d]\w*(?:\.\w+)*)")
 _HONEST, _TRUSTED = "+honest", "trusted:"
-_NO_HIDING = re.compile(r"(.*\S)\s*\+\s*honest", re.IGNORECASE)
+_SUFFIX = re.compile(r"(?P<base>.*\S)\s*(?P<suffix>\+\s*(honest|search(\s*:\s*(?P<setting>[^+/\\]*))?))", re.IGNORECASE)
 
 SCRIPTED = ("random", "greedy", "honest", "bluffer")
 
@@ -64,8 +68,8 @@ def load(agent: AgentLike, rules: RulesLike = "standard", seed: int | None = 0) 
     Args:
         agent: a built-in name, such as `honest` or `bluffer:0.3`; a weights file, or the run folder that holds one;
             `package.module:factory`, called as `factory(rules, seed)`; a live MaskablePPO model; or a live agent,
-            which comes back as it is. `+honest` after a name masks out that agent's hiding. `trusted:model.zip`
-            unpickles a saved MaskablePPO, which can run any code.
+            which comes back as it is. After a name, `+honest` masks out that agent's hiding, and `+search` improves
+            its policy by search. `trusted:model.zip` unpickles a saved MaskablePPO, which can run any code.
         seed: for the actions that `act` draws.
 
     >>> load("bluffer:0.3", "duel").rate
@@ -79,6 +83,9 @@ def load(agent: AgentLike, rules: RulesLike = "standard", seed: int | None = 0) 
     agent = tidy_name(agent)
     if agent.endswith(_HONEST):
         return without_hiding(load(agent.removesuffix(_HONEST), rules, seed), rules, seed)
+    if (searching := _SUFFIX.fullmatch(agent)) and not os.path.exists(agent):
+        effort = _setting("+search", searching["setting"]) if searching["setting"] is not None else {}
+        return with_search(searching["base"], rules, seed, **effort)
     if agent.startswith(_TRUSTED):
         return _from_trusted_zip(agent.removeprefix(_TRUSTED).strip(), rules, seed)
     name, colon, setting = agent.partition(":")
@@ -92,6 +99,21 @@ def load(agent: AgentLike, rules: RulesLike = "standard", seed: int | None = 0) 
         f"unknown agent {agent!r}{suggestion(name, _BUILT_IN)}: "
         f"give one of {', '.join(_BUILT_IN)}, a weights file, or package.module:factory"
     )
+
+
+def with_search(
+    agent: AgentLike, rules: RulesLike = "standard", seed: int | None = 0, rollouts: int = ROLLOUTS
+) -> Improved:
+    """`AGENT+search` for a live agent too. It plays for the reward that the agent was trained for, or else to win."""
+    base = load(agent, rules, seed)
+    made = getattr(unwrapped(base), "training", None) or getattr(unwrapped(base), "about", None)
+    reward = "margin" if isinstance(made, dict) and made.get("reward") == "margin" else "win"
+    return Improved(base, name_of(agent), rules, seed, reward, rollouts)
+
+
+def searches(agent: AnyAgent) -> bool:
+    """Whether the agent is one of ours that take long over each move."""
+    return isinstance(unwrapped(agent), Search | PolicySearch)
 
 
 def load_all(agents: Sequence[AgentLike], rules: Rules, seed: int) -> list[AnyAgent]:
@@ -110,8 +132,8 @@ def tidy_name(agent: str) -> str:
     >>> tidy_name(" Bluffer : 0.3 + HONEST")
     'bluffer:0.3+honest'
     """
-    if barred := _NO_HIDING.fullmatch(agent.strip()):
-        return tidy_name(barred[1]) + _HONEST
+    if (suffixed := _SUFFIX.fullmatch(agent.strip())) and not os.path.exists(agent):
+        return tidy_name(suffixed["base"]) + "".join(suffixed["suffix"].lower().split())
     name, colon, setting = map(str.strip, agent.lower().partition(":"))
     return name + colon + setting if name in _BUILT_IN else agent.strip()
 
@@ -120,9 +142,14 @@ def relative_to(folder: Path, agent: str) -> str:
     """A tidy name as seen from `folder`: a relative path to weights starts there, and anything else is as it was."""
     if agent.startswith(_TRUSTED):
         return _TRUSTED + str(folder / os.path.expanduser(agent.removeprefix(_TRUSTED).strip()))
-    bare = agent.removesuffix(_HONEST)
+    bare = agent if os.path.exists(folder / agent) else without_suffixes(agent)
     is_file = bare.partition(":")[0] not in _BUILT_IN and _is_file(bare, folder)
     return str(folder / os.path.expanduser(agent)) if is_file else agent
+
+
+def without_suffixes(agent: str) -> str:
+    """A tidy name without its `+honest` and `+search`."""
+    return without_suffixes(suffixed["base"]) if (suffixed := _SUFFIX.fullmatch(agent)) else agent
 
 
 def _is_file(agent: str, folder: Path) -> bool:
@@ -143,7 +170,8 @@ def name_of(agent: AgentLike) -> str:
     if isinstance(agent, str | os.PathLike):
         return os.fspath(agent)
     core: Any = unwrapped(cast(AnyAgent, agent))
-    return (core.name if type(core) in _BUILT_IN.values() else type(core).__name__) + _HONEST * (core is not agent)
+    is_ours = type(core) in _BUILT_IN.values() or isinstance(core, PolicySearch)
+    return (core.name if is_ours else type(core).__name__) + _HONEST * (core is not agent)
 
 
 def weights_hash(agent: AnyAgent) -> str | None:

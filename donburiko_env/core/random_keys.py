@@ -13,6 +13,7 @@ Key = Any  # a np.uint64
 
 # Streams that branch from one seed, and never meet.
 DEALS, ACTIONS, WORLDS, AGENTS, CHOICES, TRAINING, TOURNAMENT, PILOT, TOURNAMENT_ACTIONS, SEARCH = range(10)
+ROUND_VALUES, RESPONSES, MEASURING = range(10, 13)
 
 
 def as_seed(seed: int | None) -> int:
@@ -77,3 +78,8 @@ def streams(seeds: Any, purpose: int, games: Any) -> np.ndarray:
     keys = np.empty(len(seeds), np.uint64)
     _fill_streams(seeds.copy(), purpose, games.copy(), keys)
     return keys
+
+
+def fractions(keys: np.ndarray) -> np.ndarray:
+    """`fraction` for an array of keys."""
+    return (keys >> np.uint64(11)) / (1 << 53)

@@ -4,16 +4,23 @@ from typing import Any
 
 import numpy as np
 
-from donburiko_env.actions import FIVES, FORFEIT, TAKE, play_action
+from donburiko_env.actions import FIVES, FORFEIT, NUM_ACTIONS, TAKE, play_action
 from donburiko_env.cards import HIDDEN, KINDS, MAX_CARDS, NONE
 from donburiko_env.core.engine import begin, deal, deal_from, step, step_or_forfeit
-from donburiko_env.core.legal import is_legal
-from donburiko_env.core.observation import OBSERVATION, OBSERVATION_HIGH, OBSERVATION_LOW, OBSERVATION_SIZE, observe
+from donburiko_env.core.legal import is_legal, write_mask
+from donburiko_env.core.observation import (
+    OBSERVATION,
+    OBSERVATION_HIGH,
+    OBSERVATION_LOW,
+    OBSERVATION_SIZE,
+    as_observations,
+    observe,
+)
 from donburiko_env.core.random_keys import Key, branch, shuffle
-from donburiko_env.core.state import CHOOSING_FIVES, FORFEITED, MAX_TURNS, TOOK
+from donburiko_env.core.state import CHOOSING_FIVES, FORFEITED, MAX_TURNS, TOOK, new_states
 from donburiko_env.core.turns import TURNS, read_turns
 from donburiko_env.jit import Array, Record, as_record, copy_into, entry_point, kernel, record_type
-from donburiko_env.rules import MAX_PLAYERS, MAX_ROW_LIMIT, MAX_ROWS
+from donburiko_env.rules import MAX_PLAYERS, MAX_ROW_LIMIT, MAX_ROWS, Rules, RulesLike, as_rules
 
 MAX_ROUND_ACTIONS = MAX_TURNS + 2  # with a choice of fives for each wild acorn
 
@@ -36,6 +43,7 @@ WORLD = record_type(
     sorted_pool=("i1", MAX_CARDS),
     pool_size="i1",
     drawn="i1",
+    is_ordered="i1",  # the caller has put the unseen cards in `pool`, in the order in which `fit` places them
     dealt=("i1", MAX_PLAYERS),
     turns=TURNS,
     echo=("i1", OBSERVATION_SIZE),
@@ -62,6 +70,7 @@ def count_unseen(rules: Record, observation: Record, unseen: Array) -> None:
 def fit(state: Record, row: Array, key: Key, world: Record) -> int:
     """Make `state` a world that gives this observation, with the unseen cards placed uniformly at random.
 
+    It places them on the table in the order of play, then in the other hands by seat, and then aside.
     Returns FITS, or the reason why there is no such world. Any bytes at all are safe to pass.
     """
     faults = 0
@@ -112,14 +121,15 @@ def _gather_unseen(rules: Record, observation: Record, key: Key, world: Record) 
     for kind in range(KINDS):
         if world["unseen"][kind] < 0:
             return WRONG_CARDS
-    world["pool"][:] = NONE
+    world["sorted_pool"][:] = NONE
     count = 0
     for kind in range(KINDS):
         for _ in range(world["unseen"][kind]):
-            world["pool"][count] = kind
+            world["sorted_pool"][count] = kind
             count += 1
-    copy_into(world["sorted_pool"], world["pool"])
-    shuffle(world["pool"], count, key)
+    if not world["is_ordered"]:
+        copy_into(world["pool"], world["sorted_pool"])
+        shuffle(world["pool"], count, key)
     world["pool_size"], world["drawn"] = count, 0
     return FITS
 
@@ -240,9 +250,11 @@ def _sample(states: Array, row: Array, keys: Array, worlds: Array, openings: Arr
     return fault
 
 
-def sample_world(states: np.ndarray, openings: np.ndarray, observation: np.ndarray, keys: np.ndarray) -> list[int]:
+def sample_world(states: Array, openings: Array, observation: Array, keys: Array, order: Array | None) -> list[int]:
     """Fill `states` with a world that fits, and `openings` with it as dealt. Returns the actions in between."""
     worlds: Any = np.zeros(1, WORLD)
+    if order is not None:
+        worlds["is_ordered"], worlds["pool"] = 1, order
     fault = _sample(states, observation, keys, worlds, openings)
     if fault:
         raise misfit(fault)
@@ -251,3 +263,35 @@ def sample_world(states: np.ndarray, openings: np.ndarray, observation: np.ndarr
 
 def misfit(fault: int, name: str = "the observation") -> ValueError:
     return ValueError(f"{name} can't arise under these rules: {_FAULTS[fault]}")
+
+
+def check_fit(rules: Rules, observations: np.ndarray) -> np.ndarray:
+    """Refuse int8 observations that can't arise under `rules`, before any kernel trusts them. Returns their masks."""
+    masks = np.empty((len(observations), NUM_ACTIONS), np.int8)
+    row, fault = _find_misfit(observations, new_states(rules), np.zeros(1, WORLD), masks)
+    if fault:
+        raise misfit(fault, f"observation {row}")
+    return masks
+
+
+def action_masks(rules: RulesLike, observations: Any) -> np.ndarray:
+    """The int8 masks that the environment gives with these observations: all zero for a seat that is not to move.
+
+    It takes one observation, or an array of them. One that can't arise under the rules is a ValueError.
+
+    >>> from donburiko_env import Game
+    >>> int(action_masks("micro", Game("micro").observation(0)).sum())
+    4
+    """
+    array = as_observations(observations, np.ndim(observations))
+    return check_fit(as_rules(rules), array.reshape(-1, OBSERVATION_SIZE)).reshape(*array.shape[:-1], NUM_ACTIONS)
+
+
+@entry_point
+def _find_misfit(observations: Array, states: Array, worlds: Array, masks: Array) -> tuple[int, int]:
+    for row in range(len(observations)):
+        fault = fit(states[0], observations[row], np.uint64(0), worlds[0])
+        if fault:
+            return row, fault
+        write_mask(states[0]["legal"] if as_record(observations[row], OBSERVATION)["mover"] == 0 else 0, masks[row])
+    return 0, 0

@@ -8,6 +8,8 @@ from donburiko_experiments.old_paths import OLD_PATHS
 from donburiko_experiments.replays.export import replay_gif, replay_html
 from donburiko_experiments.replays.highlight import highlight
 from donburiko_experiments.studies.exploiter import Exploiter, learn_exploiter
+from donburiko_experiments.studies.response_result import SearchExploiter
+from donburiko_experiments.studies.search_exploiter import search_exploiter
 from donburiko_experiments.studies.sweeps import SweepResult, sweep
 from donburiko_experiments.tournaments.chunks import TournamentError
 from donburiko_experiments.tournaments.config import read_config
@@ -17,6 +19,7 @@ from donburiko_experiments.tournaments.run import tournament
 __all__ = [
     "Bluffing",
     "Exploiter",
+    "SearchExploiter",
     "SweepResult",
     "TournamentError",
     "TournamentResult",
@@ -27,6 +30,7 @@ __all__ = [
     "read_config",
     "replay_gif",
     "replay_html",
+    "search_exploiter",
     "serve",
     "sweep",
     "tournament",

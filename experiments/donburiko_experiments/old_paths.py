@@ -5,6 +5,7 @@ OLD_PATHS = {
     **{name: f"studies.{name}" for name in ("demo", "exploiter", "runs", "sweeps")},
     **{f"sittings.{name}": f"human.{name}" for name in ("opponents", "terminal", "typed")},
     **{f"web.{name}": f"human.web.{name}" for name in ("app", "guard", "menu", "page", "server")},
+    "cli.exact": "cli.solve",
     "cli.exports": "cli.shared",
     "replays.odds": "replays.probabilities",
     "sittings": "human",

@@ -7,7 +7,8 @@ import sys
 from typing import Any
 
 from donburiko_agents import exploitability, load
-from donburiko_agents.pretrained.champions import CHAMPIONS, FOLDER
+from donburiko_agents.pretrained.champions import CHAMPIONS
+from donburiko_agents.pretrained.generations import FOLDER
 from donburiko_agents.registry import SCRIPTED
 from donburiko_env import Rules
 from donburiko_env.render.words import rules_name

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents.arena.play import Played, play_games
-from donburiko_agents.base.card_counting import READING, expected_payout, read, recount
+from donburiko_agents.base.card_counting import READING, appraise_shown, expected_payout, read
 from donburiko_agents.registry import AgentLike
 from donburiko_env import fields
 from donburiko_env.actions import FIVES, TAKE, WAIT, hides, kind_played, row_of
@@ -99,8 +99,7 @@ def _edge(reading: Record, kind: int, row: int) -> float:
     for player in range(MAX_PLAYERS):
         hidden += reading["hidden_by"][row, player]
     expected = expected_payout(onlooker, tally, hidden + 1, -MAX_POINTS, MAX_POINTS)
-    recount(onlooker, kind, -1)
-    edge = expected_payout(onlooker, tally + TALLY[kind], hidden, -MAX_POINTS, MAX_POINTS) - expected
+    edge = appraise_shown(onlooker, tally + TALLY[kind], hidden, kind)[0] - expected
     return edge if abs(edge) > _EVEN else 0.0
 
 

@@ -24,8 +24,8 @@ _MOST_COMBINATIONS = 1 + 9 + 43 + 140 + 343 + 665  # the multisets of 0 to 5 car
 COMBINATIONS = record_type(
     ways=("f8", _MOST_COMBINATIONS),
     tally=("i8", _MOST_COMBINATIONS),
-    highest=("i1", _MOST_COMBINATIONS),  # the highest kind in it, and its copies
-    copies=("i1", _MOST_COMBINATIONS),
+    copies=("i4", _MOST_COMBINATIONS),  # two bits for each kind
+    highest=("i1", _MOST_COMBINATIONS),  # kind
     starts=("i8", MAX_ROW_LIMIT + 1),
     depth="i8",
     unseen=("i1", KINDS),
@@ -104,25 +104,21 @@ def _span(combinations: Record, hidden: int) -> tuple[int, int]:
 
 
 @kernel
-def recount(combinations: Record, kind: int, change: int) -> None:
-    """Change how many of a kind are unseen, as when one is shown."""
-    combinations["unseen"][kind] += change
-    combinations["depth"] = NONE
-
-
-@kernel
 def _add_a_card(combinations: Record) -> None:
     depth = combinations["depth"]
     end = combinations["starts"][depth + 1]
     for shorter in range(combinations["starts"][depth], combinations["starts"][depth + 1]):
         for kind in range(combinations["highest"][shorter], KINDS):
-            used = combinations["copies"][shorter] if kind == combinations["highest"][shorter] else 0
+            used = combinations["copies"][shorter] >> 2 * kind & 3
             if used < combinations["unseen"][kind]:
                 combinations["ways"][end] = (
                     combinations["ways"][shorter] * (combinations["unseen"][kind] - used) / (used + 1)
                 )
                 combinations["tally"][end] = combinations["tally"][shorter] + TALLY[kind]
-                combinations["highest"][end], combinations["copies"][end] = kind, used + 1
+                combinations["highest"][end], combinations["copies"][end] = (
+                    kind,
+                    combinations["copies"][shorter] + (1 << 2 * kind),
+                )
                 end += 1
     combinations["starts"][depth + 2] = end
     combinations["depth"] = depth + 1
@@ -157,4 +153,18 @@ def appraise(combinations: Record, tally: int, hidden: int, suspicion: float, hi
         total += weight * paid
         sixes += weight * (paid == DONBURIKO)
         ways += weight
+    return total / ways, sixes / ways
+
+
+@kernel
+def appraise_shown(combinations: Record, tally: int, hidden: int, shown: int) -> tuple[float, float]:
+    """`appraise` with no suspicion, once one unseen card of the kind `shown` is known not to be hidden."""
+    first, stop = _span(combinations, hidden)
+    total = ways = sixes = 0.0
+    for index in range(first, stop):
+        paid = BEST_PAYOUT[tally + combinations["tally"][index]]
+        weight = combinations["ways"][index] * (
+            combinations["unseen"][shown] - (combinations["copies"][index] >> 2 * shown & 3)
+        )
+        total, sixes, ways = total + weight * paid, sixes + weight * (paid == DONBURIKO), ways + weight
     return total / ways, sixes / ways

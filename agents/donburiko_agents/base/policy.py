@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 
 from donburiko_env.actions import ACTION_TEXTS, NUM_ACTIONS
-from donburiko_env.agent import Agent, Observation
-from donburiko_env.core.legal import write_mask
-from donburiko_env.core.observation import OBSERVATION, as_observations
+from donburiko_env.agent import Agent, AnyAgent, Observation, has_policy, remembers
+from donburiko_env.core.observation import as_observations
 from donburiko_env.core.random_keys import as_seed
-from donburiko_env.core.state import new_states
-from donburiko_env.core.worlds import WORLD, fit, misfit
-from donburiko_env.jit import Array, as_record, entry_point
+from donburiko_env.core.worlds import check_fit
+from donburiko_env.jit import Array, entry_point
+from donburiko_env.render.words import observation_in_words
 from donburiko_env.rules import Rules, RulesLike, as_rules
 
 _SUM_TOLERANCE = 1e-3  # room for a softmax in half precision
+
+Policy = Callable[[np.ndarray, np.ndarray], np.ndarray]  # checked probabilities, for the engine's own observations
 
 
 class PolicyError(ValueError):
@@ -97,13 +98,24 @@ def trusting(agent: Agent, rules: Rules) -> Callable[..., Any]:
     return ask
 
 
-def check_fit(rules: Rules, observations: np.ndarray) -> np.ndarray:
-    """Refuse int8 observations that can't arise under `rules`, before any kernel trusts them. Returns their masks."""
-    masks = np.empty((len(observations), NUM_ACTIONS), np.int8)
-    row, fault = _find_misfit(observations, new_states(rules), np.zeros(1, WORLD), masks)
-    if fault:
-        raise misfit(fault, f"observation {row}")
-    return masks
+def policy_of(agent: AnyAgent, rules: Rules, name: str, purpose: str) -> Policy:
+    """The agent's policy, or a ValueError that says why it has none."""
+    if not has_policy(agent):
+        lacks = "has memory, so its play doesn't follow from one observation" if remembers(agent) else "has only act"
+        raise ValueError(
+            f"{purpose} needs an agent's policy(observations, masks), and {name} {lacks}: use a tournament"
+        )
+    policy = trusting(agent, rules)
+
+    def ask(observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        try:
+            return checked(policy(observations.copy(), masks.copy()), masks)
+        except Exception as error:
+            row = error.row if isinstance(error, PolicyError) else None
+            where = "" if row is None else f", in this information state:\n{observation_in_words(observations[row])}"
+            raise ValueError(f"agent {name!r} failed: {type(error).__name__}: {error}{where}") from error
+
+    return ask
 
 
 def as_masks(masks: Any, count: int) -> np.ndarray:
@@ -149,16 +161,6 @@ def draw(probabilities: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
     actions = np.empty(len(probabilities), np.int64)
     _draw(probabilities, uniforms, actions)
     return actions
-
-
-@entry_point
-def _find_misfit(observations: Array, states: Array, worlds: Array, masks: Array) -> tuple[int, int]:
-    for row in range(len(observations)):
-        fault = fit(states[0], observations[row], np.uint64(0), worlds[0])
-        if fault:
-            return row, fault
-        write_mask(states[0]["legal"] if as_record(observations[row], OBSERVATION)["mover"] == 0 else 0, masks[row])
-    return 0, 0
 
 
 @entry_point

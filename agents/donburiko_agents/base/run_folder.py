@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from donburiko_agents.pretrained import generations
 from donburiko_env.rules import as_rules
 from donburiko_env.utils import PathLike, check_new, json_text, locked, new_folder, remove_partials, write_whole
 
@@ -60,7 +61,11 @@ def open_run(
         if resumed and not resume:
             raise ValueError(f"{path} already exists and holds another {kind}: resume it, or choose another folder")
         remove_partials(path)
-        yield RunFolder(path if resumed else check_new(path), resumed)
+        if not resumed:
+            if resume:
+                (path / generations.NAME).unlink(missing_ok=True)
+            generations.note_generation(check_new(path))
+        yield RunFolder(path, resumed)
 
 
 def versions(*more: str) -> dict[str, Any]:

@@ -44,4 +44,4 @@ def list_plans(hand: Array, sizes: Array, stakes: Array, row_limit: int, solo: R
 @kernel
 def starts_plan(plan: Record, card: int, row: int) -> bool:
     """Whether playing the hand's nth card on this row is a part of the plan."""
-    return row == plan["row"] if plan["subset"] >> card & 1 else row != plan["row"] and plan["spare"] > 0
+    return (row == plan["row"]) if plan["subset"] >> card & 1 else (row != plan["row"]) & (plan["spare"] > 0)

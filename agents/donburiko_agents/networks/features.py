@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents.base.card_counting import READING, appraise, read
-from donburiko_agents.base.policy import check_fit
 from donburiko_agents.networks.row_layout import layout
 from donburiko_env.cards import KINDS
 from donburiko_env.core.observation import OBSERVATION, OBSERVATION_SIZE, as_observations
 from donburiko_env.core.scoring import DONBURIKO, TALLY, payout, row_total, tally_of, wild_acorns
 from donburiko_env.core.state import CHOOSING_FIVES, new_states
+from donburiko_env.core.worlds import check_fit
 from donburiko_env.jit import Array, Record, as_record, entry_point, kernel
 from donburiko_env.rules import MAX_HAND, MAX_PLAYERS, MAX_ROW_LIMIT, MAX_ROWS, Rules, RulesLike, as_rules
 

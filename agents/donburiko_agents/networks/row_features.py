@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from donburiko_agents.base.card_counting import COMPLETES, READING, appraise, read, recount
+from donburiko_agents.base.card_counting import COMPLETES, READING, appraise, appraise_shown, read
 from donburiko_agents.base.solo import SOLO, list_plans, starts_plan
 from donburiko_agents.networks.row_layout import COLUMNS, LOWEST_TOTAL, MOVE, NEEDS, ROW, SIZES, TABLE, TOTALS
 from donburiko_env.actions import FIVES, NUM_ACTIONS, TAKE, play_action
@@ -14,7 +14,8 @@ from donburiko_env.core.observation import OBSERVATION
 from donburiko_env.core.scoring import DONBURIKO, TALLY, payout, row_total, tally_of, wild_acorns
 from donburiko_env.core.state import CHOOSING_FIVES, DOWN, UP, new_states
 from donburiko_env.jit import Array, Record, as_record, entry_point, kernel, record_type
-from donburiko_env.rules import MAX_HAND, MAX_PLAYERS, MAX_ROWS, Rules
+from donburiko_env.jit.primitives import copy_into
+from donburiko_env.rules import MAX_HAND, MAX_PLAYERS, MAX_ROW_LIMIT, MAX_ROWS, Rules
 
 _SUSPICION = 6.0  # for a second opinion of a row: that a rival's hidden card is this much likelier to have made a six
 _NO_ROW = -4.0  # the value of a row that isn't there
@@ -24,6 +25,7 @@ _WORK = record_type(
     six=("f8", MAX_ROWS),
     solo=("f8", (MAX_HAND, MAX_ROWS)),
     solo_best="f8",
+    looks_if_down=("f4", (MAX_ROWS, 2)),
     rival="i8",  # who moves next, or 0 if we are alone
     needs=("i8", 2),
     plans=SOLO,
@@ -158,6 +160,9 @@ def _describe_row(observation: Record, reading: Record, work: Record, row: int, 
     features["open_total"] = row_total(reading["open_tally"][row], 0) / DONBURIKO
     features["hidden_at"] = row_total(reading["hidden_at"][row], 0) / DONBURIKO
     value, six = _judge(observation, reading, work, row, NONE, features)
+    if reading["cards_left"][0] and reading["size"][row] < MAX_ROW_LIMIT:
+        looks = _looks(reading, row, NONE, 1)
+        work["looks_if_down"][row, 0], work["looks_if_down"][row, 1] = looks[0] / 3, 2 * looks[1]
     if reading["size"][row] >= 2:
         work["value"][row], work["six"][row] = value, six
 
@@ -194,10 +199,7 @@ def _looks(reading: Record, row: int, shown: int, more_hidden: int) -> tuple[flo
     hidden = reading["hidden"][row] + reading["hidden_by"][row, 0] + more_hidden
     if shown == NONE or not hidden:
         return appraise(onlooker, tally, hidden, 1.0, tally)
-    recount(onlooker, shown, -1)
-    looks = appraise(onlooker, tally, hidden, 1.0, tally)
-    recount(onlooker, shown, 1)
-    return looks
+    return appraise_shown(onlooker, tally, hidden, shown)
 
 
 @kernel
@@ -212,8 +214,7 @@ def _describe_move(
     else:
         move["kind"][kind], move["pair"], first = 1, observation["hand"][kind] > 1, value
         move["fills"] = reading["size"][row] + 1 == rules["row_limit"]
-        looks = _looks(reading, row, NONE, 1)
-        move["looks_if_down"][0], move["looks_if_down"][1] = looks[0] / 3, 2 * looks[1]
+        copy_into(move["looks_if_down"], work["looks_if_down"][row])
         card = 0
         for lower in range(kind):
             card += observation["hand"][lower]
@@ -248,6 +249,6 @@ def _plan_alone(rules: Record, observation: Record, reading: Record, work: Recor
         points = appraise(reading["own"], tally, reading["hidden"][plan["row"]], 1.0, tally)[0] + plan["points"]
         work["solo_best"] = max(work["solo_best"], points)
         for card in range(solo["cards"]):
-            for row in range(rules["rows"]):
-                if starts_plan(plan, card, row):
-                    work["solo"][card, row] = max(work["solo"][card, row], points)
+            for row in range(MAX_ROWS):  # no branch, which would be mispredicted
+                best = work["solo"][card, row]
+                work["solo"][card, row] = max(best, points if starts_plan(plan, card, row) else best)

@@ -1,18 +1,20 @@
-"""`RowNetwork`: what self-play trains, played with NumPy alone."""
+"""`RowNetwork`: what self-play trains, played without torch."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from donburiko_agents.base.policy import masked_softmax
 from donburiko_agents.networks.network import Layer, TrainedAgent
 from donburiko_agents.networks.row_features import describe
 from donburiko_agents.networks.row_layout import COLUMNS, FEATURES_VERSION, SIZES
 from donburiko_env.actions import NUM_ACTIONS
-from donburiko_env.rules import RulesLike
+from donburiko_env.jit import Array, copy_into, entry_point, kernel
+from donburiko_env.jit.dense import aligned_zeros, dense
+from donburiko_env.rules import MAX_ROWS, RulesLike
 
-_AT_ONCE = 512  # observations; the layers of more would not fit the processor's cache
+_AT_ONCE = 256  # observations; the features of more would not fit the processor's cache
+_BUFFERS = 5  # of `_forward`, beside two for each row
 
 
 def layer_sizes(width: int) -> dict[str, tuple[int, int]]:
@@ -36,6 +38,7 @@ class RowNetwork(TrainedAgent):
     """
 
     FORMAT, VERSION, FEATURES_VERSION = "row_network", 1, FEATURES_VERSION
+    _views: Mapping[str, np.ndarray] | None = None
 
     def __init__(
         self,
@@ -66,29 +69,80 @@ class RowNetwork(TrainedAgent):
         return self.weights["score.weight"], self.weights["score.bias"]
 
     def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        probs, choices = masks.astype(np.float64), np.flatnonzero(np.count_nonzero(masks, axis=1) > 1)
-        for start in range(0, len(choices), _AT_ONCE):
-            some = choices[start : start + _AT_ONCE]
-            probs[some] = masked_softmax(self._logits(observations[some]), masks[some])
+        probs, layers = np.zeros(masks.shape), self._layers()
+        scratch = aligned_zeros(_BUFFERS + 2 * MAX_ROWS, SIZES["table"] + 2 * self.width)
+        for start in range(0, len(masks), _AT_ONCE):
+            some = slice(start, start + _AT_ONCE)
+            features = tuple(describe(self.rules, observations[some]))
+            _forward(features, layers, self.width, np.require(masks[some], np.int8, ["C", "W"]), scratch, probs[some])
         return probs
 
-    def _logits(self, observations: np.ndarray) -> np.ndarray:
-        table, rows, moves, move_rows, columns = describe(self.rules, observations)
-        count, dense = len(observations), self._dense
-        rows = _relu(dense("row", rows.reshape(-1, SIZES["row"])))
-        table = _relu(dense("table", np.hstack([table, rows.reshape(count, -1, self.width).sum(axis=1)])))
-        table += _relu(dense("think", table))
-        rows = dense("row_to_move", rows) + dense("table_to_row", table).repeat(self.rules.rows, axis=0)
-        moves = _relu(dense("weigh", _relu(dense("move", moves) + rows[move_rows])))
-        logits = np.zeros((count, COLUMNS), np.float32)
-        logits.put(columns, dense("score", moves))
-        return logits[:, :NUM_ACTIONS]
+    def _layers(self) -> tuple[np.ndarray, ...]:
+        """Each layer as `dense` reads it, with its bias as a last row. `weights` are views, so edits to them count."""
+        if not self._views or any(self.weights[name] is not view for name, view in self._views.items()):
+            layers, views = [], dict[str, np.ndarray]()
+            for name, (inputs, outputs) in layer_sizes(self.width).items():
+                layers.append(layer := aligned_zeros(inputs + 1, outputs))
+                views |= {f"{name}.weight": layer[:-1, :outputs].T, f"{name}.bias": layer[-1, :outputs]}
+            for name, view in views.items():
+                view[...] = self.weights[name]
+            self.weights.update(views)
+            self._packed, self._views = tuple(layers), views
+        return self._packed
 
-    def _dense(self, name: str, inputs: np.ndarray) -> np.ndarray:
-        outputs = inputs @ self.weights[f"{name}.weight"].T
-        outputs += self.weights[f"{name}.bias"]
-        return outputs
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("_packed", "_views")}
 
 
-def _relu(values: np.ndarray) -> np.ndarray:
-    return np.maximum(values, 0, out=values)
+@entry_point
+def _forward(features: tuple, layers: tuple, width: int, masks: Array, scratch: Array, probs: Array) -> None:
+    """The same sums as `RowPolicy.think`, one observation at a time, and then the masked softmax."""
+    tables, rows, moves, move_rows, columns = features
+    row, table, think, table_to_row, row_to_move, move, weigh, score = layers
+    given, pooled, first, second, last = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
+    by_row, listed = scratch[_BUFFERS:], 0
+    for index in range(len(masks)):
+        copy_into(pooled[: tables.shape[1]], tables[index])
+        sums = pooled[tables.shape[1] : tables.shape[1] + width]
+        sums[:] = 0
+        for place in range(rows.shape[1]):
+            copy_into(given[: rows.shape[2]], rows[index, place])
+            dense(given, row[:-1], row[-1], True, by_row[place])
+            _add(sums, by_row[place])
+        dense(pooled, table[:-1], table[-1], True, first)
+        dense(first, think[:-1], think[-1], True, second)
+        _add(first[: 2 * width], second)
+        dense(first, table_to_row[:-1], table_to_row[-1], False, second)
+        _add(second[:width], row_to_move[-1])
+        _add(second[:width], move[-1])
+        for place in range(rows.shape[1]):
+            dense(by_row[place], row_to_move[:-1], second, False, by_row[MAX_ROWS + place])
+        while listed < len(moves) and move_rows[listed] < (index + 1) * rows.shape[1]:
+            copy_into(given[: moves.shape[1]], moves[listed])
+            dense(given, move[:-1], by_row[MAX_ROWS + move_rows[listed] - index * rows.shape[1]], True, first)
+            dense(first, weigh[:-1], weigh[-1], True, second)
+            dense(second, score[:-1], score[-1], False, last)
+            for face in range(2):
+                if columns[listed, face] - index * COLUMNS < NUM_ACTIONS:
+                    probs[index, columns[listed, face] - index * COLUMNS] = last[face]
+            listed += 1
+        _softmax(probs[index], masks[index])
+
+
+@kernel
+def _add(sums: Array, more: Array) -> None:
+    for unit in range(len(sums)):
+        sums[unit] += more[unit]
+
+
+@kernel
+def _softmax(logits: Array, mask: Array) -> None:
+    """In place."""
+    most, total = -np.inf, 0.0
+    for action in range(NUM_ACTIONS):
+        most = max(most, logits[action] if mask[action] else -np.inf)
+    for action in range(NUM_ACTIONS):
+        logits[action] = np.exp(logits[action] - most) if mask[action] else 0.0
+        total += logits[action]
+    for action in range(NUM_ACTIONS):
+        logits[action] *= 1 / total

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from donburiko_agents.base.card_counting import COMPLETES, appraise, recount
+from donburiko_agents.base.card_counting import COMPLETES, appraise, appraise_shown
 from donburiko_agents.base.solo import SOLO, list_plans, starts_plan
 from donburiko_agents.scripted.choice import NEVER
 from donburiko_env.actions import TAKE, play_action
@@ -56,10 +56,9 @@ def _judge_row(
         showing = kind != NONE and not face_down
         shown = reading["open_tally"][row] + showing * TALLY[kind]
         if showing:
-            recount(reading["onlooker"], kind, -1)
-        paid = appraise(reading["onlooker"], shown, hidden + ours, 1.0, shown)[0]
-        if showing:
-            recount(reading["onlooker"], kind, 1)
+            paid = appraise_shown(reading["onlooker"], shown, hidden + ours, kind)[0]
+        else:
+            paid = appraise(reading["onlooker"], shown, hidden + ours, 1.0, shown)[0]
     outlook["looks"][row] = stakes + paid
     outlook["finishers"][row] = 0 if hidden else _FINISHERS[tally]
 

@@ -1,4 +1,4 @@
-"""`search:N`: information-set Monte Carlo tree search, the strong baseline that needs no training."""
+"""Beliefs, and the agents that search: IS-MCTS, `AGENT+search` and the responder."""
 
 from donburiko_agents.search.ismcts import Search
 

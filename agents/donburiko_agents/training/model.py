@@ -10,7 +10,6 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from donburiko_agents.methods import learner_class
 from donburiko_agents.recipe import Recipe
-from donburiko_agents.registry import load
 from donburiko_agents.training.policies import as_agent, policy_for, start_from
 from donburiko_agents.training.vec_env import SeatVecEnv
 from donburiko_env.agent import Agent
@@ -34,7 +33,6 @@ class SelfPlayPPO(MaskablePPO):
         policy_kwargs: dict[str, Any] | None = None,
     ) -> None:
         self.rules, self.recipe, self.run_seed = rules, recipe, seed
-        self.start = None if recipe.start is None else load(recipe.start, rules, seed)
         policy, arguments = policy_for(recipe, rules)
         spaces = SeatVecEnv(rules, ["random"], 1)  # it only lends them
         ppo: dict[str, Any] = {
@@ -45,8 +43,7 @@ class SelfPlayPPO(MaskablePPO):
         ppo |= {"n_steps": 1, "gamma": 1.0, "normalize_advantage": False}  # the rollout does that
         arguments |= policy_kwargs or {}
         super().__init__(policy, spaces, policy_kwargs=arguments, seed=seed % 2**32, device=device, **ppo)
-        if self.start is not None:
-            start_from(self.policy, self.start)
+        self.start = None if recipe.start is None else start_from(self.policy, recipe.start, rules, seed)
         self.average, self.past = copy.deepcopy(self.policy), list[Weights]()
         self.updates, self.entropy, self.game_seconds = 0, 0.0, 0.0
 

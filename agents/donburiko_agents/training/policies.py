@@ -1,5 +1,6 @@
 """From a recipe to a torch policy, and from its weights to an agent."""
 
+import contextlib
 import copy
 from types import SimpleNamespace
 from typing import Any, cast
@@ -15,8 +16,10 @@ from donburiko_agents.methods import find_class
 from donburiko_agents.networks.features import NUM_FEATURES, featurize
 from donburiko_agents.networks.network import Network
 from donburiko_agents.networks.row_network import RowNetwork
+from donburiko_agents.pretrained.champions import generations_for, has_champion
+from donburiko_agents.pretrained.generations import as_of, in_force
 from donburiko_agents.recipe import Recipe
-from donburiko_agents.registry import name_of
+from donburiko_agents.registry import AgentLike, load, name_of, tidy_name, without_suffixes
 from donburiko_agents.training.live import LiveModel
 from donburiko_agents.training.optimizer import MuonWithAdam
 from donburiko_agents.training.row_policy import RowPolicy
@@ -113,7 +116,18 @@ def _dense_layers(policy: Any) -> list[Any]:
     return [*policy.mlp_extractor.policy_net[::2], policy.action_net]
 
 
-def start_from(policy: Any, agent: AnyAgent) -> None:
+def start_from(policy: Any, start: AgentLike, rules: Rules, seed: int) -> AnyAgent:
+    """Load an agent into the policy, and return it. A bare `champion` is the newest generation that fits."""
+    is_bare = isinstance(start, str) and without_suffixes(tidy_name(start)) == "champion" and has_champion(rules)
+    *newer, oldest = generations_for(rules) if is_bare else [in_force()]
+    for generation in newer:
+        with as_of(generation), contextlib.suppress(ValueError):
+            return _copy_weights(policy, load(start, rules, seed))
+    with as_of(oldest):
+        return _copy_weights(policy, load(start, rules, seed))
+
+
+def _copy_weights(policy: Any, agent: AnyAgent) -> AnyAgent:
     """Give the policy an agent's weights; and its critic's, where the agent has kept them."""
     core = unwrapped(agent)
     if isinstance(core, RowNetwork) and isinstance(policy, RowPolicy):
@@ -128,3 +142,4 @@ def start_from(policy: Any, agent: AnyAgent) -> None:
             raise ValueError(f"start has a layer of shape {given.shape}, not {tuple(own.shape)}: give the same width")
         # An agent that was barred from hiding may learn to.
         own.data.copy_(torch.from_numpy(np.where(given < _NEVER / 2, 0, given)))
+    return agent

@@ -8,13 +8,13 @@ from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import nn
 
-from donburiko_agents.base.policy import check_fit
 from donburiko_agents.networks.row_features import describe
 from donburiko_agents.networks.row_layout import COLUMNS
 from donburiko_agents.networks.row_network import layer_sizes
 from donburiko_agents.training.privileged import NUM_PRIVILEGED, privileged_features
 from donburiko_env.actions import NUM_ACTIONS
 from donburiko_env.core.observation import FULL_STATE_SIZE, as_observations
+from donburiko_env.core.worlds import check_fit
 from donburiko_env.rules import Rules
 
 _BARRED = -1e8  # as in sb3-contrib: finite, so that a barred action adds nothing to the entropy

@@ -9,12 +9,13 @@ from typing import Any
 import torch
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
-from donburiko_agents.base.run_folder import Progress, open_run, versions
+from donburiko_agents.base.run_folder import Progress, RunFolder, open_run, versions
 from donburiko_agents.methods import learner_class
+from donburiko_agents.pretrained.generations import in_force, keeps_champions
 from donburiko_agents.recipe import CONFIG_NAME, Recipe, checked_settings
 from donburiko_agents.registry import relative_to, weights_hash
 from donburiko_agents.training import checkpoint
-from donburiko_agents.training.learner import DivergedError
+from donburiko_agents.training.learner import DivergedError, Learner
 from donburiko_agents.training.loop import Notes, Run
 from donburiko_agents.training.sb3_learner import SB3Learner
 from donburiko_env.agent import Agent
@@ -33,7 +34,7 @@ class TrainingResult:
     game_seconds: float  # of those, in the game and the chosen opponents
     curves: list[dict[str, Any]]  # measured only in a run with a folder
     versions: list[dict[str, Any]]  # more than one if it was resumed under others
-    config: dict[str, Any] = field(default_factory=dict)  # the rules, the seed and the recipe
+    config: dict[str, Any] = field(default_factory=dict)  # the rules, seed, recipe and champions' generation
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -57,6 +58,7 @@ class TrainingResult:
     __repr__ = __str__
 
 
+@keeps_champions
 def train(
     rules: RulesLike = "standard",
     steps: int = Recipe.steps,
@@ -85,53 +87,58 @@ def train(
         **settings: the `method`, which is `ppo`, `mirror` or a `Learner` class, and any of that method's settings.
     """
     rules, seed, method = as_rules(rules), as_seed(seed), settings.pop("method", "ppo")
-    (chosen, written), kind, device_ = (
-        checked_settings(method, steps=steps, **settings),
-        learner_class(method),
-        _usable(device),
-    )
-    uses_sb3 = issubclass(kind, SB3Learner)
-    if not uses_sb3 and (callback or policy_kwargs):
+    chosen, written = checked_settings(method, steps=steps, **settings)
+    kind, place = learner_class(method), _usable(device)
+    if not issubclass(kind, SB3Learner) and (callback or policy_kwargs):
         raise ValueError(f"callback and policy_kwargs are for ppo and mirror, not {written['method']}")
     if out is not None:
         require("tensorboard", "train")
     about = {"rules": rules.to_dict(), "seed": seed}
-    with _threads(threads), contextlib.ExitStack() as stack:
+    with _threads(threads):
         torch.manual_seed(seed)
-        learner = kind(rules, chosen, seed, device_, *[policy_kwargs] * uses_sb3)
-        config = about | written | _whole_paths(written)
-        asked = config | (learner.known_by_hash(config) if uses_sb3 else {})
-        folder, notes = stack.enter_context(open_run(out, resume, "run", checkpoint.NAME)), Notes()
-        if folder is not None and folder.resumed:
-            defaults = (
-                Recipe().to_dict() if uses_sb3 else kind.Settings.model_construct().model_dump(mode="json")
-            )  # a run may be older than a setting
-            notes = Notes(**checkpoint.restore(folder, learner, asked, defaults, device_))
-        now = versions("torch", "stable-baselines3", "sb3-contrib") | {
-            "device": str(device_),
-            "threads": torch.get_num_threads(),
-        }
-        notes.versions += [now] * (now not in notes.versions)
-        run = Run(learner, asked, folder, notes)
-        if folder is not None and not folder.resumed:
-            run.save()
-            folder.write_json(CONFIG_NAME, {"version": 1, **config})
-        formats: list[Any] = [] if folder is None else [TensorBoardOutputFormat(str(folder.path / "tensorboard"))]
-        logger = stack.enter_context(contextlib.closing(Logger(None, formats)))
-        try:
-            with learner.calling(as_list(callback), logger) if uses_sb3 else contextlib.nullcontext():
-                run.go_on(logger, progress)
-        except DivergedError as error:
-            run.save_agent()
-            kept = run.agent_path or "the error's agent"
-            message = f"{error}, so the run stopped. The last good weights are {kept}. Try a lower learning_rate"
-            raise DivergedError(message, learner.agent()) from None
-        figures = notes.steps, notes.seconds, notes.game_seconds, notes.curves, notes.versions
-        model = learner.model if uses_sb3 else None
-        result = TrainingResult(learner.agent(), model, run.agent_path, *figures, about | {"recipe": written})
-        if folder is not None:
-            folder.write_json("result.json", result.to_dict())
+        learner = kind(rules, chosen, seed, place, *[policy_kwargs] * bool(policy_kwargs))
+        with open_run(out, resume, "run", checkpoint.NAME) as folder:
+            run = _begin(learner, about | written | _whole_paths(written), folder, place)
+            _finish(run, folder, as_list(callback), progress)
+            notes, model = run.notes, learner.model if isinstance(learner, SB3Learner) else None
+            figures = notes.steps, notes.seconds, notes.game_seconds, notes.curves, notes.versions
+            config = about | {"recipe": written, "champion_generation": in_force()}
+            result = TrainingResult(learner.agent(), model, run.agent_path, *figures, config)
+            if folder is not None:
+                folder.write_json("result.json", result.to_dict())
     return result
+
+
+def _begin(learner: Learner, config: dict[str, Any], folder: RunFolder | None, device: torch.device) -> Run:
+    """A new run, or the one in the folder. That may be older than a setting, which then had its default."""
+    if isinstance(learner, SB3Learner):
+        asked, defaults = config | learner.known_by_hash(config), Recipe().to_dict()
+    else:
+        asked, defaults = config, learner.Settings.model_construct().model_dump(mode="json")
+    saved = checkpoint.restore(folder, learner, asked, defaults, device) if folder and folder.resumed else {}
+    run, now = Run(learner, asked, folder, Notes(**saved)), versions("torch", "stable-baselines3", "sb3-contrib")
+    now |= {"device": str(device), "threads": torch.get_num_threads()}
+    run.notes.versions += [now] * (now not in run.notes.versions)
+    if folder is not None and not folder.resumed:
+        run.save()
+        folder.write_json(CONFIG_NAME, {"version": 1, **config})
+    return run
+
+
+def _finish(run: Run, folder: RunFolder | None, callbacks: list[Any], progress: Progress | None) -> None:
+    learner = run.learner
+    formats: list[Any] = [] if folder is None else [TensorBoardOutputFormat(str(folder.path / "tensorboard"))]
+    try:
+        with (
+            contextlib.closing(Logger(None, formats)) as logger,
+            learner.calling(callbacks, logger) if isinstance(learner, SB3Learner) else contextlib.nullcontext(),
+        ):
+            run.go_on(logger, progress)
+    except DivergedError as error:
+        run.save_agent()
+        kept = run.agent_path or "the error's agent"
+        message = f"{error}, so the run stopped. The last good weights are {kept}. Try a lower learning_rate"
+        raise DivergedError(message, learner.agent()) from None
 
 
 def _whole_paths(written: dict[str, Any]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from stable_baselines3.common.utils import ConstantSchedule
 
 from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.recipe import Recipe
-from donburiko_agents.registry import weights_hash
+from donburiko_agents.registry import searches, weights_hash
 from donburiko_agents.training.checkpoint import pack, unpack
 from donburiko_agents.training.learner import DivergedError, Metrics, State, StoppedError
 from donburiko_agents.training.loop import update_seed
@@ -34,6 +34,7 @@ class SB3Learner(ABC):
     """An update depends only on the seed, its number and the weights, so a resumed run goes on exactly as it would."""
 
     name: ClassVar[str]
+    Settings: ClassVar[Any]
 
     def __init__(self, rules: Rules, settings: Any, seed: int, *how: Any, model: SelfPlayPPO | None = None) -> None:
         """`how` is the model's device and `policy_kwargs`."""
@@ -160,7 +161,8 @@ class SB3Learner(ABC):
 
         def identity(agent: Any, name: str | None) -> str | None:
             digest = weights_hash(agent)
-            return name if digest is None else f"weights {digest}" + "+honest" * (unwrapped(agent) is not agent)
+            suffixes = "+search" * searches(agent) + "+honest" * (unwrapped(agent) is not agent)
+            return name if digest is None else f"weights {digest}{suffixes}"
 
         opponents = list(map(identity, self.opponents, config["opponents"]))
         return {"opponents": opponents, "start": identity(self.model.start, config["start"])}

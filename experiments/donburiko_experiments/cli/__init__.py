@@ -8,7 +8,7 @@ import warnings
 import typer
 
 from donburiko_env.utils import MissingExtraError
-from donburiko_experiments.cli import exact, highlight, play, replay, serve, speed, tournament, training
+from donburiko_experiments.cli import exploit, highlight, play, replay, serve, solve, speed, tournament, training
 from donburiko_experiments.cli.shared import say
 
 app = typer.Typer(
@@ -20,7 +20,7 @@ app = typer.Typer(
 )
 _AGENTS = training.demo, training.train, tournament.tournament
 _GAMES = play.play, serve.serve, replay.replay, highlight.highlight
-for command in (*_AGENTS, *_GAMES, exact.solve, exact.exploit, speed.speed):
+for command in (*_AGENTS, *_GAMES, solve.solve, exploit.exploit, speed.speed):
     app.command()(command)
 
 

@@ -19,7 +19,9 @@ def play(
     opponents: Annotated[
         str,
         typer.Option(
-            metavar="A,B,...", help="One agent for all other seats, or one for each. By default the champion."
+            metavar="A,B,...",
+            help="One agent for all other seats, or one for each. By default the champion; "
+            "champion+search is the hardest.",
         ),
     ] = "",
     seat: Annotated[int, typer.Option(help="Yours. Seat 0 starts the first round.")] = 0,

@@ -15,8 +15,8 @@ def tournament(
     agents: Annotated[
         list[str] | None,
         typer.Argument(
-            help="random, greedy, honest, bluffer[:RATE], search[:N], nash, champion, an agent's file or "
-            "module:factory; any with +honest."
+            help="random, greedy, honest, bluffer[:RATE], search[:N], nash, champion[:N], an agent's file or "
+            "module:factory; any with +search or +honest."
         ),
     ] = None,
     games: Annotated[

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents.arena.table import Memories
+from donburiko_agents.pretrained.generations import as_of, in_force
 from donburiko_env import Game, GameRecord, IllegalActionError, Rules, action_number, action_text, decode
 from donburiko_env.core.random_keys import as_seed
 from donburiko_env.render.frames import Frame, frames
@@ -43,6 +44,7 @@ class HumanGame:
         self.game = Game(rules, self.seed, decks)
         self.probs: dict[int, MoveProbs] = {}  # by the number of the move
         self.hints: list[int] = []  # the moves for which the person asked for one
+        self.generation = in_force()  # what the name champion means in this game
         self._memories: Memories = {}
 
     @classmethod
@@ -95,7 +97,8 @@ class HumanGame:
 
     def let_agent_move(self, opponents: Mapping[str, Opponent]) -> None:
         random = np.random.default_rng([self.seed, self.moves])
-        action, probs = opponents[self.names[self.game.current_player]].choose(self.game, random, self._memories)
+        opponent = opponents[self.names[self.game.current_player]].as_of(self.generation)
+        action, probs = opponent.choose(self.game, random, self._memories)
         if probs is not None:
             self.probs[self.moves] = probs
         self.game.step(action)
@@ -110,10 +113,12 @@ class HumanGame:
 
     def review(self) -> dict[str, Any]:
         """Every secret of the game, so not for the person until it is over."""
-        return review(self.record(), self.probs, self.seat)
+        with as_of(self.generation):
+            return review(self.record(), self.probs, self.seat)
 
     def save(self, path: PathLike) -> None:
         header = {"format": FORMAT, "version": VERSION, "seat": self.seat, "seed": str(self.seed), "hints": self.hints}
+        header["generation"] = self.generation
         write_whole(path, json.dumps(header | {"record": self.record().to_dict(), "odds": self.probs}) + "\n")
 
     @classmethod
@@ -128,6 +133,7 @@ class HumanGame:
             if record.agents is None:
                 raise ValueError("its record names no agents")
             human = cls(record.rules, saved["seat"], record.agents, int(saved["seed"]), record.decks)
+            human.generation = whole_number("generation", saved.get("generation", 1), 1)
             human.hints = [int(move) for move in saved["hints"]]
             human.probs = {int(move): dict(probs) for move, probs in saved["odds"].items()}
         except (KeyError, TypeError, AttributeError) as error:

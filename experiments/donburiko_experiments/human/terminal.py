@@ -21,7 +21,7 @@ from donburiko_env.rules import RulesLike, as_rules
 from donburiko_env.utils import PathLike, as_list, new_folder, plain, write_whole
 from donburiko_env.utils.checks import suggestion
 from donburiko_experiments.human.game import PERSON, HumanGame
-from donburiko_experiments.human.opponents import Opponent, strongest
+from donburiko_experiments.human.opponents import HARDEST, Opponent, strongest
 from donburiko_experiments.human.typed import typed_move
 from donburiko_experiments.human.web.page import replay_page
 from donburiko_experiments.replays.marks import bluffs_in
@@ -82,6 +82,8 @@ def _begun(
     human = HumanGame.begin(rules, seat, names, name, seed)
     if not opponents and strongest(rules) != "champion":
         _tell(f"These rules have no champion, so you play against {strongest(rules)}.")
+    elif not opponents:
+        _tell(f"You play against the champion. For the hardest opponent, add --opponents {HARDEST}")
     return human, {opponent.name: opponent for opponent in loaded}
 
 

@@ -12,6 +12,7 @@ _STYLES = {
     "share": (100, ".1f", "%"),
     "gap": (100, "+.1f", ""),
     "points": (1, "+.2f", ""),
+    "fine points": (1, "+.3f", ""),
     "rating": (1, "+.0f", ""),
     "bits": (1, ".3f", ""),
 }
@@ -92,6 +93,8 @@ def notes(summary: dict[str, Any]) -> list[str]:
         lines.append(f"Independent deals would take about {needed:,} games for this precision: {gain}.")
     lines += [f"A cycle, which ratings hide: {' beats '.join([*ring, ring[0]])}." for ring in summary["cycles"]]
     for name, agent in summary["agents"].items():
+        if "generation" in agent and f"champion:{agent['generation']}" not in name:
+            lines.append(f"{name} has the weights of champion:{agent['generation']}.")
         if agent["fallbacks"] is not None:
             decisions = summary["bluffing"]["agents"][name]["decisions"]
             lines.append(f"{name} fell back on a random move in {agent['fallbacks']:,} of {decisions:,} decisions.")

@@ -7,10 +7,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from donburiko_agents import load
-from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.base.policy import checked
-from donburiko_agents.registry import SCRIPTED, tidy_name
-from donburiko_agents.search import Search
+from donburiko_agents.registry import SCRIPTED, searches, tidy_name
 from donburiko_env import GameRecord, action_text, records_to_arrays
 from donburiko_env.agent import AnyAgent, has_policy
 
@@ -31,7 +29,7 @@ def asked_again(record: GameRecord, agents: Mapping[str, AnyAgent]) -> dict[int,
     probs: dict[int, MoveProbs] = {}
     for seat, name in enumerate(record.agents or ()):
         agent, moves = agents.get(name), np.flatnonzero(arrays["seats"] == seat)
-        if agent is not None and has_policy(agent) and not isinstance(unwrapped(agent), Search) and len(moves):
+        if agent is not None and has_policy(agent) and not searches(agent) and len(moves):
             masks = arrays["masks"][moves]
             probabilities = checked(agent.policy(arrays["observations"][moves], masks.copy()), masks)
             probs.update(zip(moves.tolist(), map(by_move, probabilities), strict=True))

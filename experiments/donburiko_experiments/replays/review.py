@@ -8,6 +8,7 @@ from donburiko_env.history import Deal, End, Forfeit
 from donburiko_env.render.frames import Frame, frames
 from donburiko_env.render.scene import ALL, PUBLIC, Viewpoint, as_viewpoint, standing
 from donburiko_env.render.sums import showing
+from donburiko_experiments.replays.beliefs import champions_beliefs
 from donburiko_experiments.replays.marks import Bluff, bluffs_in, marks_on
 from donburiko_experiments.replays.probabilities import MoveProbs
 
@@ -37,6 +38,7 @@ def review(
             for view in views
         },
         "choices": choices,
+        "beliefs": champions_beliefs(record, everything, [seat for seat in players if only in (ALL, seat)]),
         "bluffs": [
             {"kind": b.kind, "player": b.player, "round": b.round, "frame": b.frame, "fooled": list(b.fooled)}
             | {"words": b.in_words(you)}

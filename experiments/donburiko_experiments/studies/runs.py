@@ -9,6 +9,7 @@ import donburiko_agents
 from donburiko_agents.base.run_folder import Progress, RunFolder
 from donburiko_agents.base.tensor_files import WEIGHTS_NAME
 from donburiko_agents.networks.network import TrainedAgent
+from donburiko_agents.pretrained.generations import as_of, in_force
 from donburiko_env.utils import require
 from donburiko_experiments.parallel.executors import in_order
 
@@ -30,7 +31,7 @@ def train_all(
             progress(finished + done, total, note)
 
     trained = {}
-    results = in_order(pool, _train_one, (runs, places, None if pool else report), list(runs))
+    results = in_order(pool, _train_one, (runs, places, in_force(), None if pool else report), list(runs))
     for name, (agent, result) in zip(runs, results, strict=True):
         trained[name], finished, place = (agent, result), finished + runs[name]["steps"], places[name]
         if place is not None and isinstance(agent, TrainedAgent) and not (place / WEIGHTS_NAME).exists():
@@ -40,12 +41,14 @@ def train_all(
     return trained
 
 
-def _train_one(runs: dict[str, Any], places: dict[str, Path | None], progress: Progress | None, name: str) -> Trained:
+def _train_one(
+    runs: dict[str, Any], places: dict[str, Path | None], generation: int, progress: Progress | None, name: str
+) -> Trained:
     from donburiko_agents.training import checkpoint
 
     place = places[name]
     resume = place is not None and (place / checkpoint.NAME).exists()
-    with _TORCH:
+    with _TORCH, as_of(generation):
         try:
             result = donburiko_agents.train(**{"threads": 1} | runs[name], out=place, resume=resume, progress=progress)
         except ValueError as error:

@@ -11,6 +11,7 @@ from rich.console import Group
 from donburiko_agents import recipe
 from donburiko_agents.base.display import Displayed, table
 from donburiko_agents.base.run_folder import Progress, open_run
+from donburiko_agents.pretrained.generations import keeps_champions
 from donburiko_env.utils import ConfigFile, PathLike, known_keys, whole_number
 from donburiko_experiments.parallel.executors import open_executor
 from donburiko_experiments.studies.runs import train_all
@@ -58,6 +59,7 @@ class SweepResult(Displayed):
         return Group(table("Training", ["Variant", "Seconds a run", "Exact NashConv"], rows), self.tournament)
 
 
+@keeps_champions
 def sweep(
     path: PathLike,
     out: PathLike | None = None,

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from donburiko_agents.base.no_hiding import unwrapped
-from donburiko_agents.registry import AgentLike, is_factory, load_all, name_of, weights_hash
-from donburiko_agents.search import Search
+from donburiko_agents.registry import AgentLike, is_factory, load_all, name_of, searches, weights_hash
+from donburiko_agents.search.over_policy import PolicySearch
 from donburiko_env.agent import AnyAgent, has_policy
 from donburiko_env.rules import Rules
 from donburiko_env.utils import one_of
@@ -64,7 +64,7 @@ def _chunk_games(agent: AnyAgent) -> int:
     """Slow agents get small chunks, so that a kill loses little. The number of workers has no say in it."""
     if not has_policy(agent):
         return 64
-    return 256 if isinstance(unwrapped(agent), Search) else 4096
+    return 16 if isinstance(unwrapped(agent), PolicySearch) else 256 if searches(agent) else 4096
 
 
 def _code_hash(agent: Any) -> str | None:

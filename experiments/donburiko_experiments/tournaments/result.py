@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents.base.display import Displayed
+from donburiko_agents.pretrained.generations import by_hash
 from donburiko_env import GameRecord, write_records
 from donburiko_env.utils import PathLike, json_text, new_folder, write_whole
 from donburiko_experiments.bluffs.analysis import bluffing, random_baseline
@@ -115,6 +116,8 @@ class TournamentResult(Displayed):
         for entrant, name in enumerate(self.names):
             fallbacks = int(self._fallbacks[entrant])
             figures["agents"][name]["code_sha256"] = about["code"][name]
+            if generation := by_hash().get(about["entrants"][name]["sha256"]):
+                figures["agents"][name]["generation"] = generation
             figures["agents"][name] |= about["entrants"][name] | {"fallbacks": None if fallbacks < 0 else fallbacks}
         return {
             "format": "tournament_result",

@@ -10,6 +10,7 @@ from typing import Any
 from scipy import special
 
 from donburiko_agents.base.run_folder import open_run, versions
+from donburiko_agents.pretrained.generations import keeps_champions
 from donburiko_agents.registry import AgentLike
 from donburiko_env import write_records
 from donburiko_env.core.random_keys import as_seed
@@ -31,6 +32,7 @@ _Progress = Callable[[int, int], None]
 _Where = tuple[TournamentFolder | None, Executor | None, _Progress | None]
 
 
+@keeps_champions
 def tournament(
     agents: Mapping[str, AgentLike] | Sequence[AgentLike],
     rules: RulesLike = "standard",

@@ -7,7 +7,8 @@ from donburiko_agents import load
 from donburiko_agents.networks.row_features import describe
 from donburiko_agents.networks.row_layout import COLUMNS, MOVE, ROW, TABLE
 from donburiko_agents.networks.row_network import RowNetwork
-from donburiko_agents.pretrained.champions import CHAMPIONS, FOLDER
+from donburiko_agents.pretrained.champions import CHAMPIONS
+from donburiko_agents.pretrained.generations import FOLDER
 from donburiko_agents.recipe import Recipe, read_recipe
 from donburiko_env import BatchEnv, Game, Rules, action_number
 from donburiko_experiments import tournament

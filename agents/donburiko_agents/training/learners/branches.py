@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from donburiko_agents.base.repeats import distinct
 from donburiko_agents.solver.deals import deals, openings
-from donburiko_agents.training.repeats import distinct
 from donburiko_env import Rules
 from donburiko_env.actions import FACE_DOWN, NUM_ACTIONS, as_seen
 from donburiko_env.cards import NONE

@@ -11,10 +11,10 @@ import torch
 from sb3_contrib import MaskablePPO
 
 from donburiko_agents.arena.table import NOBODY, Table
+from donburiko_agents.base.repeats import distinct, draw_from
 from donburiko_agents.registry import load_all, name_of
 from donburiko_agents.settings import PPOSettings
 from donburiko_agents.training.policies import declares, probs_and_values
-from donburiko_agents.training.repeats import distinct, draw_from
 from donburiko_agents.training.rollout import Decisions, Rollout
 from donburiko_agents.training.sb3_learner import MARGIN_UNIT, SB3Learner
 from donburiko_env.actions import FACE_DOWN, WAIT

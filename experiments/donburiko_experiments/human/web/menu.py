@@ -11,10 +11,10 @@ from donburiko_agents.pretrained.champions import has_champion
 from donburiko_agents.registry import AgentLike
 from donburiko_agents.search import Search
 from donburiko_env import PRESETS, Rules
-from donburiko_experiments.human.opponents import Opponent, strongest
+from donburiko_experiments.human.opponents import HARDEST, Opponent, strongest
 
 MAX_SIMULATIONS = 50_000
-USUAL_OPPONENTS = ("champion", "search", "bluffer", "honest", "greedy", "random")
+USUAL_OPPONENTS = ("champion", HARDEST, "search", "bluffer", "honest", "greedy", "random")
 USUAL_RULES = (*(Rules(players=players) for players in (2, 3, 4)), Rules.preset("duel"), Rules.preset("mini"))
 
 
@@ -41,7 +41,7 @@ def menu(
     named = list(opponents.items()) if isinstance(opponents, Mapping) else [(None, agent) for agent in opponents]
     offers, faults, placed = [], {}, set()
     for rules in variants:
-        usual = [(None, name) for name in USUAL_OPPONENTS if name != "champion" or has_champion(rules)]
+        usual = [(None, name) for name in USUAL_OPPONENTS if not name.startswith("champion") or has_champion(rules)]
         seated: dict[str, Opponent] = {}
         for index, (name, agent) in enumerate(named or usual):
             try:

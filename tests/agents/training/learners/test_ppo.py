@@ -16,10 +16,10 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.callbacks import BaseCallback
 
 from donburiko_agents import exploitability, load, train
+from donburiko_agents.base.repeats import distinct
 from donburiko_agents.recipe import Recipe
 from donburiko_agents.training import Features, SeatVecEnv
 from donburiko_agents.training.learners.ppo import LEARNER, PAST, seating
-from donburiko_agents.training.repeats import distinct
 from donburiko_agents.training.rollout import Decisions, Rollout
 from donburiko_env import BatchEnv, Rules, fields
 from donburiko_env.actions import FACE_DOWN

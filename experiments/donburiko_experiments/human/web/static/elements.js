@@ -42,9 +42,9 @@ const who = (player, you) => (player === you ? "you" : `player ${player}`);
 const speak = (words) => (document.getElementById("spoken").textContent = words);
 const key = (name) => el("kbd", null, name);
 
-function percent(chance) {
-  if (chance > 0 && chance < 0.005) return "<1%";
-  return chance < 1 && chance >= 0.995 ? ">99%" : `${Math.round(100 * chance)}%`;
+function percent(prob) {
+  if (prob > 0 && prob < 0.005) return "<1%";
+  return prob < 1 && prob >= 0.995 ? ">99%" : `${Math.round(100 * prob)}%`;
 }
 
 /** "down -2 a" as "−2 face down on row a". */

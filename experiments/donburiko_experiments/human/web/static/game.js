@@ -130,8 +130,8 @@ function showGame(state, fresh) {
   }
 
   function drawHint() {
-    const likely = Object.entries(hint.odds).filter(([, chance], rank) => rank === 0 || (rank < 3 && chance >= 0.05));
-    return el("p.caption.hint", null, el("b", null, `${capital(hint.adviser)} would play: `), likely.map(([action, chance]) => moveInWords(action) + (chance < 1 ? ` (${percent(chance)})` : "")).join(", or "), ".");
+    const likely = Object.entries(hint.odds).filter(([, prob], rank) => rank === 0 || (rank < 3 && prob >= 0.05));
+    return el("p.caption.hint", null, el("b", null, `${capital(hint.adviser)} would play: `), likely.map(([action, prob]) => moveInWords(action) + (prob < 1 ? ` (${percent(prob)})` : "")).join(", or "), ".");
   }
 
   function drawEnding() {

@@ -1,22 +1,22 @@
 // Stepping through a whole game, from any point of view that the review holds.
 
-const MOST_ODDS = 6;
+const MOST_MOVES = 6;
 
 /** The likeliest moves as bars. The move that was `made` is always among them. */
-function drawOdds(odds, made) {
+function drawProbs(odds, made) {
   const all = Object.entries(made === undefined || made in odds ? odds : { ...odds, [made]: 0 });
-  const shown = all.filter(([action, chance], rank) => (rank < MOST_ODDS && chance >= 0.005) || action === made);
+  const shown = all.filter(([action, prob], rank) => (rank < MOST_MOVES && prob >= 0.005) || action === made);
   const rest = all.filter((entry) => !shown.includes(entry));
-  const bar = (words, chance, isMade) => {
-    const line = el(`li${when(isMade, "made")}`, null, el("span", null, words, isMade && el("em", null, "played")), el("b", null, percent(chance)));
-    line.style.setProperty("--chance", `${100 * chance}%`);
+  const bar = (words, prob, isMade) => {
+    const line = el(`li${when(isMade, "made")}`, null, el("span", null, words, isMade && el("em", null, "played")), el("b", null, percent(prob)));
+    line.style.setProperty("--prob", `${100 * prob}%`);
     return line;
   };
   return el(
     "ul.odds",
     null,
-    shown.map(([action, chance]) => bar(moveInWords(action), chance, action === made)),
-    rest.length > 0 && bar(counted(rest.length, "other move"), rest.reduce((sum, [, chance]) => sum + chance, 0), false),
+    shown.map(([action, prob]) => bar(moveInWords(action), prob, action === made)),
+    rest.length > 0 && bar(counted(rest.length, "other move"), rest.reduce((sum, [, prob]) => sum + prob, 0), false),
   );
 }
 
@@ -27,13 +27,14 @@ function showReview(review, tools = null) {
   const last = review.views[views[0]].length - 1;
   let [view, index] = [views[0], 0];
 
-  const [board, caption, switcher, thinking, bluffs] = ["section.board", "p.caption", "div.choices.views", "section.panel", "section.panel"].map((what) => el(what));
+  const [board, caption, switcher, thinking, beliefs, bluffs] = ["section.board", "p.caption", "div.choices.views", "section.panel", "section.panel", "section.panel"].map((what) => el(what));
   const slider = el("input", { type: "range", id: "position", min: 0, max: last, "aria-label": "Step", oninput: () => go(Number(slider.value)) });
   const counter = el("span.counter");
   const back = el("button", { id: "back", onclick: () => go(index - 1) }, "\u2190 Back");
   const next = el("button.primary", { id: "forward", onclick: () => go(index + 1) }, "Next \u2192");
   switcher.hidden = views.length === 1;
   thinking.id = "thinking";
+  beliefs.id = "beliefs";
   bluffs.id = "bluffs";
 
   function go(to, fresh = to === index + 1) {
@@ -43,6 +44,8 @@ function showReview(review, tools = null) {
     fill(caption, typeset(frame.caption));
     fill(counter, `${index + 1} / ${last + 1}`);
     fill(thinking, drawThinking(frame));
+    fill(beliefs, drawBeliefs(frame));
+    beliefs.hidden = !beliefs.children.length;
     speak(frame.caption);
     slider.value = index;
     back.setAttribute("aria-disabled", index === 0);
@@ -68,9 +71,22 @@ function showReview(review, tools = null) {
     if (!choice.odds) return note(`There are none for ${who(frame.player, you)}${review.asked_again ? ": a record holds only the moves" : ", who names a move without them"}.`);
     return [
       el("h3", null, `Probabilities of player ${frame.player}`),
-      drawOdds(choice.odds, choice.made),
+      drawProbs(choice.odds, choice.made),
       review.asked_again && el("p.muted.fine", null, "A record holds only the moves, so these come from asking ", el("bdi", null, names[frame.player]), " again."),
     ];
+  }
+
+  /** A seat's beliefs rest on its hand, so only a view that shows the hand has them. */
+  function drawBeliefs(frame) {
+    const held = (review.beliefs[index] ?? []).filter(({ seat }) => ["all", String(seat)].includes(view));
+    const draw = ({ seat, row, place, explained, probs }) => {
+      const truth = frame.rows.find(({ name }) => name === row).cards[place].label;
+      const likely = probs.filter(([label, prob]) => prob >= 0.005 || label === truth);
+      const kind = ([label, prob]) => el(`li${when(label === truth, "true")}`, null, drawCard(label, ".small"), el("b", null, percent(prob)));
+      return [el("p", null, `${capital(who(seat, you))}, about card ${place + 1} of row ${row}`, !explained && ", by counting cards alone"), el("ul.beliefs", null, likely.map(kind))];
+    };
+    const method = `It supposes that the others play as the champion does.${view === "all" ? " The true card is outlined." : ""}`;
+    return held.length > 0 && [el("h3", null, "What the champion believed"), held.map(draw), el("p.muted.fine", null, method)];
   }
 
   function drawBluffs() {
@@ -99,6 +115,6 @@ function showReview(review, tools = null) {
 
   const keys = el("p.keys", null, el("span", null, key("\u2190"), key("\u2192"), " step"), el("span", null, key("Home"), key("End"), " jump"), views.length > 1 && el("span", null, key("V"), " view"));
   const dock = el("section.dock", null, caption, el("div.stepper", null, back, slider, counter, next));
-  enter({ rules, press }, el("div.layout.review", null, el("div.main", null, switcher, board, dock), el("aside", null, tools, thinking, bluffs, keys)));
+  enter({ rules, press }, el("div.layout.review", null, el("div.main", null, switcher, board, dock), el("aside", null, tools, thinking, beliefs, bluffs, keys)));
   look(view);
 }

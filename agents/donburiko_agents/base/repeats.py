@@ -1,11 +1,11 @@
-"""In a small game most observations recur, and the network need see each only once."""
+"""In a small game most observations recur, and a policy need see each only once."""
 
 import numpy as np
 
-from donburiko_env.core.observation import FULL_STATE_SIZE
+from donburiko_env.core.random_keys import branch
 from donburiko_env.jit import Array, entry_point
 
-_MIX = np.random.default_rng(0).integers(2**31, size=FULL_STATE_SIZE, dtype=np.int32)  # any would do, for a hash
+_MIX = np.random.default_rng(0).integers(2**31, size=256, dtype=np.int32)  # any would do, to hash rows this long
 
 
 def distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -48,3 +48,19 @@ def _draw(sums: Array, which: Array, uniforms: Array, actions: Array) -> None:
     for index in range(len(which)):
         row = sums[which[index]]
         actions[index] = np.searchsorted(row, (1 - uniforms[index]) * row[-1])
+
+
+def keys_of_rows(rows: np.ndarray) -> np.ndarray:
+    """A uint64 hash of each row."""
+    keys = np.empty(len(rows), np.uint64)
+    _hash(rows, keys)
+    return keys
+
+
+@entry_point
+def _hash(rows: Array, keys: Array) -> None:
+    for index in range(len(rows)):
+        key = np.uint64(0)
+        for byte in rows[index]:
+            key = branch(key, int(byte) + 1)
+        keys[index] = key

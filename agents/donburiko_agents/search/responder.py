@@ -1,0 +1,70 @@
+"""The responder: a best response to a known policy, by search (after Lisý and Bowling's local best response, 2017)."""
+
+from typing import Any
+
+import numpy as np
+
+from donburiko_agents.registry import AgentLike, load, name_of
+from donburiko_agents.search.over_policy import ROLLOUTS, PolicySearch
+from donburiko_agents.search.posterior import Posterior
+from donburiko_agents.search.rollouts import FOLLOW, OwnPlay, action_values
+from donburiko_env.actions import FACE_DOWN, NUM_ACTIONS
+from donburiko_env.rules import RulesLike, as_rules
+
+
+class Responder(PolicySearch):
+    """Makes the move with the best value, supposing that every other seat plays the target's policy."""
+
+    def __init__(self, *search: Any, honest: bool = False) -> None:
+        super().__init__(*search)
+        self.own_play = OwnPlay(optimise=True, honest=bool(honest))
+
+    @property
+    def name(self) -> str:
+        return f"responder({self.base_name})" + "+honest" * self.own_play.honest
+
+    def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        allowed = masks.copy()
+        allowed[:, FACE_DOWN] *= not self.own_play.honest
+        return super().probabilities(observations, np.where(allowed.any(axis=1, keepdims=True), allowed, masks))
+
+    def choose(self, probs: np.ndarray, values: np.ndarray, best: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        return np.eye(NUM_ACTIONS)[best]
+
+    def advantages(self, observations: np.ndarray, actions: np.ndarray, keys: np.ndarray) -> np.ndarray:
+        """What each action gains over the target's own choice, if the target plays on from there in every seat.
+
+        These rollouts have `keys` of their own. Those that chose a move would flatter it.
+        """
+        gains, policy = np.empty(len(actions)), self.base_policy()
+        for some in self.batches(np.arange(len(actions))):
+            first = np.eye(FOLLOW + 1, dtype=np.bool_)[actions[some]]
+            first[:, FOLLOW] = True
+            posterior, counts = (
+                Posterior(self.rules, observations[some], policy),
+                np.full(len(some), -(-self.rollouts // 8)),
+            )
+            values = action_values(posterior, first, counts, keys[some], policy, self.values, OwnPlay())
+            gains[some] = values[np.arange(len(some)), actions[some]] - values[:, FOLLOW]
+        return gains
+
+
+def responder(
+    target: AgentLike,
+    rules: RulesLike = "standard",
+    seed: int | None = 0,
+    reward: str = "win",
+    *,
+    rollouts: int = ROLLOUTS,
+    honest: bool = False,
+) -> Responder:
+    """An agent that knows the target's policy, and searches for the best reply. It sees only its own observations.
+
+    Args:
+        target: anything that `load` takes and that has a policy. Every other seat is taken to hold a copy of it.
+        reward: `win` or `margin`, which it plays for.
+        rollouts: its effort for each move.
+        honest: bar it from hiding cards.
+    """
+    rules = as_rules(rules)
+    return Responder(load(target, rules, seed), name_of(target), rules, seed, reward, rollouts, honest=honest)

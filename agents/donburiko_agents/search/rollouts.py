@@ -1,0 +1,251 @@
+"""Rollouts to the end of the round, with one policy in every seat, from worlds drawn from a posterior.
+
+All rollouts move a ply at a time, so the policy is asked in batches, and once for each distinct observation. A *node*
+is a state that stands for `count` rollouts. It shares them out among its moves by systematic sampling, so a likely
+line is played once however many rollouts take it.
+"""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from donburiko_agents.base.policy import Policy
+from donburiko_agents.base.repeats import distinct
+from donburiko_agents.search.posterior import Posterior
+from donburiko_agents.search.round_values import RoundValues, final_values
+from donburiko_env.actions import NUM_ACTIONS
+from donburiko_env.cards import KINDS, NONE
+from donburiko_env.core import engine
+from donburiko_env.core.legal import count_actions, face_up_only, masks_of, nth_action
+from donburiko_env.core.observation import OBSERVATION_SIZE, observe
+from donburiko_env.core.random_keys import branch, fraction, fractions
+from donburiko_env.core.state import DEALING, STATE, new_states
+from donburiko_env.core.worlds import WORLD, fit
+from donburiko_env.jit import Array, Record, copy_into, entry_point, kernel, record_type
+
+FOLLOW = NUM_ACTIONS  # in place of a first action: let the policy choose that too
+
+NODE = record_type(
+    key="u8",
+    weight="f8",  # its probability, given the first action and the searcher's later choices
+    value="f8",  # to the searcher
+    count="i4",
+    root="i4",  # the observation that it came from
+    parent="i4",
+    group="i4",  # where the searcher tries every move: its information state, or else NONE
+    action="i1",
+    seat="i1",  # the searcher's
+)
+_GROUP = record_type(count="i8", nodes="i8", moves="i8", cards="i8", best="i8", values=("f8", NUM_ACTIONS))
+
+
+class OwnPlay(NamedTuple):
+    """How the searcher plays its own later moves. By default it follows the policy like everyone else."""
+
+    optimise: bool = False  # try them all where there are rollouts enough, and elsewhere make the likeliest
+    honest: bool = False  # never hide; only with `optimise`
+    t0: float = 1.0
+    t1: float = 1.0
+
+
+def action_values(
+    posterior: Posterior,
+    first: Array,
+    counts: Array,
+    keys: Array,
+    policy: Policy,
+    values: RoundValues,
+    own_play: OwnPlay,
+) -> Array:
+    """(n, 80) mean values of the actions that `first` marks, over `counts` rollouts of each, in the same worlds."""
+    rules = posterior.rules
+    uniforms = np.minimum((np.arange(counts.max()) + fractions(keys)[:, None]) / counts[:, None], 1.0)
+    states, nodes = _room(int((first.sum(axis=1) * counts).sum()))
+    given = posterior.observations, posterior.orders(uniforms), first, counts, keys
+    made = _start(given, new_states(rules), np.zeros(1, WORLD), states, nodes)
+    plies, ends = [], []
+    while made:
+        states, nodes = states[:made], nodes[:made]
+        live, ended = np.flatnonzero(states["legal"]), np.flatnonzero(states["legal"] == 0)
+        ends.append((ended, states["points"][ended, : rules.players], states["round"][ended], states["phase"][ended]))
+        seen = np.empty((len(live), OBSERVATION_SIZE), np.int8)
+        _observe(states, live, seen)
+        firsts, which = distinct(seen)
+        groups = np.zeros(np.count_nonzero((states["mover"] == nodes["seat"])[live]) * own_play.optimise, _GROUP)
+        children, heirs = _room(_group(states, nodes, live, which, own_play, np.full((len(firsts), 2), NONE), groups))
+        plies.append((nodes, groups))
+        probs = (
+            policy(seen[firsts], masks_of(states["legal"][live[firsts]])) if len(live) else np.empty((0, NUM_ACTIONS))
+        )
+        made = _expand(states, nodes, live, which, probs, own_play, children, heirs)
+        states, nodes = children, heirs
+    _score(plies, ends, values)
+    for (parents, groups), (children, _) in reversed(list(itertools.pairwise(plies))):
+        _back_up(parents, groups, children)
+    roots, totals = plies[0][0], np.zeros(first.shape)
+    np.add.at(totals, (roots["root"], roots["action"]), roots["weight"] * roots["value"])
+    return totals
+
+
+def _room(count: int) -> tuple[Array, Array]:
+    return np.empty(count * STATE.itemsize, np.uint8).view(STATE), np.empty(count, NODE)
+
+
+def _score(plies: list[tuple[Array, Array]], ends: Sequence[tuple[Array, ...]], values: RoundValues) -> None:
+    """Give each node at the end of a round its value, for all plies at once."""
+    _, points, rounds, phases = map(np.concatenate, zip(*ends, strict=True))
+    scores, goes_on = final_values(points.astype(np.int64), values.reward), phases == DEALING
+    scores[goes_on] = values(points[goes_on], rounds[goes_on])
+    for (nodes, _), (ended, *_) in zip(plies, ends, strict=True):
+        nodes["value"][ended], scores = scores[np.arange(len(ended)), nodes["seat"][ended]], scores[len(ended) :]
+
+
+@entry_point
+def _start(given: tuple, scratch: Array, worlds: Array, states: Array, nodes: Array) -> int:
+    observations, orders, first, counts, keys = given
+    world, made = worlds[0], 0
+    world["is_ordered"] = 1
+    for root in range(len(observations)):
+        draw = 0
+        while draw < counts[root]:
+            copies = 1
+            while draw + copies < counts[root] and _are_equal(orders[root, draw], orders[root, draw + copies]):
+                copies += 1
+            copy_into(world["pool"], orders[root, draw])
+            fit(scratch[0], observations[root], np.uint64(0), world)
+            for action in range(FOLLOW + 1):
+                if first[root, action]:
+                    node = nodes[made]
+                    copy_into(states[made : made + 1], scratch)
+                    node["key"], node["weight"], node["count"] = branch(keys[root], draw), copies / counts[root], copies
+                    node["root"], node["action"], node["seat"] = root, action, scratch[0]["mover"]
+                    node["value"], node["group"], made = 0.0, NONE, made + 1
+                    if action != FOLLOW:
+                        _play_to_a_choice(states[made - 1], action)
+            draw += copies
+    return made
+
+
+@kernel
+def _are_equal(one: Array, other: Array) -> bool:
+    differences = 0
+    for place in range(len(one)):
+        differences += one[place] != other[place]
+    return differences == 0
+
+
+@kernel
+def _play_to_a_choice(state: Record, action: int) -> None:
+    while True:
+        engine.step(state, action)
+        if count_actions(state["legal"]) != 1:
+            return
+        action = nth_action(state["legal"], 0)
+
+
+@entry_point
+def _observe(states: Array, live: Array, seen: Array) -> None:
+    for index in range(len(live)):
+        observe(states[live[index]], states[live[index]]["mover"], seen[index])
+
+
+@kernel
+def _own_moves(state: Record, own_play: OwnPlay) -> int:
+    return face_up_only(state["legal"]) if own_play.honest else state["legal"]
+
+
+@entry_point
+def _group(
+    states: Array, nodes: Array, live: Array, which: Array, own_play: OwnPlay, latest: Array, groups: Array
+) -> int:
+    """Mark the searcher's information states that have rollouts enough to try every move. Returns the most children.
+
+    `latest` has the root and the group that each distinct observation last came with, and a root's nodes are together.
+    """
+    count = most = 0
+    for index in range(len(live) if own_play.optimise else 0):
+        state, node, last = states[live[index]], nodes[live[index]], latest[which[index]]
+        if state["mover"] == node["seat"]:
+            if last[0] != node["root"]:
+                last[0], last[1], count = node["root"], count, count + 1
+                groups[last[1]]["moves"] = count_actions(_own_moves(state, own_play))
+                for player in range(state["rules"]["players"]):
+                    for kind in range(KINDS if state["took"][player] == NONE else 0):
+                        groups[last[1]]["cards"] += state["hands"][player, kind]
+            node["group"] = last[1]
+            groups[last[1]]["count"] += node["count"]
+            groups[last[1]]["nodes"] += 1
+    for index in range(len(live)):
+        node = nodes[live[index]]
+        if node["group"] != NONE:
+            group = groups[node["group"]]
+            # The best of many noisy values looks better than it is, and the more cards are left, the noisier they are.
+            if group["count"] < group["moves"] * max(own_play.t0 + own_play.t1 * group["cards"], group["nodes"] / 2):
+                node["group"] = NONE
+        moves = count_actions(states[live[index]]["legal"])
+        most += moves if node["group"] != NONE else min(moves, node["count"])
+    return most
+
+
+@entry_point
+def _expand(
+    states: Array,
+    nodes: Array,
+    live: Array,
+    which: Array,
+    probs: Array,
+    own_play: OwnPlay,
+    children: Array,
+    heirs: Array,
+) -> int:
+    made = 0
+    for index in range(len(live)):
+        parent, row = live[index], probs[which[index]]
+        state, node = states[parent], nodes[parent]
+        is_own = own_play.optimise and state["mover"] == node["seat"]
+        legal = _own_moves(state, own_play) if is_own else state["legal"]
+        moves, total, likeliest = count_actions(legal), 0.0, nth_action(legal, 0)
+        for move in range(moves):
+            action = nth_action(legal, move)
+            total, likeliest = total + row[action], action if row[action] > row[likeliest] else likeliest
+        due, shared = fraction(node["key"]), 0
+        for move in range(moves):
+            action, key = nth_action(legal, move), branch(node["key"], shared)
+            if node["group"] != NONE:
+                count, share = -(-node["count"] // moves), 1.0
+            elif is_own:
+                count, share = node["count"] * (action == likeliest), 1.0
+            else:
+                due += node["count"] * row[action] / total
+                count = min(int(due), node["count"]) - shared
+                shared, share = shared + count, count / node["count"]
+            if count:
+                copy_into(children[made : made + 1], states[parent : parent + 1])
+                copy_into(heirs[made : made + 1], nodes[parent : parent + 1])
+                heir = heirs[made]
+                heir["key"], heir["weight"], heir["count"] = key, node["weight"] * share, count
+                heir["parent"], heir["action"], heir["group"] = parent, action, NONE
+                _play_to_a_choice(children[made], action)
+                made += 1
+    return made
+
+
+@entry_point
+def _back_up(parents: Array, groups: Array, children: Array) -> None:
+    """A node's value is its children's mean; or in a group, that of the move that is best over all its nodes."""
+    for child in children:
+        if parents[child["parent"]]["group"] != NONE:
+            group = groups[parents[child["parent"]]["group"]]
+            group["values"][child["action"]] += child["weight"] * child["value"]
+            group["best"] = child["action"]
+    for child in children:
+        if parents[child["parent"]]["group"] != NONE:
+            group = groups[parents[child["parent"]]["group"]]
+            if group["values"][child["action"]] > group["values"][group["best"]]:
+                group["best"] = child["action"]
+    for child in children:
+        parent = parents[child["parent"]]
+        if parent["group"] == NONE or groups[parent["group"]]["best"] == child["action"]:
+            parent["value"] += child["weight"] / parent["weight"] * child["value"]

@@ -1,0 +1,123 @@
+"""What the scores between two rounds are worth to each player, fitted to a policy's games against itself."""
+
+import numpy as np
+from scipy import sparse, special
+
+from donburiko_agents.base.policy import Policy, draw
+from donburiko_env.actions import WAIT
+from donburiko_env.batch import BatchEnv
+from donburiko_env.cards import NONE
+from donburiko_env.core import engine
+from donburiko_env.core.observation import fields
+from donburiko_env.core.random_keys import ROUND_VALUES, streams
+from donburiko_env.core.rewards import win_shares
+from donburiko_env.jit import Array, entry_point
+from donburiko_env.rules import MAX_POINTS, Rules
+
+_SIZE = MAX_POINTS + 1
+_FAR = 10  # rounds left; more are all alike
+_SMOOTHING, _RIDGE, _NEWTON_STEPS = 200.0, 1e-2, 12
+
+
+def final_values(points: np.ndarray, reward: str) -> np.ndarray:
+    """Each player's share of the win, or their margin, for (n, players) points at the end of a game."""
+    return _margins(points) if reward == "margin" else win_shares(points == points.max(axis=1, keepdims=True))
+
+
+def _margins(scores: np.ndarray) -> np.ndarray:
+    return (scores.shape[1] * scores - scores.sum(axis=1, keepdims=True)) / (scores.shape[1] - 1)
+
+
+def play_on(rules: Rules, policy: Policy, points: np.ndarray, rounds: np.ndarray, seed: int) -> tuple[np.ndarray, ...]:
+    """Play games to their ends with `policy` in every seat, each from its `points` after its number of `rounds`.
+
+    Returns the final points; and for each round that began, its game, its opening points and the rounds before it.
+    """
+    batch, random = BatchEnv(rules, len(points), seed, autoreset=False, threads=1), np.random.default_rng(seed)
+    saved = batch.save()
+    _skip_to(saved.states, points.astype(np.int64), rounds.astype(np.int64))
+    batch.restore(saved)
+    openings = []
+    while len(live := np.flatnonzero(~batch.is_over)):
+        seen, actions = batch.observations[live], np.full(len(points), WAIT)
+        is_new = fields(seen)["turns"][:, 0] == NONE
+        openings.append((live[is_new], batch.points[live[is_new]], fields(seen)["round"][is_new] - 1))
+        actions[live] = draw(policy(seen, batch.masks[live]), random.random(len(live)))
+        batch.step(actions)
+    return batch.points, *map(np.concatenate, zip(*openings, strict=True))
+
+
+@entry_point
+def _skip_to(states: Array, points: Array, rounds: Array) -> None:
+    for game in range(len(states)):
+        state = states[game]
+        state["round"], state["bank"] = rounds[game], state["rules"]["total_points"]
+        for player in range(points.shape[1]):
+            state["points"][player] = points[game, player]
+            state["bank"] -= points[game, player]
+        engine.shuffle_deck(state)
+        engine.deal(state)
+
+
+class RoundValues:
+    """Estimates `final_values` from the points after some rounds, as a generalised linear model.
+
+    A player's score has a smooth curve over their points for each place in the coming round's order, and slopes that
+    vary with the bank, the leader's points and the rounds left. Win shares are the softmax of the scores. The games
+    start from random points, since a responder reaches scores that self-play seldom does.
+    """
+
+    def __init__(self, rules: Rules, reward: str, policy: Policy, games: int) -> None:
+        self.rules, self.reward = rules, reward
+        self._weights = np.zeros((rules.players + 3) * _SIZE)
+        if rules.rounds > 1:
+            seed = int(streams(0, ROUND_VALUES, 0)[0])
+            random, room = np.random.default_rng(seed), rules.total_points - 1
+            points = random.integers(min(rules.goal, rules.total_points), size=(games, rules.players))
+            points = points * room // np.maximum(points.sum(axis=1, keepdims=True), max(room, 1))
+            rounds = random.integers(1, min(rules.rounds, 1 + 2 * rules.players), size=games)
+            ends, which, *openings = play_on(rules, policy, points, rounds, seed)
+            self._fit(*openings, final_values(ends, reward)[which])  # type: ignore[call-arg]
+
+    def __call__(self, points: np.ndarray, rounds: np.ndarray) -> np.ndarray:
+        columns, amounts = self._terms(points, rounds)
+        return self._link((self._weights[columns] * amounts).sum(axis=2), points)
+
+    def _link(self, scores: np.ndarray, points: np.ndarray) -> np.ndarray:
+        return _margins(points + scores) if self.reward == "margin" else special.softmax(scores, axis=1)
+
+    def _terms(self, points: np.ndarray, rounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(n, players, 4) indices of weights, and what each is multiplied by."""
+        players, points, rounds = self.rules.players, points.astype(np.int64), rounds.astype(np.int64)[:, None]
+        places = (np.arange(players) - engine.starter(rounds + 1, players)) % players  # type: ignore[arg-type]
+        bank, left = self.rules.total_points - points.sum(axis=1, keepdims=True), self.rules.rounds - rounds
+        slopes = np.hstack([bank, points.max(axis=1, keepdims=True), np.minimum(left, _FAR)])
+        columns, amounts = np.empty((*points.shape, 4), np.int64), np.ones((*points.shape, 4))
+        columns[:, :, 0], columns[:, :, 1:] = (
+            places * _SIZE + points,
+            (slopes + (players + np.arange(3)) * _SIZE)[:, None],
+        )
+        amounts[:, :, 1:] = points[:, :, None] / 4
+        return columns, amounts
+
+    def _fit(self, points: np.ndarray, rounds: np.ndarray, outcomes: np.ndarray) -> None:
+        """Newton's method, with a penalty on how much each curve bends."""
+        (columns, amounts), (count, players) = self._terms(points, rounds), points.shape
+        starts, size = np.arange(0, columns.size + 1, 4), len(self._weights)
+        design = sparse.csr_array((amounts.ravel(), columns.ravel(), starts), (count * players, size))
+        by_table = sparse.kron(sparse.eye_array(count), np.ones((1, players)), "csr")
+        bends = np.diff(np.eye(_SIZE), 2, axis=0)
+        penalty = np.kron(np.eye(players + 3), _SMOOTHING * bends.T @ bends) + _RIDGE * np.eye(size)
+        for _ in range(1 if self.reward == "margin" else _NEWTON_STEPS):
+            estimates = self(points, rounds)
+            shares = np.full(estimates.size, 1 / players) if self.reward == "margin" else estimates.ravel()
+            weighted = design * shares[:, None]
+            means = by_table @ weighted
+            curvature = (design.T @ weighted - means.T @ means).toarray()
+            curvature *= players**2 / (players - 1) if self.reward == "margin" else 1
+            slope = design.T @ (outcomes - estimates).ravel() - penalty @ self._weights
+            step = np.linalg.solve(curvature + penalty, slope)
+            self._weights += step
+            if step @ slope < 1e-3:
+                break
+        self._weights = self._weights.round(4)  # the last bits depend on the threads of the BLAS

@@ -1,0 +1,78 @@
+"""One chunk of the responder's games against a target, with what each move of its first rounds gained."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from donburiko_agents.arena.play import play_games
+from donburiko_agents.search.responder import Responder
+from donburiko_agents.search.round_values import final_values, play_on
+from donburiko_env import fields
+from donburiko_env.actions import WAIT
+from donburiko_env.batch import BatchEnv
+from donburiko_env.cards import NONE
+from donburiko_env.core.random_keys import MEASURING, RESPONSES, streams
+
+CONTINUATIONS = 64  # games played on from the end of each first round
+
+Chunk = dict[str, np.ndarray]
+
+
+class Task(NamedTuple):
+    """Each deal is played with the responder in each seat. Unless `whole`, it responds in the first round alone."""
+
+    honest: bool
+    whole: bool
+    first_deal: int
+    deals: int
+
+
+class _Seat:
+    """Responds up to a round, and from then on plays the target's policy."""
+
+    def __init__(self, responder: Responder, last_round: int) -> None:
+        self._responder, self._last_round = responder, last_round
+
+    def policy(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        probs, responds = np.empty(masks.shape), fields(observations)["round"] <= self._last_round
+        for policy, some in ((self._responder.probabilities, responds), (self._responder.base_policy(), ~responds)):
+            if some.any():
+                probs[some] = policy(observations[some], masks[some])
+        return probs
+
+
+def play_task(responders: dict[bool, Responder], task: Task) -> Chunk:
+    """By game: its final `points`, and `later`. By first-round move: its game, observation, action, `probs` and gain.
+
+    By the performance difference lemma (Kakade and Langford, 2002), the moves' gains add up to the round's, as far as
+    the fitted values of rounds are right. `later` is what real games from the round's end add to those values.
+    """
+    responder = responders[task.honest]
+    rules, policy, count = responder.rules, responder.base_policy(), task.deals * responder.rules.players
+    games = np.arange(count) + task.first_deal * rules.players
+    (deals, seats), moves, ends = np.divmod(games, rules.players), [], np.full((count, rules.players), NONE)
+
+    def watch(batch: BatchEnv, actions: np.ndarray) -> None:
+        rounds, moving = fields(batch.observations)["round"], actions != WAIT
+        own = np.flatnonzero(moving & (rounds == 1) & (batch.players == seats) & (batch.masks.sum(axis=1) > 1))
+        moves.append((own, batch.observations[own], batch.masks[own], actions[own]))
+        begun = moving & (rounds == 2) & (ends[:, 0] == NONE)
+        ends[begun] = batch.points[begun]
+
+    seed, later_seed, gains_seed = streams(streams(responder.seed, MEASURING, task.first_deal), 0, range(3)).tolist()
+    agents = [_Seat(responder, rules.rounds if task.whole else 1), _Seat(responder, 0)]
+    seating = (np.arange(rules.players) != seats[:, None]).astype(int)
+    names, dealt = [responder.name, responder.base_name], streams(responder.seed, RESPONSES, deals)
+    played = play_games(agents, rules, count, seed, seating=seating, deals=dealt, names=names, watch=watch, threads=1)
+    movers, observations, masks, actions = map(np.concatenate, zip(*moves, strict=True))
+    probs = policy(observations, masks) if len(movers) else np.empty(masks.shape)
+    gains = responder.advantages(observations, actions, streams(gains_seed, 0, np.arange(len(actions))))
+    later, unfinished = np.zeros(count), np.flatnonzero(ends[:, 0] != NONE)
+    if len(unfinished):
+        starts = ends[unfinished].repeat(CONTINUATIONS, axis=0)
+        finals = play_on(rules, policy, starts, np.ones(len(starts)), later_seed)[0]
+        errors = final_values(finals, responder.reward) - responder.values(starts, np.ones(len(starts)))
+        means = errors.reshape(len(unfinished), CONTINUATIONS, -1).mean(axis=1)
+        later[unfinished] = means[np.arange(len(unfinished)), seats[unfinished]]
+    by_move = {"games": games[movers], "observations": observations, "actions": actions, "probs": probs, "gains": gains}
+    return {"points": played.points[: count * task.whole], "later": later, **by_move}
