@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from donburiko_agents import exploitability, solve
+from donburiko_agents import beliefs, exploitability, solve
 from donburiko_env import Game
-from donburiko_experiments import tournament
+from donburiko_experiments import search_exploiter, tournament
 from tests.agents.solver.test_solver import VARIANTS
 from tests.helpers import PRESETS, infostates, random_rules, some_network, some_row_network
 
@@ -24,6 +24,8 @@ def exercise_every_kernel():
         for agents in (["bluffer:1", "random", some_row_network(rules)], ["honest", "greedy", some_network(rules)]):
             tournament(agents, rules, 1500 if rules in PRESETS else 150)
         tournament(["search:60", "random"], rules, 30)
+        search_exploiter("random", rules, rollouts=40, games=1, honest=True)
+        beliefs(rules, infostates(rules, 4)[0], "random").sample()
         for observation in infostates(rules, 16)[0]:
             observation[draw.integers(75, size=2)] = draw.integers(-1, 12, 2)
             with contextlib.suppress(ValueError):

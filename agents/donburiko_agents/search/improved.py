@@ -6,18 +6,22 @@ from donburiko_agents.base.policy import masked_softmax
 from donburiko_agents.search.over_policy import ROLLOUTS, PolicySearch
 from donburiko_env.core.scoring import DONBURIKO
 
+_STEP = 50.0  # a move that is better by 2 points of win share becomes e times as likely
+_FLOOR = 0.02  # of the policy, spread evenly, or a move that it has given up could never come back
+
 
 class Improved(PolicySearch):
     """Each move's probability is multiplied by the exponential of its value, so the policy stays mixed."""
 
-    tremble, step, floor = 0.02, 50.0, 0.02
+    tremble = _FLOOR  # a real opponent makes moves that the policy never would
 
     @property
     def name(self) -> str:
         return f"{self.base_name}+search" + f":{self.rollouts}" * (self.rollouts != ROLLOUTS)
 
     def choose(self, probs: np.ndarray, values: np.ndarray, best: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        start = (1 - self.floor) * probs + self.floor / masks.sum(axis=1, keepdims=True)
+        start = (1 - _FLOOR) * probs + _FLOOR / masks.sum(axis=1, keepdims=True)
+        # A move that was dropped has few rollouts, and must not outrank the one that beat it.
         values = np.minimum(values, values[np.arange(len(best)), best][:, None])
         unit = DONBURIKO if self.reward == "margin" else 1
-        return masked_softmax(np.log(start) + self.step * values / unit, masks)
+        return masked_softmax(np.log(start) + _STEP * values / unit, masks)

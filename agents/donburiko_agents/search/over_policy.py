@@ -24,9 +24,9 @@ from donburiko_env.core.worlds import check_fit
 from donburiko_env.rules import RulesLike
 from donburiko_env.utils.checks import whole_number
 
-ROLLOUTS, MAX_ROLLOUTS = 2000, 200_000
+ROLLOUTS, MAX_ROLLOUTS = 3000, 200_000
 _AT_ONCE = 1 << 15  # rollouts, over all the observations that are searched together
-_GAMES_A_ROLLOUT, _FEWEST_GAMES, _MOST_GAMES = 4, 200, 40_000  # to fit the values of rounds
+_GAMES_A_ROLLOUT, _FEWEST_GAMES, _MOST_GAMES = 3, 200, 40_000  # to fit the values of rounds
 
 
 class PolicySearch(PolicyAgent):

@@ -44,10 +44,8 @@ _GROUP = record_type(count="i8", nodes="i8", moves="i8", cards="i8", best="i8", 
 class OwnPlay(NamedTuple):
     """How the searcher plays its own later moves. By default it follows the policy like everyone else."""
 
-    optimise: bool = False  # try them all where there are rollouts enough, and elsewhere make the likeliest
-    honest: bool = False  # never hide; only with `optimise`
-    t0: float = 1.0
-    t1: float = 1.0
+    optimise: bool = False  # try them all, wherever there are rollouts enough
+    honest: bool = False  # never hide a card
 
 
 def action_values(
@@ -182,7 +180,7 @@ def _group(
         if node["group"] != NONE:
             group = groups[node["group"]]
             # The best of many noisy values looks better than it is, and the more cards are left, the noisier they are.
-            if group["count"] < group["moves"] * max(own_play.t0 + own_play.t1 * group["cards"], group["nodes"] / 2):
+            if group["count"] < group["moves"] * max(1 + group["cards"] / 2, group["nodes"] / 2):
                 node["group"] = NONE
         moves = count_actions(states[live[index]]["legal"])
         most += moves if node["group"] != NONE else min(moves, node["count"])
@@ -204,21 +202,17 @@ def _expand(
     for index in range(len(live)):
         parent, row = live[index], probs[which[index]]
         state, node = states[parent], nodes[parent]
-        is_own = own_play.optimise and state["mover"] == node["seat"]
-        legal = _own_moves(state, own_play) if is_own else state["legal"]
-        moves, total, likeliest = count_actions(legal), 0.0, nth_action(legal, 0)
+        legal = _own_moves(state, own_play) if state["mover"] == node["seat"] else state["legal"]
+        moves, total = count_actions(legal), 0.0
         for move in range(moves):
-            action = nth_action(legal, move)
-            total, likeliest = total + row[action], action if row[action] > row[likeliest] else likeliest
+            total += row[nth_action(legal, move)]
         due, shared = fraction(node["key"]), 0
         for move in range(moves):
             action, key = nth_action(legal, move), branch(node["key"], shared)
             if node["group"] != NONE:
                 count, share = -(-node["count"] // moves), 1.0
-            elif is_own:
-                count, share = node["count"] * (action == likeliest), 1.0
             else:
-                due += node["count"] * row[action] / total
+                due += node["count"] * (row[action] / total if total else 1 / moves)
                 count = min(int(due), node["count"]) - shared
                 shared, share = shared + count, count / node["count"]
             if count:

@@ -16,7 +16,7 @@ from donburiko_env.rules import MAX_POINTS, Rules
 
 _SIZE = MAX_POINTS + 1
 _FAR = 10  # rounds left; more are all alike
-_SMOOTHING, _RIDGE, _NEWTON_STEPS = 200.0, 1e-2, 12
+_SMOOTHING, _RIDGE, _NEWTON_STEPS = 200.0, 1e-2, 30
 
 
 def final_values(points: np.ndarray, reward: str) -> np.ndarray:
@@ -117,7 +117,8 @@ class RoundValues:
             curvature *= players**2 / (players - 1) if self.reward == "margin" else 1
             slope = design.T @ (outcomes - estimates).ravel() - penalty @ self._weights
             step = np.linalg.solve(curvature + penalty, slope)
-            self._weights += step
-            if step @ slope < 1e-3:
+            # Where scores decide games outright, a full step would overshoot.
+            self._weights += step / (1 if self.reward == "margin" else max(np.abs(design @ step).max() / 4, 1))
+            if step @ slope < 1e-2:
                 break
         self._weights = self._weights.round(4)  # the last bits depend on the threads of the BLAS

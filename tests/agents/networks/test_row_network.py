@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from donburiko_agents import load
+from donburiko_agents.base.policy import masked_softmax
 from donburiko_agents.networks.row_features import describe
 from donburiko_agents.networks.row_layout import COLUMNS, MOVE, ROW, TABLE
-from donburiko_agents.networks.row_network import RowNetwork
+from donburiko_agents.networks.row_network import RowNetwork, layer_sizes
 from donburiko_agents.pretrained.champions import CHAMPIONS
 from donburiko_agents.pretrained.generations import FOLDER
 from donburiko_agents.recipe import Recipe, read_recipe
@@ -115,3 +116,37 @@ def test_each_champion_is_small_strong_and_made_by_its_config(rules, name):
 def test_rules_without_a_champion_are_told_so():
     with pytest.raises(ValueError, match="no champion for these rules"):
         load("champion", Rules(players=2, goal=15))
+
+
+@pytest.mark.parametrize("width", [8, 48, 96])
+def test_the_compiled_network_gives_the_sums_of_plain_numpy(width):
+    rules, draw = Rules(players=3), np.random.default_rng(width)
+    layers = {
+        name: draw.normal(0, inputs**-0.5, (outputs, inputs + 1))
+        for name, (inputs, outputs) in layer_sizes(width).items()
+    }
+    weights = {f"{name}.weight": layer[:, 1:] for name, layer in layers.items()}
+    agent = RowNetwork(weights | {f"{name}.bias": layer[:, 0] for name, layer in layers.items()}, rules)
+
+    def dense(name, inputs, relu=True):
+        return (inputs @ layers[name][:, 1:].T + layers[name][:, 0]).clip(0 if relu else -np.inf)
+
+    observations, masks = infostates(rules)
+    table, rows, moves, move_rows, columns = describe(rules, observations)
+    rows = dense("row", rows)
+    table = dense("table", np.hstack([table, rows.sum(axis=1)]))
+    table += dense("think", table)
+    rows = (dense("row_to_move", rows, False) + dense("table_to_row", table, False)[:, None]).reshape(-1, width)
+    logits = np.zeros((len(masks), COLUMNS))
+    logits.put(columns, dense("score", dense("weigh", (dense("move", moves, False) + rows[move_rows]).clip(0)), False))
+    assert agent.policy(observations, masks) == pytest.approx(masked_softmax(logits[:, :79], masks), abs=1e-5)
+
+
+def test_edits_to_the_weights_count_even_after_it_has_played():
+    agent, given = some_row_network("duel"), infostates("duel")
+    before, digest = agent.policy(*given), agent.sha256
+    assert digest == some_row_network("duel").sha256
+    agent.weights["score.bias"][1] -= 100
+    assert agent.policy(*given)[:, 1:72:2].max() < 1e-20
+    agent.weights["score.bias"] = some_row_network("duel").weights["score.bias"]
+    assert np.array_equal(agent.policy(*given), before)

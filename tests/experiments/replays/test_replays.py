@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from donburiko_agents import load
+from donburiko_agents import beliefs, load
 from donburiko_env import GameRecord, Rules, action_number, write_records
 from donburiko_env.render.frames import frames
 from donburiko_experiments import bluffing
@@ -15,6 +15,7 @@ from donburiko_experiments.replays import export
 from donburiko_experiments.replays.export import replay_gif, replay_html
 from donburiko_experiments.replays.highlight import highlight
 from donburiko_experiments.replays.marks import bluffs_in
+from donburiko_experiments.replays.review import review
 from tests.helpers import donburiko, finished, played
 
 MINI = Rules.preset("mini")
@@ -123,3 +124,16 @@ def test_highlight_finds_a_bait_that_cost_its_taker():
     assert Image.open(io.BytesIO(Path("bluff.gif").read_bytes())).n_frames >= 4
     with pytest.raises(ValueError, match="nobody fell for a bait of honest"):
         highlight("honest", MINI, 20)
+
+
+def test_a_review_says_what_the_champion_believed_and_one_seats_review_keeps_it_back():
+    moves = ["down 2 a", "up 3 b"]
+    record = GameRecord.from_dict(
+        {"rules": "mini", "decks": ["4 1 2 L 3 5 -2"], "actions": moves, "agents": ["me", "champion"]}
+    )
+    (card,) = review(record, {})["beliefs"][1]
+    known = beliefs("mini", [record.replay().observation(1)], "champion")
+    assert (card["seat"], card["row"], card["place"]) == (1, "a", 1)
+    assert {label for label, _ in card["probs"]} == {"2", "-2", "L"}
+    assert dict(card["probs"])["2"] == pytest.approx(known.cards[0, 0, 1, 1], abs=1e-3)
+    assert review(record, {}, only=0)["beliefs"] == {}

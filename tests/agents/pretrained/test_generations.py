@@ -1,0 +1,107 @@
+"""A second generation is made up here, to show what will happen when one is shipped."""
+
+import json
+import shutil
+
+import pytest
+
+from donburiko_agents import load
+from donburiko_agents.pretrained import generations
+from donburiko_env import Rules
+from donburiko_experiments import learn_exploiter, search_exploiter, sweep, tournament
+from donburiko_experiments.human.game import HumanGame
+from donburiko_experiments.human.opponents import Opponent
+from tests.helpers import STORED, some_row_network
+
+QUICK = {"rollout": 256, "batch_size": 128}
+
+
+@pytest.fixture
+def ship(tmp_path, monkeypatch):
+    monkeypatch.setattr(generations, "FOLDER", shutil.copytree(generations.FOLDER, tmp_path / "pretrained"))
+
+    def ship(generation):
+        for rules in ("duel", "mini"):
+            some_row_network(rules, generation).save(generations.weights_path(rules, generation))
+
+    return ship
+
+
+def test_a_number_names_weights_for_good_and_the_bare_name_the_newest(ship):
+    first = load("champion", "duel").sha256
+    ship(2)
+    assert load("champion:1", "duel").sha256 == first != load("champion", "duel").sha256
+    assert first.startswith("608bc17c4caa8269")
+    assert load("champion").sha256 == load("champion:1").sha256  # these rules have no second one
+    agents = tournament(["champion", "champion:1+honest", "random"], "duel", 6).to_dict()["agents"]
+    assert {name: agent.get("generation") for name, agent in agents.items()} == {
+        "champion": 2,
+        "champion:1+honest": 1,
+        "random": None,
+    }
+    with pytest.raises(ValueError, match="no champion:3 for these rules: the newest is 2"):
+        load("champion:3", "duel")
+
+
+def train(**settings):
+    from donburiko_agents import train
+
+    return train(**QUICK | settings)
+
+
+def swept(out, **where):
+    path = out.parent / "sweep.toml"
+    path.write_text(
+        'rules = "mini"\nsteps = 1\nseeds = [1]\nwidth = 8\nopponents = ["champion"]\nagainst = ["champion"]\ngames = 4'
+    )
+    return sweep(path, out, **where).to_dict()["tournament"]
+
+
+RUNS = {
+    "tournament": lambda **where: tournament(["champion", "random"], "duel", 10, **where).to_dict(),
+    "search": lambda **where: search_exploiter("champion", "mini", rollouts=5, games=2, **where).to_dict(),
+    "train": lambda **where: train(rules="duel", steps=1, opponents=["champion"], **where).agent.sha256,
+    "sweep": swept,
+    "exploiter": lambda **where: learn_exploiter("champion", "duel", steps=1, games=2, **where).to_dict(),
+}
+
+
+@pytest.mark.parametrize("run", [pytest.param(name, marks=[pytest.mark.slow] * (name == "exploiter")) for name in RUNS])
+def test_a_folder_goes_on_with_the_weights_that_it_began_with(run, ship, tmp_path):
+    first = RUNS[run](out=tmp_path / "first")
+    ship(2)
+    second = RUNS[run](out=tmp_path / "second")
+    ship(3)
+    assert RUNS[run](out=tmp_path / "first", resume=True) == first != second
+    assert RUNS[run](out=tmp_path / "second", resume=True) == second
+
+
+def test_a_released_folder_goes_on_with_the_first_generation(ship, tmp_path):
+    ship(2)
+    folder = shutil.copytree(STORED / "tournament-unfinished-1", tmp_path / "run")
+    result = tournament(["champion", "search:2"], "duel", 1000, 5, out=folder, resume=True)
+    assert result.to_dict()["agents"]["champion"]["generation"] == 1
+
+
+def test_a_run_starts_from_the_newest_generation_that_fits(ship):
+    ship(2)
+    for width, name in ((16, "champion:2"), (64, "champion:1")):
+        assert (
+            train(rules="duel", steps=1, start="champion", width=width).model.start.sha256 == load(name, "duel").sha256
+        )
+
+
+def test_a_saved_game_goes_on_against_the_same_weights(ship, tmp_path):
+    def reply():
+        game = HumanGame.load(tmp_path / "game.json")
+        game.let_agent_move({"champion": Opponent("champion", game.game.rules)})
+        return game.probs
+
+    HumanGame.begin(Rules.preset("duel"), 1, ["champion"], "", 0).save(tmp_path / "game.json")
+    saved, before = json.loads((tmp_path / "game.json").read_text()), reply()
+    ship(2)
+    del saved["generation"]  # as the first release wrote it
+    (tmp_path / "game.json").write_text(json.dumps(saved))
+    assert reply() == before
+    HumanGame.begin(Rules.preset("duel"), 1, ["champion"], "", 0).save(tmp_path / "game.json")
+    assert reply() != before
