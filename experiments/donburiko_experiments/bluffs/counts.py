@@ -13,6 +13,7 @@ from donburiko_env.rules import MAX_POINTS
 from donburiko_experiments.estimates import mean_interval, share_interval, t_quantile
 
 BUCKETS = 200  # whole deals go in each, so buckets are independent, and memory doesn't grow with the games
+_NO_WIDTH = 1e-9  # an interval narrower than this is rounding
 
 _OUTCOMES = ("count", "settled", "taken_by_others", "taken_by_self", "others_gain", "sixths_earned")
 _COUNT, _SETTLED, _BY_OTHERS, _BY_SELF, _OTHERS_GAIN, _EARNED = range(len(_OUTCOMES))
@@ -115,6 +116,8 @@ def _information(faces: np.ndarray) -> dict[str, Any] | None:
         pseudo = buckets * value - (buckets - 1) * _mutual_information(total - faces)
         centre, half = pseudo.mean(), t_quantile(buckets - 1) * pseudo.std(ddof=1) / np.sqrt(buckets)
         interval = [float(np.clip(centre - half, 0, value)), float(np.clip(centre + half, value, 1))]
+        if interval[1] - interval[0] < _NO_WIDTH:  # buckets that agree prove no certainty
+            interval = mean_interval(value, 0.0, buckets, 0, 1)
     return {"value": value, "interval": interval, "cases": int(total.sum())}
 
 

@@ -15,6 +15,7 @@ from donburiko_env.utils import json_text, new_folder, whole_number, write_whole
 from donburiko_experiments import bluffing as measure_bluffing
 from donburiko_experiments.cli.shared import Force, Json, check_target, export, say, show
 from donburiko_experiments.output import spreadsheets
+from donburiko_experiments.output.terminal import NO_BASELINE
 from donburiko_experiments.replays.export import replay_gif, replay_html
 
 
@@ -50,6 +51,8 @@ def replay(
         say(f"This is game 0 of {len(records):,}; --game chooses another.")
     made = [(path, make(records[0], view)) for path, make in ((html, replay_html), (gif, replay_gif)) if path]
     analysis = measure_bluffing(records) if bluffing or out else None
+    if analysis is not None and analysis.baseline is None and (as_json or not bluffing):  # the table says so itself
+        say(NO_BASELINE)
     if out is not None and analysis is not None:
         folder = new_folder(out)
         write_records(folder / "games.jsonl", records)

@@ -14,6 +14,10 @@ from donburiko_experiments.output.figures import estimate, number
 _WIDEST_MATRIX = 5  # entrants; the files hold the pairs of more
 _SCORES = ("Win share", "Point margin")
 _BRIEF = ("hide_rate", "bait_taken", "stash_stolen")
+NO_BASELINE = (
+    "These games have different rules, so their figures are pooled and there is no baseline of random play. "
+    "To get one, analyse the games of each set of rules apart."
+)
 
 
 def tournament_tables(summary: dict[str, Any]) -> Group:
@@ -91,6 +95,7 @@ def bluffing_table(bluffing: dict[str, Any], keys: Sequence[str] | None = None) 
     agents = show.bluffers(bluffing)
     if keys is None:
         rows = [[heading, *(cell(figures, key) for _, figures in agents)] for key, (heading, _) in FIGURES.items()]
-        return table("Bluffing", ["", *(name for name, _ in agents)], rows)
+        notes = [text(NO_BASELINE)] if agents and bluffing["baseline"] is None else []
+        return Group(table("Bluffing", ["", *(name for name, _ in agents)], rows), *notes)
     rows = [[name, *(cell(figures, key) for key in keys)] for name, figures in agents]
     return table("Bluffing", ["Agent", *(FIGURES[key][0] for key in keys)], rows)

@@ -4,9 +4,9 @@ from math import log2
 import numpy as np
 import pytest
 
-from donburiko_env import GameRecord, Rules, action_text, decode
+from donburiko_env import GameRecord, Rules, action_text, decode, write_records
 from donburiko_experiments import bluffing, tournament
-from tests.helpers import finished, random_rules
+from tests.helpers import donburiko, finished, random_rules
 from tests.reference.counter import pays
 
 
@@ -100,3 +100,25 @@ def test_a_tournament_and_its_records_agree_and_honest_agents_hide_nothing():
     assert (
         figures["baseline"]["information"]["value"] < 0.002 < figures["agents"]["bluffer"]["information"]["interval"][0]
     )
+
+
+def test_no_interval_from_two_games_has_zero_width():
+    games = GAMES + [GameRecord.from_game(finished(Rules.preset("micro"), seed), ["ann", "bob"]) for seed in range(5)]
+    widths = [
+        figure["interval"][1] - figure["interval"][0]
+        for pair in itertools.combinations(games, 2)
+        for agent in bluffing(pair).agents.values()
+        for figure in agent.values()
+        if isinstance(figure, dict)
+    ]
+    assert min(widths) > 0.1
+
+
+def test_mixed_rules_say_why_there_is_no_baseline(tmp_path):
+    path = tmp_path / "games.jsonl"
+    write_records(path, [GAMES[0], record("1 2 5 4 3 -2 L", "down 5 a", rules="mini")])
+    for flags in (["--bluffing"], ["--bluffing", "--json"], ["--out", tmp_path / "tables"]):
+        run = donburiko("replay", path, *flags)
+        assert (run.out + run.err).count("different rules") == 1
+    assert "different rules" in str(bluffing(path))
+    assert "different rules" not in str(bluffing(GAMES))
