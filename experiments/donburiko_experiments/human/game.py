@@ -11,18 +11,19 @@ from donburiko_agents.arena.table import Memories
 from donburiko_agents.pretrained.generations import as_of, in_force
 from donburiko_env import Game, GameRecord, IllegalActionError, Rules, action_number, action_text, decode
 from donburiko_env.core.random_keys import as_seed
-from donburiko_env.render.frames import Frame, frames
+from donburiko_env.render.frames import Frame
 from donburiko_env.render.sums import choices_in_words
-from donburiko_env.render.words import counted
+from donburiko_env.render.words import counted, rules_name
 from donburiko_env.utils import PathLike, check_version_in, parse_json, read_text, whole_number, write_whole
 from donburiko_experiments.human.opponents import Opponent
+from donburiko_experiments.replays.ending import frames_with_ending
+from donburiko_experiments.replays.person import PERSON
 from donburiko_experiments.replays.probabilities import MoveProbs
 from donburiko_experiments.replays.review import review
 
 FORMAT, VERSION = "sitting", 1
 MAX_FILE_BYTES = 16 << 20
 MAX_NAME = 40
-PERSON = "human"  # the name of one who gives none
 
 
 def tidy_person(name: str, agents: Container[str]) -> str:
@@ -72,7 +73,19 @@ class HumanGame:
 
     def seen(self, after: int = -1) -> list[Frame]:
         """What the person saw, once `after` moves had been made."""
-        return list(frames(self.record(), self.seat, self.seat, after))
+        return list(frames_with_ending(self.record(), self.seat, self.seat, after))
+
+    def summary(self) -> dict[str, Any]:
+        """Only what an onlooker knows."""
+        return {
+            "rules": rules_name(self.game.rules),
+            "names": self.names,
+            "you": self.seat,
+            "round": self.game.round,
+            "points": self.game.points,
+            "is_over": self.game.is_over,
+            "winners": self.game.winners,
+        }
 
     def legal_moves(self) -> list[str]:
         """The person's; another seat's would give its hand away."""

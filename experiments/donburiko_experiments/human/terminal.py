@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shlex
 import shutil
 import sys
 import textwrap
@@ -18,13 +17,13 @@ from donburiko_env.render.frames import frames
 from donburiko_env.render.text import table_text
 from donburiko_env.render.words import rules_in_words
 from donburiko_env.rules import RulesLike, as_rules
-from donburiko_env.utils import PathLike, as_list, new_folder, plain, write_whole
+from donburiko_env.utils import PathLike, as_list, command_line, new_folder, plain, write_whole
 from donburiko_env.utils.checks import suggestion
 from donburiko_experiments.human.game import PERSON, HumanGame
 from donburiko_experiments.human.opponents import HARDEST, Opponent, strongest
 from donburiko_experiments.human.typed import typed_move
 from donburiko_experiments.human.web.page import replay_page
-from donburiko_experiments.replays.marks import bluffs_in
+from donburiko_experiments.replays.marks import WHAT_COUNTS, bluffs_in
 
 SAVED, RECORD, REPLAY = "sitting.json", "games.jsonl", "replay.html"
 _COMMANDS = ("hint", "rules", "moves", "table", "help", "quit")
@@ -179,12 +178,13 @@ def _take_leave(human: HumanGame, folder: Path | None) -> None:
     if not human.game.is_over:
         _tell("\nThe game is unfinished.")
         if folder is not None:
-            _tell(f"It is saved. To go on: donburiko play --resume --out {shlex.quote(str(folder))}", wrap=False)
+            command = command_line(["donburiko", "play", "--resume", "--out", str(folder)])
+            _tell(f"It is saved. To go on: {command}", wrap=False)
         return
     _show_table(human)
     record = human.record()
     fooling = [bluff for bluff in bluffs_in(record, list(frames(record))) if human.seat in bluff.fooled]
-    _tell("\nWhere you were bluffed:" if fooling else "\nYou were never bluffed.")
+    _tell("\nWhere you were bluffed:" if fooling else f"\nNo bait or stash bluffed you. {WHAT_COUNTS}")
     for bluff in fooling:
         _tell(f"Round {bluff.round}: {bluff.in_words(human.seat)}")
     if folder is not None:

@@ -11,6 +11,7 @@ from donburiko_env.render.frames import Frame, frames
 from donburiko_env.render.scene import ALL, Scene, Viewpoint
 from donburiko_env.render.words import event_in_words
 from donburiko_experiments.human.web.page import replay_page
+from donburiko_experiments.replays.ending import frames_with_ending
 from donburiko_experiments.replays.marks import Bluff, bluffs_in, marks_on
 from donburiko_experiments.replays.probabilities import asked_again, built_in_agents
 from donburiko_experiments.replays.review import review
@@ -33,7 +34,7 @@ def replay_gif(record: GameRecord, view: Viewpoint = ALL, clip: slice = slice(No
     from donburiko_env.render.picture import gif, picture
 
     bluffs = bluffs_in(record, list(frames(record)))
-    shown = list(enumerate(frames(record, view, _seat(view))))[clip]
+    shown = list(enumerate(frames_with_ending(record, view, _seat(view))))[clip]
     if not 0 < len(shown) <= MAX_GIF_FRAMES:
         raise ValueError(f"a GIF takes 1 to {MAX_GIF_FRAMES:,} frames, not {len(shown):,}; an HTML replay takes any")
     played = {bluff.frame: bluff for bluff in bluffs}

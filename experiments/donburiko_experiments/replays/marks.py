@@ -14,6 +14,12 @@ from donburiko_env.render.sums import total_of
 from donburiko_env.render.words import counted, who
 from donburiko_env.view import Row
 
+WHAT_COUNTS = (
+    "A hidden card is a bait if it makes its row pay less than an onlooker would expect, and a stash if more. "
+    "A player is bluffed by taking another's bait that brings the row's payout down to 0 or less, or by leaving a "
+    "stash for its owner to collect. A hidden card can cost points without being either."
+)
+
 
 @dataclass(frozen=True)
 class Bluff:

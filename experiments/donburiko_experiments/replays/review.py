@@ -5,10 +5,11 @@ from typing import Any
 
 from donburiko_env import GameRecord, action_text
 from donburiko_env.history import Deal, End, Forfeit
-from donburiko_env.render.frames import Frame, frames
+from donburiko_env.render.frames import Frame
 from donburiko_env.render.scene import ALL, PUBLIC, Viewpoint, as_viewpoint, standing
 from donburiko_env.render.sums import showing
 from donburiko_experiments.replays.beliefs import champions_beliefs
+from donburiko_experiments.replays.ending import frames_with_ending
 from donburiko_experiments.replays.marks import Bluff, bluffs_in, marks_on
 from donburiko_experiments.replays.probabilities import MoveProbs
 
@@ -20,7 +21,7 @@ def review(
 ) -> dict[str, Any]:
     """The frames from each point of view, the bluffs, and the `probs` by move. `only` leaves all other views out."""
     only, players = as_viewpoint(only, record.rules), range(record.rules.players)
-    everything = list(frames(record, ALL, you))
+    everything = list(frames_with_ending(record, ALL, you))
     bluffs = bluffs_in(record, everything)
     views: list[Viewpoint] = [ALL, PUBLIC, *players] if only == ALL else [only]
     choices = {}
@@ -34,7 +35,10 @@ def review(
         "names": list(record.agents or ["" for _ in players]),
         "you": you,
         "views": {
-            str(view): [plain_frame(f, bluffs) for f in (everything if view == ALL else frames(record, view, you))]
+            str(view): [
+                plain_frame(frame, bluffs)
+                for frame in (everything if view == ALL else frames_with_ending(record, view, you))
+            ]
             for view in views
         },
         "choices": choices,

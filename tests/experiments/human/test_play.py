@@ -167,3 +167,11 @@ def test_a_mistake_gets_a_message_and_leaves_nothing_behind(arguments, cause):
 def test_serve_names_its_missing_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "fastapi", None)
     assert "pip install '.[web]'" in donburiko("serve").err
+
+
+def test_the_end_says_why_it_came_and_what_counts_as_a_bluff(typing, capsys):
+    typing(SCRIPT * 3)
+    play(["honest"], "mini", seed=0)
+    told = " ".join(capsys.readouterr().out.split())
+    assert "That was the last round. The game is over." in told
+    assert "No bait or stash bluffed you. A hidden card is a bait if" in told
