@@ -75,6 +75,15 @@ def make_app(store: GameStore) -> FastAPI:
     def begin(asked: NewGame) -> Response:
         return _json(store.begin(asked.rules, asked.seat, asked.opponents, asked.name), 201)
 
+    @app.get("/api/games")
+    def summaries() -> Response:
+        return _json({"games": store.summaries()})
+
+    @app.delete("/api/games/{game_id}")
+    def remove(game_id: str) -> Response:
+        store.remove(game_id)
+        return _json({"removed": game_id})
+
     @app.get("/api/games/{game_id}")
     def state(game_id: str) -> Response:
         return _json(store.state(game_id))
@@ -96,8 +105,8 @@ def make_app(store: GameStore) -> FastAPI:
         return _json(store.record(game_id).to_dict())
 
     @app.post(UPLOADS)
-    async def upload(request: Request, game: int = 0) -> Response:
-        return _json(await run_in_threadpool(store.review_upload, await request.body(), game))
+    async def upload(request: Request, game: int = 0, you: int | None = None) -> Response:
+        return _json(await run_in_threadpool(store.review_upload, await request.body(), game, you))
 
     return app
 

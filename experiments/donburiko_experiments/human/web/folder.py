@@ -4,12 +4,15 @@ import contextlib
 import json
 import os
 import re
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from donburiko_env.utils import PathLike, check_new, locked, remove_partials, write_whole
 from donburiko_experiments.human.game import HumanGame
 
 RECORDS = "games.jsonl"
+_ID = re.compile("[0-9a-f]{32}")
 
 
 class GameFolder:
@@ -18,6 +21,8 @@ class GameFolder:
     def __init__(self, folder: PathLike) -> None:
         self.folder = Path(os.path.expanduser(folder))
         self._open, self._finished = self.folder / "open", self.folder / "finished"
+        self._removed = self.folder / "removed"
+        self._summaries: dict[Path, tuple[tuple[int, int], dict[str, Any]]] = {}  # by file, with its time and size
         if not self._open.is_dir():
             check_new(self.folder)
         for part in (self._open, self._finished):
@@ -31,18 +36,37 @@ class GameFolder:
         self._lock.close()
 
     def count(self) -> int:
-        return sum(1 for part in (self._open, self._finished) for _ in part.glob("*.json"))
+        """Of the games ever begun here."""
+        return len({path.stem for path in (*self._files(), *self._removed.glob("*"))})
+
+    def summaries(self) -> list[dict[str, Any]]:
+        """The public facts of each game, the last played first. A file is replayed only when it has changed."""
+        known, self._summaries = self._summaries, {}
+        for path in self._files():
+            if _ID.fullmatch(path.stem):
+                with contextlib.suppress(FileNotFoundError):
+                    stat = path.stat()
+                    stamp = stat.st_mtime_ns, stat.st_size
+                    unchanged = path in known and known[path][0] == stamp
+                    self._summaries[path] = known[path] if unchanged else (stamp, _summary(path, stat.st_mtime))
+        return [summary for _, summary in sorted(self._summaries.values(), key=lambda kept: kept[0], reverse=True)]
 
     def unfiled(self) -> list[str]:
         """The ids of games that are not yet known to be among the records."""
         return sorted(path.stem for path in self._open.glob("*.json"))
 
     def load(self, game_id: str) -> HumanGame | None:
-        if re.fullmatch("[0-9a-f]{32}", game_id):
-            for part in (self._open, self._finished):
-                if (part / f"{game_id}.json").exists():
-                    return HumanGame.load(part / f"{game_id}.json")
-        return None
+        return next(map(HumanGame.load, self._files_of(game_id)), None)
+
+    def remove(self, game_id: str) -> bool:
+        """False if there is no such game. Its line among the records stays."""
+        paths = self._files_of(game_id)
+        for path in paths:
+            # It still counts, or a server with a seed would deal the same cards again after a restart.
+            self._removed.mkdir(exist_ok=True)
+            (self._removed / game_id).touch()
+            path.unlink()
+        return bool(paths)
 
     def save(self, game_id: str, human: HumanGame) -> None:
         human.save(self._open / f"{game_id}.json")
@@ -57,3 +81,18 @@ class GameFolder:
         if not (again and line in earlier):
             write_whole(records, b"\n".join([*earlier, line, b""]))
         path.replace(self._finished / path.name)
+
+    def _files(self) -> list[Path]:
+        return [path for part in (self._open, self._finished) for path in part.glob("*.json")]
+
+    def _files_of(self, game_id: str) -> list[Path]:
+        paths = [part / f"{game_id}.json" for part in (self._open, self._finished) if _ID.fullmatch(game_id)]
+        return [path for path in paths if path.exists()]
+
+
+def _summary(path: Path, saved: float) -> dict[str, Any]:
+    summary = {"id": path.stem, "saved": datetime.fromtimestamp(saved, UTC).isoformat(timespec="seconds")}
+    try:
+        return summary | {"damaged": False} | HumanGame.load(path).summary()
+    except ValueError:  # its message may name cards
+        return summary | {"damaged": True}

@@ -9,13 +9,16 @@ from urllib.parse import quote
 from donburiko_env.core.scoring import DONBURIKO, payout
 from donburiko_env.render.art import FIGURE_OF, svg_symbols
 from donburiko_experiments.output.report import template
+from donburiko_experiments.replays.marks import WHAT_COUNTS
 
 _STATIC = Path(__file__).with_name("static")
-_SHARED = ("elements.js", "board.js", "learn.js", "review.js")
+_SHARED = ("elements.js", "place.js", "board.js", "learn.js", "review.js")
 
 
 def table_page(menu: dict[str, Any]) -> str:
-    return _page({"menu": menu}, (*_SHARED, "server.js", "lobby.js", "game.js", "app.js"))
+    return _page(
+        {"menu": menu}, (*_SHARED, "server.js", "saved.js", "record.js", "lobby.js", "typing.js", "game.js", "app.js")
+    )
 
 
 def replay_page(review: dict[str, Any]) -> str:
@@ -34,7 +37,7 @@ def _page(given: dict[str, Any], scripts: tuple[str, ...]) -> str:
     )
     payouts = [[total, payout(total)] for total in range(-1, DONBURIKO + 3)]
     return template(_STATIC / "page.html").render(
-        given=given | {"figures": FIGURE_OF, "payouts": payouts},
+        given=given | {"figures": FIGURE_OF, "payouts": payouts, "what_counts": WHAT_COUNTS},
         served=served,
         policy=policy,
         style=style,

@@ -13,9 +13,10 @@ from donburiko_env import GameRecord
 from donburiko_env.core.random_keys import DEALS, as_seed, streams
 from donburiko_env.records import parse_records
 from donburiko_env.utils import decoded, one_of, whole_number
-from donburiko_experiments.human.game import PERSON, HumanGame, tidy_person
+from donburiko_experiments.human.game import HumanGame, tidy_person
 from donburiko_experiments.human.web.folder import GameFolder
 from donburiko_experiments.human.web.menu import Offer
+from donburiko_experiments.replays.person import person_in
 from donburiko_experiments.replays.probabilities import MoveProbs, asked_again
 from donburiko_experiments.replays.review import plain_frame, review
 
@@ -23,6 +24,7 @@ MAX_OPEN_GAMES = 200
 IDLE_SECONDS = 3600  # after which a game stops counting as open. It can still be picked up.
 MAX_REVIEWS = 2  # uploads being read at once
 
+_NO_SUCH_GAME = "there is no such game on this server"
 _log = logging.getLogger(__name__)
 
 
@@ -70,6 +72,17 @@ class GameStore:
             self._dealt += 1
         return self.state(game_id)
 
+    def summaries(self) -> list[dict[str, Any]]:
+        with self._filing:  # so that no file is moved while it is read
+            return self._folder.summaries()
+
+    def remove(self, game_id: str) -> None:
+        with self._lock_of(game_id), self._filing:
+            if not self._folder.remove(game_id):
+                raise RefusedError(404, _NO_SUCH_GAME)
+            with self._lock:
+                self._open.pop(game_id, None)
+
     def state(self, game_id: str) -> dict[str, Any]:
         with self._seated(game_id) as human:
             return self._go_on(game_id, human, after=-1)
@@ -100,15 +113,20 @@ class GameStore:
     def record(self, game_id: str) -> GameRecord:
         return self._finished(game_id).record()
 
-    def review_upload(self, content: bytes, game: int) -> dict[str, Any]:
-        """One game of a file of records. Its names are looked up on the menu, and never loaded."""
+    def review_upload(self, content: bytes, game: int, you: int | None = None) -> dict[str, Any]:
+        """One game of a file of records. Its names are looked up on the menu, and never loaded.
+
+        `you` is the seat to address, or -1 for none. By default it is the one that seems to be a person's.
+        """
         if not self._reviews.acquire(blocking=False):
             raise RefusedError(429, f"the server reads {MAX_REVIEWS} uploads at a time: try again in a moment")
         try:
             records = parse_records(decoded(content, "the file"), "the file")
             record = records[whole_number("game", game, 0, len(records) - 1)]
-            names = list(record.agents or ())
-            you = names.index(PERSON) if names.count(PERSON) == 1 else None
+            if you is None:
+                you = person_in(record, {name for offer in self.offers.values() for name in offer.opponents})
+            elif whole_number("you", you, -1, record.rules.players - 1) < 0:
+                you = None
             return review(record, self._asked_again(record), you) | {
                 "asked_again": True,
                 "game": game,
@@ -125,9 +143,12 @@ class GameStore:
                 probs |= asked_again(record, {name: opponents[name].agent})
         return probs
 
+    def _lock_of(self, game_id: str) -> threading.Lock:
+        return self._game_locks[hash(game_id) % len(self._game_locks)]
+
     @contextlib.contextmanager
     def _seated(self, game_id: str) -> Iterator[HumanGame]:
-        with self._game_locks[hash(game_id) % len(self._game_locks)]:
+        with self._lock_of(game_id):
             human = self._open.get(game_id, (None,))[0] or self._load(game_id)
             keep = True
             try:
@@ -148,7 +169,7 @@ class GameStore:
             _log.error("%s", error)  # it may name cards
             raise RefusedError(500, "this game's file is damaged; the server's terminal says how") from None
         if human is None:
-            raise RefusedError(404, "there is no such game on this server")
+            raise RefusedError(404, _NO_SUCH_GAME)
         return human
 
     def _finished(self, game_id: str) -> HumanGame:

@@ -1,49 +1,17 @@
-"""The pages, in headless Chromium: found on the PATH, or named by DONBURIKO_BROWSER."""
-
-import os
-import shutil
+"""The pages, in a browser."""
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from donburiko_env import GameRecord, Rules, action_text, read_records, write_records
 from donburiko_experiments.replays.export import replay_html
-from tests.experiments.human.web.serving import PATIENCE, serving
+from tests.experiments.human.web.serving import serving
 from tests.helpers import played
 
-BROWSER = os.environ.get("DONBURIKO_BROWSER") or next(
-    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-)
-QUIET = "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync"
 MARKUP = "</script><img src=x onerror=alert(1)>"
 MINI = Rules.preset("mini")
 BAITED = GameRecord.from_game(played(MINI, "4 1 5 2 3 L", "down 5 a", "take a"), ["bluffer", MARKUP])
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
-
-pytestmark = pytest.mark.skipif(not BROWSER, reason="the browser tests need chromium on the PATH, or DONBURIKO_BROWSER")
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=BROWSER, args=QUIET.split())
-
-
-@pytest.fixture
-def page(browser):
-    """One that must end with no console error, dialog or request to anywhere else."""
-    with browser.new_context(viewport=DESKTOP, reduced_motion="reduce") as context:
-        page = context.new_page()
-        page.set_default_timeout(PATIENCE * 1000)
-        page.faults, urls = [], []
-        page.on("console", lambda message: page.faults.append(message.text))
-        page.on("pageerror", lambda error: page.faults.append(str(error)))
-        page.on("dialog", lambda dialog: (page.faults.append(dialog.message), dialog.accept()))
-        page.on("request", lambda request: urls.append(request.url))
-        yield page
-        assert page.faults == []
-        assert all(url.startswith(("http://127.0.0.1:", "file:", "data:")) for url in urls)
 
 
 def fits(page):
@@ -53,7 +21,7 @@ def fits(page):
 def my_turn(page):
     """Skip through the others' moves. False once the game is over."""
     while (state := page.locator(".dock:not([data-state=waiting])").get_attribute("data-state")) == "showing":
-        page.evaluate("document.getElementById('onward')?.click()")  # in one step, as a timer may remove it
+        page.evaluate("document.querySelector('#onward, #skip')?.click()")  # in one step, as a timer may remove it
     return state == "turn"
 
 
@@ -84,9 +52,10 @@ def by_mouse(page, move, place):
 
 
 def by_keyboard(page, move, place):
-    verb, *_, row = move.split()
-    number = str((place or 0) + 1)
-    for key in {"fives": [number], "take": [row, "t"]}.get(verb, [number, row, f"Arrow{verb.capitalize()}"]):
+    verb, *label, row = move.split()
+    wilds = page.locator(".wilds button").count() - 1
+    others = {"fives": ["5", "1"][:wilds], "take": [row, "t"]}
+    for key in others.get(verb, [*"".join(label), row, f"Arrow{verb.capitalize()}"]):
         page.keyboard.press(key)
 
 
@@ -107,6 +76,7 @@ def test_a_whole_game_with_a_reload_and_its_review(players, make, size, page, tm
         while my_turn(page):
             backs += page.locator(".row .back").count()
             assert fits(page)
+            assert page.evaluate("document.activeElement.matches('.main :not(:disabled)')")
             if len(made) == 1:
                 board = page.inner_text(".board")
                 page.reload()

@@ -1,8 +1,10 @@
 import errno
 import itertools
 import json
+import os
 import random
 import re
+import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -19,7 +21,7 @@ from donburiko_experiments.human.web.folder import GameFolder
 from donburiko_experiments.human.web.menu import USUAL_RULES, menu
 from tests.env.core.test_secrets import with_other_secrets
 from tests.experiments.human.web.serving import PATIENCE, client_of, command, serving
-from tests.helpers import donburiko, finished, some_network
+from tests.helpers import STORED, donburiko, finished, some_network
 
 SMALL = Rules.preset("small")
 RECORD = {"rules": "small", "decks": [list(SMALL.deck)], "actions": ["down 2 a", "take a"]}
@@ -102,15 +104,16 @@ def test_changing_what_a_seat_cannot_see_changes_no_reply(players, tmp_path):
         with serving(tmp_path / str(seed), [puppet], [rules], seed) as client, pytest.MonkeyPatch.context() as patch:
             patch.setattr(HumanGame, "begin", lambda *_, sitting=sitting: sitting)
             patch.setattr(lounge.secrets, "token_hex", lambda _: "0" * 32)
-            replies = [client.get("/"), client.post("/api/games", json={"rules": "custom"})]
+            replies, listed = [client.get("/"), client.post("/api/games", json={"rules": "custom"})], []
             while not (state := replies[-1].json())["is_over"]:
                 replies += [client.get(path + part) for part in ("", "/review", "/record")]
                 assert [reply.status_code for reply in replies[-3:]] == [200, 409, 409]
+                listed += [game | {"saved": None} for game in client.get("/api/games").json()["games"]]
                 replies.append(client.post(f"{path}/hints", json={"move": state["move"]}).raise_for_status())
                 illegal = [action for action in range(79) if action not in map(action_number, state["legal"])]
                 replies += [send(client, state, action) for action in illegal[::16]]
                 replies.append(send(client, state, actions[state["move"]]))
-            heard.append([(reply.status_code, reply.content) for reply in replies])
+            heard.append([(reply.status_code, reply.content) for reply in replies] + listed)
             reviews.append(client.get(f"{path}/review").json())
     assert heard[0] == heard[1]
     assert reviews[0]["views"]["all"] != reviews[1]["views"]["all"]
@@ -177,10 +180,72 @@ def test_other_origins_and_hosts_are_refused(client, tmp_path):
     ]:
         assert client.post("/api/games", json={"rules": "small"}, headers=headers).status_code == 403
         assert client.get("/", headers=headers).status_code == 403
+        assert client.get("/api/games", headers=headers).status_code == 403
+        assert client.delete(f"/api/games/{'0' * 32}", headers=headers).status_code == 403
     assert not files(tmp_path)
     assert client.get("/", headers={"Host": f"localhost:{port}", "Origin": f"http://localhost:{port}"}).is_success
     assert client.get("/", headers={"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}).is_success
     assert client.get("/docs").status_code == 404
+
+
+def test_the_list_has_the_folders_games_latest_first_with_public_facts_only(client, tmp_path):
+    going, ended = begin(client, "standard-3", seat=0, name="Ada"), begin(client, seat=0)
+    assert [game["is_over"] for game in client.get("/api/games").json()["games"]] == [False, False]
+    send(client, ended, "forfeit")
+    folder = tmp_path / "games" / "open"
+    shutil.copy(STORED / "sitting-1.json", folder / f"{'a' * 32}.json")
+    (folder / f"{'b' * 32}.json").write_text("{")
+    (folder / "notes.json").write_text("{}")
+    for day, game_id in enumerate([going["id"], "a" * 32, "b" * 32], 1):
+        os.utime(folder / f"{game_id}.json", (day * 86400, day * 86400))
+    over, damaged, released, unfinished = client.get("/api/games").json()["games"]
+    assert (over["id"], over["is_over"], over["winners"], released["points"]) == (ended["id"], True, [1], [4, 5])
+    assert damaged == {"id": "b" * 32, "saved": "1970-01-04T00:00:00+00:00", "damaged": True}
+    assert unfinished == {
+        "id": going["id"],
+        "saved": "1970-01-02T00:00:00+00:00",
+        "damaged": False,
+        "rules": "standard, 3 players",
+        "names": ["Ada", "bluffer", "bluffer"],
+        "you": 0,
+        "round": 1,
+        "points": [4, 4, 4],
+        "is_over": False,
+        "winners": [],
+    }
+
+
+def test_a_removed_game_is_gone_but_its_record_stays_and_no_deal_comes_again(tmp_path):
+    with serving(tmp_path, ["honest"], [SMALL], seed=0) as client:
+        going, ended, kept = (begin(client) for _ in range(3))
+        send(client, ended, "forfeit")
+        for state in (going, ended):
+            path = f"/api/games/{state['id']}"
+            assert [reply.status_code for reply in (client.delete(path), client.delete(path))] == [200, 404]
+            assert (client.get(path).status_code, send(client, state, "forfeit").status_code) == (404, 404)
+        assert client.delete("/api/games/games").status_code == 404
+        assert [game["id"] for game in client.get("/api/games").json()["games"]] == [kept["id"]]
+    with serving(tmp_path, ["honest"], [SMALL], seed=0) as client:
+        assert begin(client, seat=0)["frames"][0] != kept["frames"][0]
+    assert len(read_records(tmp_path / "games.jsonl")) == 1
+
+
+@pytest.mark.parametrize(
+    ("names", "query", "you"),
+    [
+        (["bluffer", "Ada"], "", 1),
+        (["Ada", "champion+search"], "", 0),
+        (["runs/mine.safetensors", "Ada"], "", 1),
+        (["Ada", "human"], "", 1),
+        (["Ada", "Bob"], "", None),
+        (["bluffer", "search:50"], "", None),
+        (["Ada", "Bob"], "?you=1", 1),
+        (["bluffer", "Ada"], "?you=-1", None),
+    ],
+)
+def test_an_upload_finds_the_person_under_any_name(names, query, you, client):
+    line = json.dumps(RECORD | {"agents": names})
+    assert client.post(f"/api/reviews{query}", content=line).json()["you"] == you
 
 
 def test_open_games_are_limited_until_one_ends_or_goes_idle(client, monkeypatch):
@@ -205,6 +270,7 @@ def test_uploads_are_checked_and_limited(client, monkeypatch):
         ("reviews", line.replace("take a", "take b"), 422, "action 2"),
         ("reviews", "", 422, "holds no games"),
         ("reviews?game=1", line, 422, "game must"),
+        ("reviews?you=2", line, 422, "you must"),
         ("reviews", " " * 1001, 413, "limit"),
         ("reviews", iter([line.encode()]), 411, "length"),
         ("games", " " * 5000, 413, "limit of 4 KB"),

@@ -34,7 +34,7 @@ function drawRow(row, frame, { you, fresh, picked, actions }) {
   const taken = row.taker !== null;
   const latest = frame.row === row.name;
   const played = (place) => fresh && latest && frame.kind === "play" && place === row.cards.length - 1;
-  const aside = taken ? `taken by ${who(row.taker, you)}` : row.stakes > 0 && `${counted(row.stakes, "point")} on it`;
+  const aside = taken ? `taken by ${who(row.taker, you)}` : row.stakes > 0 && [counted(row.stakes, "point"), el("span.roomy", null, " on it")];
   return el(
     `div.row${when(taken, "taken")}${when(latest, "latest")}${when(picked === row.name, "picked")}`,
     { role: "group", "aria-label": `Row ${row.name}`, "data-row": row.name },

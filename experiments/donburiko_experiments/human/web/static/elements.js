@@ -41,6 +41,8 @@ const typeset = (words) => words.replace(/(^|[ (])-(?=[\d ])/g, "$1\u2212").repl
 const who = (player, you) => (player === you ? "you" : `player ${player}`);
 const speak = (words) => (document.getElementById("spoken").textContent = words);
 const key = (name) => el("kbd", null, name);
+const waiting = (...words) => el("span.waiting", null, words, el("span.dots", { "aria-hidden": "true" }, "\u2026"));
+const focusIsLost = () => document.activeElement === document.body || document.activeElement.matches(":disabled, [hidden]");
 
 function percent(prob) {
   if (prob > 0 && prob < 0.005) return "<1%";
@@ -62,12 +64,30 @@ function enter(next, ...children) {
   current.leave?.();
   current = next;
   fill(screenElement, ...children);
+  if (focusIsLost()) screenElement.focus({ preventScroll: true });
   window.scrollTo(0, 0);
 }
+
+// The second half of a double click must not work a control that the first half brought under the pointer.
+let firstClicked = null;
+document.addEventListener(
+  "click",
+  (event) => {
+    const control = event.target.closest("button, a");
+    const clicked = control?.id || control; // a control that is drawn again keeps its id
+    if (event.detail <= 1) firstClicked = clicked;
+    else if (control && clicked !== firstClicked) {
+      event.preventDefault();
+      event.stopPropagation();
+    }
+  },
+  true,
+);
 
 document.addEventListener("keydown", (event) => {
   const { target } = event;
   if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
+  if (event.repeat && ["Enter", " "].includes(event.key)) return event.preventDefault(); // the focus moves on, to another control
   if (target.matches("select, input:not([type=range])")) return;
   if (target.matches("button, a, summary") && ["Enter", " "].includes(event.key)) return;
   if (event.key === "?") openGuide();

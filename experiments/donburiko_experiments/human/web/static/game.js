@@ -2,14 +2,26 @@
 
 const PAUSES = { deal: 900, play: 1000, take: 1400, showdown: 2800, forfeit: 900 }; // milliseconds after each kind
 
-/** A `fresh` game is shown from its deal; any other from where it stands. */
+/** How many of a game's frames to show at once. The rest have not been seen, and come one by one. */
+function framesSeen({ id, frames, you }) {
+  const acted = frames.findLastIndex(({ player }) => player === you) + 1;
+  const kept = placeIn(`game ${id}`);
+  if (kept !== null) return Math.max(kept, acted, 1);
+  const deal = frames.findIndex(({ kind }, index) => kind === "deal" && index >= Math.max(acted, 1));
+  return deal < 0 ? frames.length : deal; // a new tab can't know, so it starts at the showdown that a deal would hide
+}
+
+/** A `fresh` game is shown from its deal. */
 function showGame(state, fresh) {
   const { id, rules, names, you } = state;
   const coming = [...state.frames];
-  const shown = coming.splice(0, fresh ? 1 : coming.length);
-  let [card, row, hint, timer, sending] = [null, null, null, null, false]; // `card` is a place in the hand
+  const shown = coming.splice(0, fresh ? 1 : framesSeen(state));
+  let [card, row, hint, timer, sending] = [null, null, null, null, null]; // `card` is a place in the hand
+  let typed = ""; // a card's label, or the values for wild acorns
 
   const [board, dock, log] = ["section.board", "section.dock", "ol.log"].map((what) => el(what));
+  const main = el("div.main", null, board, dock);
+  dock.tabIndex = -1;
   const resign = el("button.quiet", { id: "resign", onclick: () => confirm("Give up this game? The others share the win.") && send("forfeit") }, "Give up");
   const screen = { rules, press, leave: () => clearTimeout(timer) };
   const frame = () => shown.at(-1);
@@ -18,11 +30,13 @@ function showGame(state, fresh) {
   const may = (action) => myTurn() && state.legal.includes(action);
   const mayPlay = () => myTurn() && state.legal.some((action) => action.startsWith("up"));
   const betweenRounds = () => coming[0]?.kind === "deal";
+  const maySkip = () => coming.length > 0 && !betweenRounds();
   const wildChoices = () => (myTurn() ? Object.entries(state.wild_choices) : []);
 
   // A round's last showdown stays until the player has read it.
   function pace() {
     clearTimeout(timer);
+    keepPlace(`game ${id}`, shown.length);
     if (coming.length && !betweenRounds()) timer = setTimeout(advance, PAUSES[frame().kind]);
     speak(frame().caption + (myTurn() ? " Your turn." : ""));
     draw(true);
@@ -33,17 +47,17 @@ function showGame(state, fresh) {
     pace();
   }
 
-  function hurry() {
-    if (betweenRounds()) return advance();
+  function skip() {
+    if (!maySkip()) return;
     while (coming.length && !betweenRounds()) shown.push(coming.shift());
     pace();
   }
 
   async function request(path, body, then) {
-    sending = true;
+    sending = path;
     draw();
     const answer = await ask(`games/${id}/${path}`, { move: state.move, ...body }).catch((error) => error);
-    sending = false;
+    sending = null;
     if (current !== screen) return;
     complain();
     if (!(answer instanceof Error)) return then(answer);
@@ -54,18 +68,14 @@ function showGame(state, fresh) {
 
   function send(action) {
     request("moves", { action }, (answer) => {
-      [state, card, row, hint] = [answer, null, null, null];
+      [state, card, row, hint, typed] = [answer, null, null, null, ""];
       coming.push(...answer.frames);
-      takeStock();
+      reportStall();
       advance();
     });
   }
 
-  function takeStock() {
-    const { winners, round } = state.frames.at(-1);
-    const result = !winners.includes(you) ? "Lost" : winners.length > 1 ? "Tied" : "Won";
-    const against = names.filter((_, seat) => seat !== you).join(", ");
-    remember(id, { is_over: state.is_over, state: state.is_over ? result : `Round ${round}`, against });
+  function reportStall() {
     if (state.stalled) complain(state.stalled, route);
   }
 
@@ -77,23 +87,43 @@ function showGame(state, fresh) {
   }
 
   function pick(place) {
-    card = card === place ? null : place;
+    [card, typed] = [card === place ? null : place, ""];
     draw();
   }
 
+  function select(place) {
+    card = place;
+    draw();
+    document.getElementById(`card-${place}`)?.focus({ preventScroll: true });
+  }
+
+  function countWild(value) {
+    typed += value;
+    if (typed.length < wildChoices().length - 1) return draw();
+    const fives = [...typed].filter((each) => each === "5").length;
+    typed = "";
+    send(`fives ${fives}`);
+  }
+
   function press(name) {
-    const place = "123456".indexOf(name);
     const action = { ArrowUp: `up ${hand()[card]} ${row}`, ArrowDown: `down ${hand()[card]} ${row}`, t: `take ${row}` }[name];
-    if (coming.length && ["Enter", " "].includes(name)) hurry();
+    const label = mayPlay() && typeLabel(typed, name, rules.deck);
+    const step = mayPlay() && { ArrowLeft: -1, ArrowRight: 1 }[name];
+    // Skipping and going on have a key each, so that one pressed late can't pass a showdown by.
+    if (["s", " "].includes(name)) skip();
+    else if (betweenRounds() && ["n", "Enter"].includes(name)) advance();
     else if (may(action)) send(action);
-    else if (wildChoices()[place]) send(wildChoices()[place][0]);
-    else if (mayPlay() && hand()[place]) pick(place);
-    else if (myTurn() && name === "h") askForHint();
+    else if (wildChoices().length && ["1", "5"].includes(name)) countWild(name);
+    else if (label) select(placeOf((typed = label), hand()));
+    else if (step) {
+      typed = "";
+      select(((card ?? (step > 0 ? -1 : 0)) + step + hand().length) % hand().length);
+    } else if (myTurn() && name === "h") askForHint();
     else if (myTurn() && frame().rows.some((other) => other.name === name && other.taker === null)) {
-      row = name;
+      [row, typed] = [name, ""];
       draw();
     } else if (name === "Escape") {
-      [card, row] = [null, null];
+      [card, row, typed] = [null, null, ""];
       draw();
     } else return false;
     return true;
@@ -107,25 +137,39 @@ function showGame(state, fresh) {
   }
 
   function prompt() {
+    const { kind, caption, mover, rows } = frame();
+    const alone = rows.filter(({ taker }) => taker !== null).length === rules.players - 1;
+    if (kind === "end") return caption;
+    if (sending === "hints") return waiting("Thinking of a hint");
+    if (sending) return waiting(alone ? "Playing" : rules.players > 2 ? "Your opponents are thinking" : "Your opponent is thinking");
     if (betweenRounds()) return "The round is over.";
-    if (!myTurn()) return frame().rows.some(({ taker }) => taker === you) && frame().mover !== you ? "You sit out the rest of this round." : "";
-    if (wildChoices().length) return `How should ${wildChoices().length > 2 ? "they" : "it"} count?`;
+    if (!myTurn()) return maySkip() && mover !== null && mover !== you && waiting(rows.some(({ taker }) => taker === you) && "You sit out this round. ", `Player ${mover} is thinking`);
+    if (wildChoices().length) return typed ? `One counts as ${typed}. And the other?` : `How should ${wildChoices().length > 2 ? "they" : "it"} count?`;
+    if (typed && card === null) return `You hold no ${typed === "-" ? "pond" : typeset(typed)}.`;
     if (!mayPlay()) return "You have no card to play, so take a row.";
-    if (card !== null) return state.legal.some((action) => action.startsWith("down")) ? "Choose a row. Face up gains a point; face down stakes one." : "Choose a row. With no points, you can only play face up.";
-    const alone = frame().rows.filter(({ taker }) => taker !== null).length === rules.players - 1;
+    if (card !== null) return state.legal.some((action) => action.startsWith("down")) ? "Choose a row. Up gains a point; down stakes one." : "Choose a row. With no points, you must play face up.";
     return `${alone ? "You play on alone" : "Your turn"}: pick a card${state.legal.some((action) => action.startsWith("take")) ? ", or take a row" : ""}.`;
   }
 
   function drawHand() {
     const held = (label, place) => el("button.pick", { id: `card-${place}`, disabled: !mayPlay(), "aria-pressed": place === card, onclick: () => pick(place) }, drawCard(label));
-    const wild = ([action, words], place) => el("button.primary", { id: `fives-${place}`, onclick: () => send(action) }, typeset(capital(words)));
-    const onward = coming.length > 0 && el(`button${when(betweenRounds(), "primary")}`, { id: "onward", onclick: hurry }, betweenRounds() ? "Next round" : "Skip");
+    const values = (fives) => el("span.keys", null, wildValues(fives, wildChoices().length - 1).map(key));
+    const wild = ([action, words], fives) => el("button.primary", { id: `fives-${fives}`, onclick: () => send(action) }, typeset(capital(words)).replace(/ (?=\d)/g, "\u00a0"), values(fives));
+    if (wildChoices().length) return el("div.wilds", null, wildChoices().map(wild));
+    return el("div.hand", { role: "group", "aria-label": "Your hand" }, hand().length ? hand().map(held) : el("span.muted", null, "No cards left"));
+  }
+
+  /** Skip keeps a place that nothing else takes, as a timer can end the need for it just before a click. */
+  function drawTurn(over) {
+    const onward = () => el("button.primary.offer", { id: "onward", onclick: advance }, "Next round");
+    const advice = () => el("button.offer", { id: "hint", disabled: !myTurn(), onclick: askForHint }, "Hint");
     return el(
       "div.turn",
       null,
-      wildChoices().length ? el("div.wilds", null, wildChoices().map(wild)) : el("div.hand", { role: "group", "aria-label": "Your hand" }, hand().length ? hand().map(held) : el("span.muted", null, "No cards left")),
+      over ? drawEnding() : drawHand(),
       el("p.prompt", null, prompt()),
-      onward || el("button", { id: "hint", disabled: !myTurn(), onclick: askForHint }, "Hint"),
+      !over && (betweenRounds() ? onward() : advice()),
+      !over && el("button.skip", { id: "skip", "aria-disabled": !maySkip(), onclick: skip }, "Skip"),
     );
   }
 
@@ -135,27 +179,29 @@ function showGame(state, fresh) {
   }
 
   function drawEnding() {
-    return el(
-      "div.ending",
-      null,
-      el("p.prompt", null, frame().caption),
-      el("a.button.primary", { id: "review", href: `#review=${id}` }, "Review the game"),
-      el("a.button", { href: "#" }, "Play again"),
-    );
+    return el("div.ending", null, el("a.button.primary", { id: "review", href: `#review=${id}` }, "Review", el("span.roomy", null, "\u00a0the game")), el("a.button", { id: "again", href: "#" }, "Play again"));
+  }
+
+  /** Between turns the focus waits on the dock. It returns to a card, where a stray Enter makes no move. */
+  function keepFocus() {
+    const active = document.activeElement;
+    if (!focusIsLost() && ![screenElement, dock].includes(active) && !(active.id === "skip" && myTurn())) return;
+    (dock.querySelector(".pick:enabled") ?? dock).focus({ preventScroll: true });
   }
 
   function draw(isNew = false) {
     const over = frame().kind === "end";
     const told = over ? shown.at(-2) : frame();
     fill(board, drawBoard(frame(), { rules, names, you, fresh: isNew, picked: row, actions: over ? null : drawActions }));
-    fill(dock, hint ? drawHint() : el("p.caption", null, typeset(told.caption)), over ? drawEnding() : drawHand());
+    fill(dock, hint ? drawHint() : el("p.caption", null, typeset(told.caption)), drawTurn(over));
     dock.dataset.state = over ? "over" : myTurn() ? "turn" : coming.length ? "showing" : "waiting";
     resign.disabled = !myTurn();
     resign.hidden = over;
     log.prepend(...shown.slice(log.children.length).map((old) => el(`li.${old.kind}`, null, typeset(old.caption))).reverse());
+    keepFocus();
   }
 
-  const keys = [[["1", "\u2026", "6"], "card"], [["A", "\u2026", "D"], "row"], [["\u2191"], "face up"], [["\u2193"], "face down"], [["T"], "take"], [["H"], "hint"], [["Enter"], "skip, next round"]];
+  const keys = [[["1", "\u2026", "5", "\u22121", "\u22122", "W", "L"], "the card of that value, wild or loach"], [["\u2190", "\u2192"], "next card"], [["A", "\u2026", "D"], "row"], [["\u2191"], "face up"], [["\u2193"], "face down"], [["T"], "take"], [["H"], "hint"], [["S"], "skip"], [["N"], "next round"]];
   const aside = el(
     "aside",
     null,
@@ -163,7 +209,7 @@ function showGame(state, fresh) {
     el("section.panel", null, el("header", null, el("h3", null, "Moves, latest first"), resign), log),
     el("p.keys", null, keys.map(([caps, does]) => el("span", null, caps.map((cap) => (cap === "\u2026" ? cap : key(cap))), ` ${does}`))),
   );
-  enter(screen, el("div.layout.game", null, el("div.main", null, board, dock), aside));
-  takeStock();
+  enter(screen, el("div.layout.game", null, main, aside));
+  reportStall();
   pace();
 }

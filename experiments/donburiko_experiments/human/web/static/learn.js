@@ -20,7 +20,7 @@ function drawMoves(rules) {
   return el(
     "ul.lessons",
     null,
-    lesson(example(drawCard("1"), drawCard("3")), "Play a card face up", `on a row, and gain 1 point. A row holds up to ${rules.row_limit} cards.`),
+    lesson(example(drawCard("1"), drawCard("3")), "Play a card face up", `on a row, and gain 1 point from the bank. A row holds up to ${rules.row_limit} cards.`),
     lesson(example(drawCard("1"), hidden()), "Play a card face down,", "and put 1 of your points on it. Only you know what it is."),
     lesson(example(drawCard("1"), drawCard("5")), "Take a row", "of 2 cards or more. You get the points on it, and its total pays or costs you. Then you sit out the round."),
   );
@@ -45,6 +45,13 @@ function drawGuide(rules) {
   const para = (...words) => el("p", null, words);
   return [
     para("Everyone adds cards to the same rows, and each player may take one row a round. Take one that totals 6, and trick the others into taking one that doesn't. The most points wins."),
+    heading("Points, and the bank"),
+    para(
+      `Each player starts with ${counted(rules.start_points, "point")}, and keeps their points from round to round. `,
+      `The game has ${rules.total_points} in all. Those that no player holds and no card carries are the `,
+      el("b", null, "bank"),
+      `, which starts with ${rules.total_points - rules.players * rules.start_points}. It pays for face-up cards and good rows, and takes what bad rows cost. An empty bank ends the game.`,
+    ),
     heading("On your turn, do one of these"),
     drawMoves(rules),
     heading("What a row pays"),

@@ -52,6 +52,7 @@ async function startGame(event) {
   event.preventDefault();
   const button = document.getElementById("start");
   button.disabled = true;
+  fill(button, waiting("Dealing"));
   try {
     const state = await ask("games", { rules: setup.offer.key, seat: setup.seat, opponents: setup.opponents, name: setup.name });
     history.pushState(null, "", `#game=${state.id}`);
@@ -60,34 +61,14 @@ async function startGame(event) {
   } catch (error) {
     complain(error.message);
     button.disabled = false;
-  }
-}
-
-/** `game` counts from 0, as `donburiko replay --game` does. */
-async function openRecord(file, game = 0) {
-  const from = current;
-  try {
-    if (file.size > given.menu.max_upload) throw new Error(`the file is larger than the limit of ${given.menu.max_upload >> 20} MB`);
-    const review = await ask(`reviews?game=${game}`, file);
-    if (current !== from) return;
-    const choose = (event) => event.target.reportValidity() && openRecord(file, event.target.valueAsNumber);
-    const number = el("input", { id: "game-number", type: "number", required: true, min: 0, max: review.games - 1, value: game, onchange: choose });
-    const picker = review.games > 1 && el("label", null, "Game ", number, ` of 0 to ${review.games - 1}`);
-    if (location.hash !== "#record") history.pushState(null, "", "#record");
-    complain();
-    showReview(review, el("section.panel.tools", null, el("bdi", null, file.name), picker));
-  } catch (error) {
-    complain(error.message);
+    fill(button, "Deal").focus();
   }
 }
 
 function showLobby() {
   const form = el("form.panel.setup", { onsubmit: startGame });
-  const chosen = ({ target }) => target.files.length && openRecord(target.files[0]).finally(() => (target.value = ""));
+  const chosen = ({ target }) => target.files.length && openRecord(target.files[0]).catch((error) => complain(error.message)).finally(() => (target.value = ""));
   const picker = el("input", { id: "record", type: "file", hidden: true, onchange: chosen });
-  const earlier = rememberedGames().map((game) =>
-    el("li", null, el("a", { href: `#${game.is_over ? "review" : "game"}=${game.id}` }, el("span", null, el("b", null, game.state), " against ", el("bdi", null, game.against)), el("span.go", null, game.is_over ? "Review" : "Go on"))),
-  );
   const pitch = el(
     "section.pitch",
     null,
@@ -99,8 +80,8 @@ function showLobby() {
   const records = el(
     "section.panel.records",
     null,
-    el("h3", null, "Your games"),
-    earlier.length ? el("ul.earlier", null, earlier) : el("p.muted", null, "None yet. They will be listed here, to go on with or to review."),
+    el("h3", null, "Saved games"),
+    drawSavedGames(),
     el("button", { onclick: () => picker.click() }, "Open a record\u2026"),
     picker,
   );

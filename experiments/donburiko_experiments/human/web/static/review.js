@@ -20,12 +20,13 @@ function drawProbs(odds, made) {
   );
 }
 
-/** `tools` are controls that the page adds, such as a link to the record. */
-function showReview(review, tools = null) {
+/** `tools` are controls that the page adds, such as a link to the record. `title` tells this review's place from another's. */
+function showReview(review, tools = null, title = location.pathname) {
   const { rules, names, you } = review;
   const views = ["all", "public", ...names.keys()].map(String).filter((name) => name in review.views);
   const last = review.views[views[0]].length - 1;
-  let [view, index] = [views[0], 0];
+  const kept = placeIn(title);
+  let [view, index] = [views.includes(kept?.view) ? kept.view : views[0], kept?.index ?? 0];
 
   const [board, caption, switcher, thinking, beliefs, bluffs] = ["section.board", "p.caption", "div.choices.views", "section.panel", "section.panel", "section.panel"].map((what) => el(what));
   const slider = el("input", { type: "range", id: "position", min: 0, max: last, "aria-label": "Step", oninput: () => go(Number(slider.value)) });
@@ -39,6 +40,7 @@ function showReview(review, tools = null) {
 
   function go(to, fresh = to === index + 1) {
     index = Math.min(Math.max(to, 0), last);
+    keepPlace(title, { view, index });
     const frame = review.views[view][index];
     fill(board, drawBoard(frame, { rules, names, you, fresh }));
     fill(caption, typeset(frame.caption));
@@ -55,8 +57,8 @@ function showReview(review, tools = null) {
 
   function look(from) {
     view = from;
-    const title = (name) => ({ all: "All cards", public: "Onlooker" })[name] ?? (Number(name) === you ? "You" : el("span", null, "P", el("span.roomy", null, "layer "), name));
-    const button = (name) => el("button", { id: `view-${name}`, "aria-pressed": name === view, onclick: () => look(name) }, title(name));
+    const label = (name) => ({ all: "All cards", public: "Onlooker" })[name] ?? (Number(name) === you ? "You" : el("span", null, "P", el("span.roomy", null, "layer "), name));
+    const button = (name) => el("button", { id: `view-${name}`, "aria-pressed": name === view, onclick: () => look(name) }, label(name));
     fill(switcher, el("span", null, "View"), views.map(button));
     fill(bluffs, drawBluffs());
     go(index);
@@ -79,30 +81,44 @@ function showReview(review, tools = null) {
   /** A seat's beliefs rest on its hand, so only a view that shows the hand has them. */
   function drawBeliefs(frame) {
     const held = (review.beliefs[index] ?? []).filter(({ seat }) => ["all", String(seat)].includes(view));
-    const draw = ({ seat, row, place, explained, probs }) => {
-      const truth = frame.rows.find(({ name }) => name === row).cards[place].label;
-      const likely = probs.filter(([label, prob]) => prob >= 0.005 || label === truth);
-      const kind = ([label, prob]) => el(`li${when(label === truth, "true")}`, null, drawCard(label, ".small"), el("b", null, percent(prob)));
-      return [el("p", null, `${capital(who(seat, you))}, about card ${place + 1} of row ${row}`, !explained && ", by counting cards alone"), el("ul.beliefs", null, likely.map(kind))];
+    const cards = frame.rows.flatMap(({ name, cards }) => cards.map(({ label }, place) => ({ name, place, truth: label, believers: held.filter((belief) => belief.row === name && belief.place === place) })));
+    const draw = ({ name, place, truth, believers }) => {
+      const likely = (label) => believers.some(({ probs }) => probs.some(([kind, prob]) => kind === label && prob >= 0.005));
+      const labels = [...new Set(rules.deck)].filter((label) => label === truth || likely(label));
+      const cell = (label, prob = 0) => {
+        const drawn = el(`td${when(label === truth, "true")}`, null, prob ? percent(prob).replace("%", "") : "0");
+        drawn.style.setProperty("--prob", prob);
+        return drawn;
+      };
+      const line = ({ seat, explained, probs }) => el("tr", null, el("th", { scope: "row" }, seat === you ? "You" : `P${seat}`, !explained && "*"), labels.map((label) => cell(label, new Map(probs).get(label))));
+      const head = el("tr", null, el("td", null, "%"), labels.map((label) => el(`th${when(label === truth, "true")}`, { scope: "col" }, drawCard(label, ".small"))));
+      return el("table.beliefs", null, el("caption", null, `Card ${place + 1} of row ${name}`), head, believers.map(line));
     };
-    const method = `It supposes that the others play as the champion does.${view === "all" ? " The true card is outlined." : ""}`;
-    return held.length > 0 && [el("h3", null, "What the champion believed"), held.map(draw), el("p.muted.fine", null, method)];
+    const notes = [
+      "Each line is a champion's belief, supposing that the others play as it does.",
+      view === "all" && " The true card is outlined.",
+      held.some(({ explained }) => !explained) && " * It would never have played as they did, so it only counts cards.",
+    ];
+    return held.length > 0 && [el("h3", null, "What the champion believed"), cards.filter(({ believers }) => believers.length).map(draw), el("p.muted.fine", null, notes)];
   }
 
   function drawBluffs() {
     const seat = /\d/.test(view) ? Number(view) : you;
-    const fooling = review.bluffs.filter((bluff) => bluff.fooled.includes(seat));
-    const others = review.bluffs.filter((bluff) => !fooling.includes(bluff));
+    const fooling = (player) => review.bluffs.filter((bluff) => bluff.fooled.includes(player));
+    const seats = seat === null ? [...names.keys()].filter((player) => fooling(player).length) : [seat];
+    const others = review.bluffs.filter((bluff) => !seats.some((player) => bluff.fooled.includes(player)));
     const jump = (bluff) => {
       go(bluff.frame, true);
-      if (board.getBoundingClientRect().top < 0) window.scrollTo(0, 0);
+      if (switcher.parentElement.getBoundingClientRect().top < 0) window.scrollTo(0, 0);
     };
-    const item = (bluff) =>
-      el("li", null, el("button", { "data-frame": bluff.frame, onclick: () => jump(bluff) }, el(`span.mark.${bluff.kind}`, null, bluff.kind), el("span", null, el("b", null, `Round ${bluff.round}. `), typeset(bluff.words))));
-    const list = (title, some, none) => [el("h3", null, title), some.length ? el("ul.bluffs", null, some.map(item)) : el("p.muted", null, none)];
+    const item = (bluff, of) =>
+      el("li", null, el("button", { id: `bluff-${bluff.frame}-${of}`, "data-frame": bluff.frame, onclick: () => jump(bluff) }, el(`span.mark.${bluff.kind}`, null, bluff.kind), el("span", null, el("b", null, `Round ${bluff.round}. `), typeset(bluff.words))));
+    const list = (of, heading, some, none) => [el("h3", null, heading), some.length ? el("ul.bluffs", null, some.map((bluff) => item(bluff, of))) : el("p.muted", null, none)];
+    const heading = (player) => (player === you ? "Where you were bluffed" : [`Where player ${player}`, names[player] && [" (", el("bdi", null, names[player]), ")"], " was bluffed"]);
     return [
-      seat !== null && list(`Where ${who(seat, you)} ${seat === you ? "were" : "was"} bluffed`, fooling, "Nowhere in this game."),
-      list(seat === null ? "Baits and stashes" : "Other baits and stashes", others, "There were none."),
+      seats.map((player) => list(player, heading(player), fooling(player), `No bait or stash bluffed ${who(player, you)}.`)),
+      list("others", seats.length ? "Other baits and stashes" : "Baits and stashes", others, "There were none."),
+      el("p.muted.fine", null, given.what_counts),
     ];
   }
 

@@ -1,15 +1,19 @@
-// Talking to the server, and remembering which of its games are this browser's.
+// Talking to the server.
 
-const MOST_REMEMBERED = 30;
+let unanswered = 0;
 
 /** The reply's JSON. A refusal is thrown, with its `status`. A `body` that is not a file goes as JSON. */
-async function ask(path, body) {
-  const asJson = { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
+async function ask(path, body, method = body ? "POST" : "GET") {
+  const asJson = body && { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
+  const busy = document.getElementById("busy");
   let reply;
   try {
-    reply = await fetch(`/api/${path}`, body && { method: "POST", ...(body instanceof Blob ? { body } : asJson) });
+    busy.hidden = ++unanswered === 0;
+    reply = await fetch(`/api/${path}`, { method, ...(body instanceof Blob ? { body } : asJson) });
   } catch {
     throw new Error("the server isn't answering. Games are saved, so start it again and go on");
+  } finally {
+    busy.hidden = --unanswered === 0;
   }
   const answer = await reply.json().catch(() => ({ error: "the server failed, and its terminal says why" }));
   if (!reply.ok) throw Object.assign(new Error(answer.error), { status: reply.status });
@@ -22,22 +26,4 @@ function complain(message, retry) {
   trouble.hidden = !message;
   const button = el("button", { onclick: retry ?? (() => complain()) }, retry ? "Try again" : "Dismiss");
   fill(trouble, message && [el("span", null, `${capital(message)}.`), button]);
-}
-
-// An id is the only key to a game, so the server lists none. A browser may forbid storage; play goes on without it.
-function rememberedGames() {
-  try {
-    return JSON.parse(localStorage.getItem("donburiko-games-1")) ?? [];
-  } catch {
-    return [];
-  }
-}
-
-function remember(id, summary) {
-  const games = [...(summary ? [{ id, ...summary }] : []), ...rememberedGames().filter((game) => game.id !== id)];
-  try {
-    localStorage.setItem("donburiko-games-1", JSON.stringify(games.slice(0, MOST_REMEMBERED)));
-  } catch {
-    // The address still leads back to the game.
-  }
 }
