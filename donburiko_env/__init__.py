@@ -42,3 +42,4 @@ __all__ = [
 
 __getattr__ = alias_modules(__name__, OLD_PATHS)
 pettingzoo.register("aec", "donburiko-v0", entry_point="donburiko_env.donburiko_v0:env")
+pettingzoo.register("parallel", "donburiko-v0", entry_point="donburiko_env.donburiko_v0:parallel_env")

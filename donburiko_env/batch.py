@@ -18,6 +18,7 @@ from donburiko_env.core.state import copy_states, new_states
 from donburiko_env.core.worlds import MAX_ROUND_ACTIONS
 from donburiko_env.history import Event, Witness
 from donburiko_env.jit import run_in_slices, thread_count
+from donburiko_env.jit.threads import Lock, synchronized
 from donburiko_env.rules import Rules, RulesLike, as_rules
 from donburiko_env.utils.checks import as_integer, whole_number, whole_numbers
 
@@ -39,6 +40,8 @@ class SavedBatch:
 
 class BatchEnv:
     """Many games under the same rules, dealt and ready. Each step takes one action for each game's mover.
+
+    Calls from several threads take turns.
 
     Args:
         rules: a preset's name, or `Rules`.
@@ -72,6 +75,17 @@ class BatchEnv:
         count = whole_number("num_games", num_games, 1)
         self._reward, self._forfeits, self._autoreset = reward_code(reward), forfeits(on_illegal), bool(autoreset)
         self._slices = min(thread_count(threads), count // GAMES_PER_THREAD)
+        self._lock = Lock()
+        try:
+            self._allocate(count, histories)
+        except (MemoryError, OverflowError):
+            raise MemoryError(f"there is not enough memory for {count:,} games: ask for fewer") from None
+        self.reset(seeds=as_seed(seed))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, _lock=Lock())  # the first release pickled none
+
+    def _allocate(self, count: int, histories: bool) -> None:
         self._states, self._finals = new_states(self._rules, count), new_states(self._rules, count)
         self._slots = np.zeros(count, SLOT)
         self._decks = np.empty((count, 0, MAX_CARDS), np.int8)
@@ -80,7 +94,6 @@ class BatchEnv:
         self._observations = np.empty((count, OBSERVATION_SIZE), np.int8)
         self._masks = np.empty((count, NUM_ACTIONS), np.int8)
         self._players = np.empty(count, np.int8)
-        self.reset(seeds=as_seed(seed))
 
     @property
     def rules(self) -> Rules:
@@ -132,6 +145,7 @@ class BatchEnv:
         kernels.mark_winners(self._finals, winners)
         return winners
 
+    @synchronized
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray]:
         """Make one action in each game; -1 leaves a game as it is.
 
@@ -165,16 +179,19 @@ class BatchEnv:
             raise self.refusal(fractional[0], array[fractional[0]].item())
         raise IllegalActionError(f"actions must be integers, not {array.dtype}")
 
+    @synchronized
     def refusal(self, game: int, action: Any) -> IllegalActionError:
         """The error that says why `action` is not legal in `game`."""
         return refusal(self._states[game], action, f"game {game}: ")
 
+    @synchronized
     def random_actions(self) -> np.ndarray:
         """One uniformly drawn legal action for each game, or -1 where it is over. Drawing never changes the deals."""
         actions = np.empty(len(self._slots), np.int64)
         kernels.draw_actions(self._slots, actions)
         return actions
 
+    @synchronized
     def observe(self, players: Any, games: Any = None, *, final: bool = False) -> np.ndarray:
         """New observations for one seat in every game, or for a seat in each; of all games, or of `games`.
 
@@ -188,6 +205,7 @@ class BatchEnv:
         kernels.observe_seats(states, games, seats, observations)
         return observations
 
+    @synchronized
     def state(self, players: Any = 0, games: Any = None) -> np.ndarray:
         """Like `observe`, followed by every secret of the round: for critics, never for policies."""
         games, seats = self._games_and_seats(games, players)
@@ -195,6 +213,7 @@ class BatchEnv:
         kernels.observe_states(self._states, games, seats, rows)
         return rows
 
+    @synchronized
     def history(self, game: int, player: int) -> list[Event]:
         """The events that `player` has seen in the game now in place `game`."""
         if not self._logs.shape[1]:
@@ -206,6 +225,7 @@ class BatchEnv:
         kernels.start(np.zeros(1, np.int64), opening, self._slots[here].copy(), decks)
         return Witness(opening, decks[0], player).events(self._logs[game, : self._slots["logged"][game]].tolist())
 
+    @synchronized
     def reset(self, games: Any = None, seeds: Any = None, decks: Any = None) -> None:
         """Deal new games.
 
@@ -242,11 +262,13 @@ class BatchEnv:
             raise ValueError(f"decks must be a list with an entry for each of the {count} games: its decks, or None")
         return [deck_array(self._rules, rounds, f"decks[{index}]") for index, rounds in enumerate(decks)]
 
+    @synchronized
     def save(self) -> SavedBatch:
         """A copy of every game, with its coming deals and random actions."""
         states, finals = copy_states(self._states), copy_states(self._finals)
         return SavedBatch(self._rules, states, finals, self._slots.copy(), self._decks.copy(), self._logs.copy())
 
+    @synchronized
     def restore(self, saved: SavedBatch) -> None:
         """Go back to what `save` returned, from this batch or one like it. One copy can be restored many times."""
         if not isinstance(saved, SavedBatch):

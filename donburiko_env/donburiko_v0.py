@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Space
 from pettingzoo import AECEnv
+from pettingzoo.utils.conversions import turn_based_aec_to_parallel_wrapper
 
 from donburiko_env import spaces
 from donburiko_env.actions import IllegalActionError
@@ -18,6 +19,12 @@ from donburiko_env.game import Game
 from donburiko_env.render import FRAMES_A_SECOND, MODES, Renderer, Viewpoint
 from donburiko_env.rules import RulesLike, as_rules
 from donburiko_env.utils import one_of
+from donburiko_env.utils.checks import whole_number
+
+_HOW_TO_MASK = (
+    "Choose among the observation's action_mask. For code that ignores masks, such as Tianshou's "
+    "collect(random=True), pass on_illegal='forfeit'"
+)
 
 
 class DonburikoEnv(AECEnv):
@@ -30,6 +37,7 @@ class DonburikoEnv(AECEnv):
         on_illegal: `raise` an IllegalActionError and change nothing, or `forfeit` the game.
         render_mode: `ansi` for text, `rgb_array` for a picture, or `human` to show each step as it is made.
         render_view: a seat's number, `public` or `all`. By default, the view of the agent whose turn it is.
+        max_cycles: truncate a game after this many moves for each player. By default, games run to their end.
 
     The order of calls is checked here, because PettingZoo's wrapper for that would halve the speed.
     """
@@ -41,6 +49,8 @@ class DonburikoEnv(AECEnv):
         "render_fps": FRAMES_A_SECOND,
     }
 
+    max_cycles: int | None = None
+
     def __init__(
         self,
         num_players: int | None = None,
@@ -49,6 +59,7 @@ class DonburikoEnv(AECEnv):
         on_illegal: str = "raise",
         render_mode: str | None = None,
         render_view: Viewpoint | None = None,
+        max_cycles: int | None = None,
     ) -> None:
         super().__init__()
         self.rules = as_rules(rules, num_players)
@@ -61,6 +72,7 @@ class DonburikoEnv(AECEnv):
         self.observation_spaces = {agent: spaces.masked_observation_space() for agent in self.possible_agents}
         self.action_spaces = {agent: spaces.ActionSpace() for agent in self.possible_agents}
         self.state_space = spaces.state_space()
+        self.max_cycles = None if max_cycles is None else whole_number("max_cycles", max_cycles, 1)
         self._seed, self._episode = as_seed(None), 0
         self._game: Game | None = None
         self._guide_spaces()
@@ -123,18 +135,20 @@ class DonburikoEnv(AECEnv):
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         game, agent = self._game or self.game, self.agent_selection
-        observation = self.observe(agent) if observe else None
-        return observation, self._cumulative_rewards.get(agent, 0.0), game._over, False, self.infos.get(agent, {})
+        observation, reward = self.observe(agent) if observe else None, self._cumulative_rewards.get(agent, 0.0)
+        terminated, truncated = self.terminations.get(agent, game._over), self.truncations.get(agent, not game._over)
+        return observation, reward, terminated, truncated, self.infos.get(agent, {})
 
     def step(self, action: Any) -> None:
-        game = self._game or self.game
-        if game._over:
+        game, mover = self._game or self.game, self.agent_selection
+        if game._over or self.terminations.get(mover, True) or self.truncations.get(mover):  # a wrapper may set these
             self._retire(action)
             return
         try:
             game.step(action)
-        except IllegalActionError:
+        except IllegalActionError as error:
             if not self._forfeits:
+                error.args = (f"{error}. {_HOW_TO_MASK}",)
                 raise
             game.forfeit()
         agents = self.agents
@@ -151,8 +165,13 @@ class DonburikoEnv(AECEnv):
             self.agent_selection = agents[0]
         else:
             self.agent_selection = agents[game._mover]
+            if self.max_cycles is not None and len(game._actions) >= self.max_cycles * self._moves_a_cycle():
+                self.truncations = dict.fromkeys(agents, True)
         if self.render_mode == "human":
             self.render()
+
+    def _moves_a_cycle(self) -> int:
+        return self.rules.players
 
     def _retire(self, action: Any) -> None:
         """Each agent's one `step(None)` after the end."""
@@ -163,8 +182,9 @@ class DonburikoEnv(AECEnv):
         leaving = self.agent_selection
         self.agents = [agent for agent in self.agents if agent != leaving]
         self.rewards = dict.fromkeys(self.agents, 0.0)
-        self.terminations = dict.fromkeys(self.agents, True)
-        self.truncations = dict.fromkeys(self.agents, False)
+        # No game goes on without one of its players, so it is cut short for any that it has not ended for.
+        self.terminations = {agent: self.terminations.get(agent, False) or self.game._over for agent in self.agents}
+        self.truncations = {agent: self.truncations.get(agent) or not self.terminations[agent] for agent in self.agents}
         self.infos = {agent: {} for agent in self.agents}
         del self._cumulative_rewards[leaving]
         if self.agents:
@@ -186,3 +206,33 @@ class DonburikoEnv(AECEnv):
 
 # PettingZoo's customary names. No wrapper stands between them.
 env = raw_env = DonburikoEnv
+
+
+class _OneMoveACycle(DonburikoEnv):
+    def _moves_a_cycle(self) -> int:
+        return 1
+
+
+class ParallelDonburikoEnv(turn_based_aec_to_parallel_wrapper):
+    """The same game for PettingZoo's parallel API, with the same arguments.
+
+    A step makes the move of `info["active_agent"]`, and ignores the others' actions. `max_cycles` counts steps.
+    """
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(_OneMoveACycle(*arguments, **keywords))
+
+    @property
+    def max_cycles(self) -> int | None:
+        return self.aec_env.max_cycles
+
+    @max_cycles.setter
+    def max_cycles(self, cycles: int | None) -> None:
+        self.aec_env.max_cycles = cycles
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[dict, dict]:
+        observations, _ = super().reset(seed, options)
+        return observations, {agent: {"active_agent": self.aec_env.agent_selection} for agent in self.agents}
+
+
+parallel_env = ParallelDonburikoEnv

@@ -19,6 +19,7 @@ from donburiko_env.core.state import DEALING, STATE, copy_states, new_states
 from donburiko_env.core.worlds import sample_world
 from donburiko_env.history import Event, Witness, points_of, winners_of
 from donburiko_env.jit import Array, as_record, entry_point
+from donburiko_env.jit.threads import Lock, synchronized
 from donburiko_env.render.scene import PUBLIC, as_viewpoint, scene_of
 from donburiko_env.render.text import table_text
 from donburiko_env.rules import RulesLike, as_rules
@@ -92,6 +93,7 @@ class Game:
         self._rewards = np.zeros(self.rules.players)
         self._mover = 0
         self._over = False
+        self._lock = Lock()
 
     @classmethod
     def sample(cls, rules: RulesLike, observation: Any, seed: int | None = 0) -> "Game":
@@ -100,7 +102,7 @@ class Game:
         The draw takes no hint from how others played. Its histories start at the observed round.
         """
         array = as_observations(observation["observation"] if isinstance(observation, dict) else observation, ndim=1)
-        return fit_game(cls(rules), array, streams(as_seed(seed), WORLDS, 0))
+        return fit_game(cls(rules), array.copy(), streams(as_seed(seed), WORLDS, 0))
 
     @property
     def _state(self) -> Any:
@@ -181,14 +183,15 @@ class Game:
         self._advance(FORFEIT)
 
     def _advance(self, action: int) -> None:
-        outcome = _step(self._raw, action, self._decks, self._reward, self._rewards)
-        if outcome >= 0:
-            self._mover = outcome
-        elif outcome == _ENDED:
-            self._over = True
-        else:
-            raise refusal(self._state, action)
-        self._actions.append(action)
+        with self._lock.inner:
+            outcome = _step(self._raw, action, self._decks, self._reward, self._rewards)
+            if outcome >= 0:
+                self._mover = outcome
+            elif outcome == _ENDED:
+                self._over = True
+            else:
+                raise refusal(self._state, action)
+            self._actions.append(action)
 
     def observation(self, player: int) -> np.ndarray:
         """What `player` knows of this round, as a new int8 array."""
@@ -200,9 +203,11 @@ class Game:
 
     def _see(self, seat: int) -> dict[str, np.ndarray]:
         observation, mask = np.empty(OBSERVATION_SIZE, _INT8), np.empty(NUM_ACTIONS, _INT8)
-        _observe(self._raw, seat, observation, mask)
+        with self._lock.inner:
+            _observe(self._raw, seat, observation, mask)
         return {"observation": observation, "action_mask": mask}
 
+    @synchronized
     def state(self, player: int = 0) -> np.ndarray:
         """`player`'s observation followed by every secret of the round: for critics, never for policies."""
         rows = np.empty((1, FULL_STATE_SIZE), np.int8)
@@ -217,11 +222,15 @@ class Game:
         """An independent copy, which will be dealt the same decks."""
         return copy.copy(self)
 
+    @synchronized
     def __copy__(self) -> "Game":
         twin = object.__new__(type(self))
-        twin.__dict__.update(self.__dict__)
+        twin.__dict__.update(self.__dict__, _lock=Lock())
         twin._raw, twin._rewards, twin._actions = self._raw.copy(), self._rewards.copy(), self._actions.copy()
         return twin
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, _lock=Lock())  # the first release pickled none
 
     def __deepcopy__(self, _memo: dict[int, Any]) -> "Game":
         return self.__copy__()  # all that the two share is never changed

@@ -134,10 +134,21 @@ def parse_records(content: str, path: PathLike) -> list[GameRecord]:
             records.append(GameRecord.from_dict(parse_json(text)))
         except ValueError as error:
             line = first_line + (getattr(error, "line", None) or 1) - 1
-            raise ValueError(f"{path}, line {line}: {error}") from None
+            wrapped = _is_wrapped(content, first_line, text)
+            cause = "this game goes on in the next line, but each game must be one line" if wrapped else error
+            raise ValueError(f"{path}, line {line}: {cause}") from None
     if not records:
         raise ValueError(f"{path} holds no games")
     return records
+
+
+def _is_wrapped(content: str, line: int, text: str) -> bool:
+    """Whether the JSON that starts with `text`, at this line, is whole only with the lines after it."""
+    try:
+        rest = content.split("\n", line - 1)[-1].lstrip()[:MAX_LINE]
+        return json.JSONDecoder(strict=False).raw_decode(rest)[1] > len(text)
+    except (ValueError, RecursionError):
+        return False
 
 
 def _entries(text: str) -> Iterator[tuple[int, str]]:

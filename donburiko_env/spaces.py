@@ -22,6 +22,11 @@ def state_space() -> spaces.Box:
     return spaces.Box(FULL_STATE_LOW, FULL_STATE_HIGH, dtype=np.int8)
 
 
+def _as_int8(mask: Any) -> Any:
+    """Gymnasium takes only int8 masks, and `action_masks()` gives booleans, as Stable-Baselines3 wants."""
+    return mask.view(np.int8) if isinstance(mask, np.ndarray) and mask.dtype == np.bool_ else mask
+
+
 class _FollowsGames:
     """Lets a space ask its environment what is legal now, since libraries try an environment with a bare `sample()`."""
 
@@ -45,6 +50,7 @@ class ActionSpace(_FollowsGames, spaces.Discrete):
         if mask is None and probability is None and self.legal is not None:
             mask = self.legal()
             mask = mask if mask is not None and mask.any() else None
+        mask = _as_int8(mask)
         if probability is None and type(mask) is np.ndarray and mask.dtype == np.int8 and mask.shape == (NUM_ACTIONS,):
             legal = mask.nonzero()[0]
             if 0 < len(legal) == mask.tobytes().count(1):
@@ -62,7 +68,7 @@ class BatchActionSpace(_FollowsGames, spaces.MultiDiscrete):
         if mask is None and probability is None and self.legal is not None:
             mask = self.legal()
         if probability is not None or not isinstance(mask, np.ndarray):
-            return super().sample(mask, probability)
+            return super().sample(tuple(map(_as_int8, mask)) if isinstance(mask, tuple) else mask, probability)
         if mask.shape != (len(self.nvec), NUM_ACTIONS):
             raise ValueError(f"the masks must have shape {(len(self.nvec), NUM_ACTIONS)}, not {mask.shape}")
         return np.where(mask, self.np_random.random(mask.shape), -1).argmax(axis=1)

@@ -17,7 +17,7 @@ COMMAND = "donburiko"
 MODULES = {
     "donburiko_env": None,
     "donburiko_env.agent": ["ActingAgent", "Agent", "RememberingAgent"],
-    "donburiko_env.donburiko_v0": ["env", "raw_env"],
+    "donburiko_env.donburiko_v0": ["env", "parallel_env", "raw_env"],
     "donburiko_env.history": ["Deal", "End", "Forfeit", "Play", "Showdown", "Take"],
     "donburiko_agents": None,
     "donburiko_agents.open_spiel": None,

@@ -8,7 +8,7 @@ import numpy as np
 from donburiko_agents.base.policy import PolicyAgent, checked, draw, trusting
 from donburiko_agents.registry import AgentLike, load, name_of
 from donburiko_env import NUM_ACTIONS, Game
-from donburiko_env.adapters.open_spiel import DonburikoGame, load_game
+from donburiko_env.adapters.open_spiel import DonburikoGame, load_game, pyspiel
 from donburiko_env.agent import Agent, AnyAgent, Observation, has_policy
 from donburiko_env.core.random_keys import as_seed
 from donburiko_env.history import Event
@@ -17,6 +17,8 @@ from donburiko_env.utils import require
 __all__ = ["from_open_spiel", "load_game", "to_open_spiel"]
 
 _policies = require("open_spiel.python.policy", "openspiel")
+_rl_agents = require("open_spiel.python.rl_agent", "openspiel")
+_rl_environment = require("open_spiel.python.rl_environment", "openspiel")
 
 
 def to_open_spiel(agent: AgentLike, game: DonburikoGame, seed: int | None = 0) -> Any:
@@ -30,16 +32,50 @@ def to_open_spiel(agent: AgentLike, game: DonburikoGame, seed: int | None = 0) -
 
 
 def from_open_spiel(policy: Any, game: DonburikoGame, seed: int | None = 0) -> AnyAgent:
-    """An agent from a policy with `action_probabilities(state)`, or from a bot with `step(state)`.
+    """An agent from a policy with `action_probabilities(state)`, an `rl_agent`, or a bot with `step(state)`.
 
-    It is shown a state that fits what its seat knows, never the true one. Under one-round rules a policy becomes an
-    agent with a `policy`; otherwise the agent has memory, since an information state spans the whole game.
+    Many of these are made for one seat, so `policy` may also be a list with one for each seat, or a function that
+    makes one for a seat. It is shown a state that fits what its seat knows, never the true one. Under one-round rules
+    a policy becomes an agent with a `policy`; otherwise the agent has memory, since an information state spans the
+    whole game.
     """
-    if not (hasattr(policy, "action_probabilities") or hasattr(policy, "step")):
-        raise ValueError(f"{policy!r} is neither an OpenSpiel policy nor a bot")
-    if _checked(game).rules.rounds == 1 and hasattr(policy, "action_probabilities"):
-        return _Imported(policy, game, seed)
-    return _Remembering(policy, game, seed)
+    seats = range(_checked(game).rules.players)
+    is_factory = callable(policy) and not any(hasattr(policy, name) for name in ("action_probabilities", "step"))
+    players = (
+        list(map(policy, seats))
+        if is_factory
+        else list(policy)
+        if isinstance(policy, list | tuple)
+        else [policy] * len(seats)
+    )
+    if len(players) != len(seats):
+        raise ValueError(f"give one for each of the {len(seats)} seats, not {len(players)}")
+    players = [_RLPolicy(player) if isinstance(player, _rl_agents.AbstractAgent) else player for player in players]
+    for player in players:
+        if not (hasattr(player, "action_probabilities") or hasattr(player, "step")):
+            raise ValueError(f"{player!r} is neither an OpenSpiel policy nor a bot")
+        if isinstance(player, pyspiel.ISMCTSBot):
+            raise ValueError(
+                "OpenSpiel's C++ ISMCTSBot crashes on a Python game: use open_spiel.python.algorithms.ismcts"
+            )
+    if game.rules.rounds == 1 and all(hasattr(player, "action_probabilities") for player in players):
+        return _Imported(players, game, seed)
+    return _Remembering(players, game, seed)
+
+
+class _RLPolicy:
+    """An `rl_agent` answers only under its own player's number, so it is shown any seat's state under that."""
+
+    def __init__(self, agent: Any) -> None:
+        self._agent = agent
+
+    def action_probabilities(self, state: Any) -> dict[int, float]:
+        legal, seats = state.legal_actions(), state.num_players()
+        own = getattr(self._agent, "player_id", getattr(self._agent, "_player_id", state.current_player()))
+        seen = {"info_state": [state.information_state_tensor()] * seats, "legal_actions": [legal] * seats}
+        step = _rl_environment.TimeStep(seen | {"current_player": own}, None, None, _rl_environment.StepType.MID)
+        probs = self._agent.step(step, is_evaluation=True).probs
+        return {action: float(probs[action]) for action in legal}
 
 
 def _checked(game: Any) -> DonburikoGame:
@@ -66,24 +102,28 @@ def _weights(policy: Any, state: Any) -> np.ndarray:
     weights = np.zeros(NUM_ACTIONS)
     for action, probability in policy.action_probabilities(state).items():
         weights[action] = probability
-    return weights
+    # Deep CFR's network spreads its softmax over illegal actions too, and then lists only the legal ones.
+    return weights / weights.sum() if 0 < weights.sum() < 1 else weights
 
 
 class _Imported(PolicyAgent):
-    def __init__(self, policy: Any, game: DonburikoGame, seed: int | None) -> None:
+    def __init__(self, players: list[Any], game: DonburikoGame, seed: int | None) -> None:
         super().__init__(game.rules, seed)
-        self._policy, self._game = policy, game
+        self._players, self._game = players, game
 
     def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         distinct, places = np.unique(observations, axis=0, return_inverse=True)
         worlds = (Game.sample(self.rules, observation) for observation in distinct)
-        rows = [_weights(self._policy, self._game.state_of(world.decks, world.actions)) for world in worlds]
+        rows = [
+            _weights(self._players[world.current_player], self._game.state_of(world.decks, world.actions))
+            for world in worlds
+        ]
         return np.reshape(rows, (-1, NUM_ACTIONS))[places.ravel()]
 
 
 class _Remembering:
-    def __init__(self, policy: Any, game: DonburikoGame, seed: int | None) -> None:
-        self._policy, self._game = policy, game
+    def __init__(self, players: list[Any], game: DonburikoGame, seed: int | None) -> None:
+        self._players, self._game = players, game
         self.reseed(seed)
 
     def reseed(self, seed: int | None) -> None:
@@ -96,7 +136,11 @@ class _Remembering:
         seat, history = memory
         history += events
         state = self._game.state_seen(history, seat, int(self._random.integers(2**63)))
-        if not hasattr(self._policy, "action_probabilities"):
-            return self._policy.step(state)
+        player = self._players[seat]
+        if not hasattr(player, "action_probabilities"):
+            # A C++ bot that was made for another seat finds no legal move, and would crash drawing one.
+            if type(player) is pyspiel.Bot and player.provides_policy() and not player.get_policy(state):
+                raise ValueError(f"the bot is not one for seat {seat}: give a list of bots, or a function of the seat")
+            return player.step(state)
         legal = np.array([state.legal_actions_mask()], np.int8)
-        return int(draw(checked(_weights(self._policy, state)[None], legal), self._random.random(1))[0])
+        return int(draw(checked(_weights(player, state)[None], legal), self._random.random(1))[0])

@@ -106,6 +106,7 @@ def read_recipe(path: PathLike, **changes: Any) -> dict[str, Any]:
 def arguments(config: ConfigFile, written: dict[str, Any], /, **changes: Any) -> dict[str, Any]:
     """`train`'s arguments from values written in a file, whose lines are blamed for any fault."""
     with config.blame():
+        config.check_placed("rules", written.get("rules"), {"seed", *KEYS})
         method = changes.get("method", written.get("method", "ppo"))
         values = known_keys(written, ("rules", "players", "seed", *keys_of(method)), "the file")
         own = {name: values[name] for name in values.keys() - {"rules", "players", "seed", "method", *changes}}

@@ -199,9 +199,9 @@ def _from_file(path: Path, rules: Rules, seed: int | None) -> AnyAgent:
 
 
 def _from_trusted_zip(path: str, rules: Rules, seed: int | None) -> AnyAgent:
-    from donburiko_agents.training.live import LiveModel, unpickle
+    from donburiko_agents.training.live import model_as_agent, unpickle
 
-    return LiveModel(unpickle(path), rules, seed)
+    return model_as_agent(unpickle(path), rules, seed)
 
 
 def _call_factory(name: str, rules: Rules, seed: int | None) -> Any:
@@ -214,9 +214,9 @@ def _call_factory(name: str, rules: Rules, seed: int | None) -> Any:
 def _live(agent: Any, rules: Rules, seed: int | None, name: str) -> AnyAgent:
     # A model's `policy` is its torch module, not our method. Only a user who has a model gets torch imported.
     if hasattr(agent, "predict") and hasattr(getattr(agent, "policy", None), "get_distribution"):
-        from donburiko_agents.training.live import LiveModel
+        from donburiko_agents.training.live import model_as_agent
 
-        return LiveModel(agent, rules, seed)
+        return model_as_agent(agent, rules, seed)
     if isinstance(agent, type):
         raise ValueError(f"{name} is a class: pass an instance of it")
     kinds = (["policy"], ["act"], ["new_memory", "decide"])

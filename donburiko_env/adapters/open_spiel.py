@@ -11,14 +11,17 @@ import numpy as np
 from donburiko_env.actions import ACTION_TEXTS, NUM_ACTIONS
 from donburiko_env.adapters.dealt_game import DealtGame
 from donburiko_env.adapters.imagined import imagine
-from donburiko_env.cards import KINDS, LABELS, kinds_of
-from donburiko_env.core.observation import OBSERVATION_SIZE
+from donburiko_env.cards import HIDDEN, KINDS, LABELS, kinds_of
+from donburiko_env.core.observation import OBSERVATION_SIZE, fields
 from donburiko_env.core.rewards import reward_code
 from donburiko_env.core.worlds import MAX_ROUND_ACTIONS
 from donburiko_env.history import Event
+from donburiko_env.render.scene import PUBLIC, scene_of
+from donburiko_env.render.text import table_text
 from donburiko_env.render.words import observation_in_words
 from donburiko_env.rules import MAX_PLAYERS, Rules, RulesLike, as_rules
 from donburiko_env.utils import require
+from donburiko_env.view import decode
 
 pyspiel = require("pyspiel", "openspiel")
 
@@ -45,8 +48,8 @@ GAME_TYPE = pyspiel.GameType(
 
 def load_game(rules: RulesLike = "standard", reward: str = "win") -> Any:
     """The same as `pyspiel.load_game("donburiko", {"rules": preset, "reward": reward, field: value, ...})`."""
-    fields = as_rules(rules).to_dict()
-    return pyspiel.load_game("donburiko", fields | {"deck": " ".join(fields["deck"]), "reward": reward})
+    given = as_rules(rules).to_dict()
+    return pyspiel.load_game("donburiko", given | {"deck": " ".join(given["deck"]), "reward": reward})
 
 
 class DonburikoGame(pyspiel.Game):  # type: ignore[name-defined]
@@ -75,15 +78,17 @@ class DonburikoGame(pyspiel.Game):  # type: ignore[name-defined]
     def new_initial_state(self) -> "DonburikoState":
         return DonburikoState(self)
 
-    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "Observer":
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "Observer | None":
         if isinstance(iig_obs_type, dict):  # pyspiel leaves out the type, for the default observer
             iig_obs_type, params = None, iig_obs_type
-        own = iig_obs_type is None or (
-            iig_obs_type.public_info and iig_obs_type.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
-        )
-        if params or not own:
-            raise ValueError("Donburiko's observers show one player all that they know, and take no parameters")
-        return Observer(self.rules.rounds if iig_obs_type is not None and iig_obs_type.perfect_recall else 1)
+        if params:
+            raise ValueError("Donburiko's observers take no parameters")
+        if iig_obs_type is None:
+            return Observer(1)
+        if not iig_obs_type.public_info or iig_obs_type.private_info == pyspiel.PrivateInfoType.ALL_PLAYERS:
+            return None  # which is how OpenSpiel is told that a game has no such observer
+        public = iig_obs_type.private_info == pyspiel.PrivateInfoType.NONE
+        return Observer(self.rules.rounds if iig_obs_type.perfect_recall else 1, public)
 
     def state_of(self, decks: Sequence[Sequence[str]], actions: Sequence[int]) -> "DonburikoState":
         """The state after these actions on these decks, such as a `Game`'s or a record's."""
@@ -143,19 +148,43 @@ class DonburikoState(pyspiel.State):  # type: ignore[name-defined]
 
 
 class Observer:
-    """A player's observation of each of the last `rounds` rounds, in order: of all, for an information state."""
+    """A player's observation of each of the last `rounds` rounds, in order: of all, for an information state.
 
-    def __init__(self, rounds: int) -> None:
+    A `public` one is player 0's for everyone, without the hand and the cards that lie face down.
+    """
+
+    def __init__(self, rounds: int, public: bool = False) -> None:
         self.tensor = np.zeros(rounds * OBSERVATION_SIZE, np.float32)
         self.dict = {"observations": self.tensor}
-        self._rounds = rounds
+        self._rounds, self._public = rounds, public
 
     def set_from(self, state: DonburikoState, player: int) -> None:
-        seen = np.frombuffer(b"".join(state.game.tables(player, self._rounds)), np.int8)
+        seen = np.frombuffer(b"".join(self._tables(state, player)), np.int8)
         self.tensor[: len(seen)], self.tensor[len(seen) :] = seen, 0
 
     def string_from(self, state: DonburikoState, player: int) -> str:
-        return "\n\n".join(map(_words, state.game.tables(player, self._rounds))) or f"You are player {player}."
+        if not self._public:
+            return "\n\n".join(map(_words, self._tables(state, player))) or f"You are player {player}."
+        tables = [np.frombuffer(table, np.int8) for table in self._tables(state, player)]
+        return "\n\n".join(_public_words(state.game.rules, table) for table in tables) or "Nothing is dealt yet."
+
+    def _tables(self, state: DonburikoState, player: int) -> list[bytes]:
+        tables = state.game.tables(0 if self._public else player, self._rounds)
+        return list(map(_covered, tables)) if self._public else tables
+
+
+def _covered(table: bytes) -> bytes:
+    observation = np.frombuffer(bytearray(table), np.int8)
+    named = fields(observation)
+    for place, row in enumerate(decode(observation).rows):
+        named["cards"][place, : len(row.cards)][[card.face_down and row.taker is None for card in row.cards]] = HIDDEN
+    named["hand"][:] = 0
+    return observation.tobytes()
+
+
+def _public_words(rules: Rules, observation: np.ndarray) -> str:
+    turns = "; ".join(f"{turn.player}: {turn.move} {turn.row}" for turn in decode(observation).turns)
+    return f"{table_text(scene_of(rules, lambda _: observation, PUBLIC))}\nTurns: {turns}"
 
 
 @functools.lru_cache(maxsize=1 << 16)

@@ -49,6 +49,15 @@ def win_shares(winners: np.ndarray) -> np.ndarray:
     return winners / winners.sum(axis=-1, keepdims=True)
 
 
+def final_values(points: np.ndarray, reward: str) -> np.ndarray:
+    """Each player's share of the win, or their margin, for (n, players) points at the end of a game."""
+    return margins(points) if reward == "margin" else win_shares(points == points.max(axis=1, keepdims=True))
+
+
+def margins(scores: np.ndarray) -> np.ndarray:
+    return (scores.shape[1] * scores - scores.sum(axis=1, keepdims=True)) / (scores.shape[1] - 1)
+
+
 @kernel
 def step_and_pay(state: Record, action: int, reward: int, rewards: Array) -> None:
     """Make a legal action or a forfeit, and write each seat's reward for it. Only the mover's points can change."""

@@ -284,7 +284,9 @@ def action_masks(rules: RulesLike, observations: Any) -> np.ndarray:
     4
     """
     array = as_observations(observations, np.ndim(observations))
-    return check_fit(as_rules(rules), array.reshape(-1, OBSERVATION_SIZE)).reshape(*array.shape[:-1], NUM_ACTIONS)
+    return check_fit(as_rules(rules), array.reshape(-1, OBSERVATION_SIZE).copy()).reshape(
+        *array.shape[:-1], NUM_ACTIONS
+    )
 
 
 @entry_point

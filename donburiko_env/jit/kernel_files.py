@@ -39,5 +39,7 @@ class FileForEachKey:
         """There is no index to empty."""
 
     def _name(self, key: Any) -> str:
-        digest = hashlib.sha256(repr((numba.__version__, self._files._source_stamp, key)).encode()).hexdigest()[:16]
-        return f"{self._files._index_name.removesuffix('.nbi')}.{digest}.nbc"
+        """Short, since Windows allows a path 260 characters."""
+        function = self._files._index_name
+        digest = hashlib.sha256(repr((numba.__version__, function, self._files._source_stamp, key)).encode())
+        return f"{function.partition('.')[0]}.{digest.hexdigest()[:16]}.nbc"

@@ -1,13 +1,15 @@
 """Runs a GIL-free kernel over slices of a batch. Numba's own threads abort or hang beside `fork` and torch."""
 
 import contextlib
+import functools
 import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, cast
 
+from donburiko_env.jit.compiler import Function
 from donburiko_env.utils import whole_number
 
 _jobs: SimpleQueue = SimpleQueue()
@@ -71,3 +73,24 @@ def _forget_workers() -> None:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_forget_workers)
+
+
+class Lock:
+    """A re-entrant lock for an object that can be copied and pickled: each copy gets one of its own."""
+
+    def __init__(self) -> None:
+        self.inner = threading.RLock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Lock, ()
+
+
+def synchronized(method: Function) -> Function:
+    """Calls from several threads take turns, by the object's `_lock`. Kernels run free of the GIL and check nothing."""
+
+    @functools.wraps(method)
+    def in_turn(self: Any, *arguments: Any, **keywords: Any) -> Any:
+        with self._lock.inner:
+            return method(self, *arguments, **keywords)
+
+    return cast(Function, in_turn)

@@ -4,7 +4,7 @@ import contextlib
 import copy
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,7 @@ class ConfigFile:
             table = parse_json(self._text) if is_json else parse_toml(self._text)
             if not table or not isinstance(table, dict):
                 raise ValueError("the file holds no settings")
+            table = _with_whole_numbers(table)
             check_version_in(table, VERSION)
             self.values = known_keys(table, keys and ("version", *keys), "the file")
             self.values.pop("version", None)
@@ -36,6 +37,12 @@ class ConfigFile:
         later = copy.copy(self)
         later._first_line = self._find(_key_pattern(name)) or 1
         return later
+
+    def check_placed(self, name: str, table: Any, top_keys: Container[str]) -> None:
+        """In TOML, a key that is written below a table's heading falls into that table. Say so if one of these did."""
+        for key in table if isinstance(table, dict) else ():
+            if re.sub(r"[ -]", "_", plain(key)) in top_keys:
+                raise InvalidValueError(f"{key} is inside the table [{name}], but belongs above it", key)
 
     @contextlib.contextmanager
     def blame(self, key: str = "", text: str = "") -> Iterator[None]:
@@ -54,6 +61,15 @@ class ConfigFile:
             if not line.lstrip().startswith("#") and re.search(pattern, line, re.IGNORECASE):
                 return number
         return None
+
+
+def _with_whole_numbers(value: Any) -> Any:
+    """TOML and JSON both read 1e4 as a float."""
+    if isinstance(value, dict):
+        return {key: _with_whole_numbers(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(_with_whole_numbers, value))
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value
 
 
 def _key_pattern(key: str) -> str:

@@ -2,10 +2,10 @@
 
 import importlib
 import json
-import os
 import shlex
 import subprocess
 import sys
+from collections.abc import Iterable
 from importlib import metadata
 from types import ModuleType
 from urllib.parse import quote, urlsplit
@@ -24,6 +24,11 @@ def require(module: str, extra: str) -> ModuleType:
         ) from error
 
 
+def command_line(arguments: Iterable[object]) -> str:
+    """A command for the user to copy, quoted for this system's shell."""
+    return (subprocess.list2cmdline if sys.platform == "win32" else shlex.join)(list(map(str, arguments)))
+
+
 def _advice(extra: str) -> str:
     """The command names where this copy came from: by its name alone, pip could fetch some other project."""
     try:
@@ -31,8 +36,7 @@ def _advice(extra: str) -> str:
         arguments = _pip_arguments(origin, extra)
     except (metadata.PackageNotFoundError, ValueError, KeyError):
         return f"In the project's folder: pip install '.[{extra}]'"
-    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    return f"Install it with: {join([sys.executable, '-m', 'pip', 'install', *arguments])}"
+    return f"Install it with: {command_line([sys.executable, '-m', 'pip', 'install', *arguments])}"
 
 
 def _pip_arguments(origin: dict, extra: str) -> list[str]:

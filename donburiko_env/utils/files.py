@@ -2,26 +2,37 @@
 
 import contextlib
 import os
+import time
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
 PathLike = str | os.PathLike[str]
 _LOCK = ".lock"
+_PAUSES = (0.01, 0.05, 0.2, 0.5, 1.0)  # seconds
 
 
 def write_whole(path: PathLike, content: bytes | str) -> None:
     """Write `path` in one step, or leave it as it was."""
     path = Path(path)
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:12]}.partial")
     try:
         with open(partial, "wb") as file:
             file.write(content.encode(errors="replace") if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())
-        os.replace(partial, path)
+        _replace(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _replace(source: Path, target: Path) -> None:
+    """Windows refuses while a reader, such as a virus scanner, has the target open. That soon passes."""
+    for pause in _PAUSES:
+        with contextlib.suppress(PermissionError):
+            return os.replace(source, target)
+        time.sleep(pause)
+    os.replace(source, target)
 
 
 def check_new(path: PathLike) -> Path:

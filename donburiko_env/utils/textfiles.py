@@ -1,9 +1,12 @@
 """Text that people wrote or saved: its slips of typography, and limits on its size."""
 
+import gzip
+import io
 import json
 import os
 import re
 import tomllib
+import zlib
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -30,11 +33,18 @@ def read_text(path: PathLike, most_bytes: int) -> str:
         raise ValueError(f"can't read {path}: {error.strerror}") from None
     if too_long or len(data) > most_bytes:
         raise ValueError(f"{path} is larger than the limit of {most_bytes >> 20} MB")
-    return decoded(data, path)
+    return decoded(data, path, most_bytes)
 
 
-def decoded(data: bytes, name: PathLike) -> str:
-    """UTF-8, UTF-16 or UTF-32, with or without a byte-order mark, with its line ends as newlines."""
+def decoded(data: bytes, name: PathLike, most_bytes: int = 16 << 20) -> str:
+    """UTF-8, UTF-16 or UTF-32, gzipped or not, with its line ends as newlines."""
+    if data.startswith(b"\x1f\x8b"):
+        try:
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(most_bytes + 1)
+        except (OSError, EOFError, zlib.error) as error:
+            raise ValueError(f"{name} is gzipped, but damaged or cut off: {error}") from None
+        if len(data) > most_bytes:
+            raise ValueError(f"{name} unzips to more than the limit of {most_bytes >> 20} MB")
     try:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:

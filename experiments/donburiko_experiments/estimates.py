@@ -37,6 +37,11 @@ def t_quantile(freedom: float, alpha: float = ALPHA) -> float:
     return float(special.stdtrit(freedom, 1 - alpha / 2))
 
 
+def unseen_share(deals: int, alpha: float = ALPHA) -> float:
+    """The largest share of all deals that a sample of this size might miss entirely."""
+    return 1 - (alpha / 2) ** (1 / deals)
+
+
 def mean_interval(mean: float, variance: float, deals: int, low: float, high: float, alpha: float = ALPHA) -> Interval:
     """Student's interval for a score that lies from `low` to `high`.
 
@@ -45,7 +50,7 @@ def mean_interval(mean: float, variance: float, deals: int, low: float, high: fl
     if deals < 2:
         return [float(low), float(high)]
     if variance < _NO_SPREAD:
-        unseen = 1 - (alpha / 2) ** (1 / deals)
+        unseen = unseen_share(deals, alpha)
         return [float(mean - unseen * (mean - low)), float(mean + unseen * (high - mean))]
     half = t_quantile(deals - 1, alpha) * np.sqrt(variance / deals)
     return [float(max(low, mean - half)), float(min(high, mean + half))]

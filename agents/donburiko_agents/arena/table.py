@@ -57,7 +57,7 @@ class Table:
         self.names = list(names)
         self.seating = np.full((batch.num_games, batch.rules.players), NOBODY)
         self.probs = np.full(batch.num_games, np.nan)  # with which a policy drew each game's latest action
-        self._keys, self._everyone = keys, np.arange(batch.num_games)
+        self.keys, self._everyone = keys, np.arange(batch.num_games)
         self._memories: dict[int, Memories] = defaultdict(dict)
 
     def forget(self, games: np.ndarray) -> None:
@@ -83,7 +83,7 @@ class Table:
     def uniforms(self, games: np.ndarray) -> np.ndarray:
         """The next number in [0, 1) from each of these games' streams."""
         uniforms = np.empty(len(games))
-        _next_uniforms(self._keys, games, uniforms)
+        _next_uniforms(self.keys, games, uniforms)
         return uniforms
 
     def _ask(self, index: int, games: np.ndarray) -> Any:
@@ -97,7 +97,7 @@ class Table:
 
     def _policy(self, index: int, games: np.ndarray) -> np.ndarray:
         masks = self.batch.masks.take(games, axis=0)
-        ask, keys = trusting(cast(Agent, self.agents[index]), self.batch.rules), self._keys[games] ^ _THINKING
+        ask, keys = trusting(cast(Agent, self.agents[index]), self.batch.rules), self.keys[games] ^ _THINKING
         try:
             return checked(ask(self.batch.observations.take(games, axis=0), masks.copy(), keys), masks)
         except (Exception, SystemExit) as error:

@@ -57,8 +57,9 @@ class PolicyAgent(ABC):
         return self.probabilities(*self._checked(observations, masks))
 
     def _checked(self, observations: Any, masks: Any) -> tuple[np.ndarray, np.ndarray]:
-        observations = as_observations(observations)
-        masks = as_masks(masks, len(observations))
+        # Copies, since another thread may step the batch that they belong to once they have been checked.
+        observations = as_observations(observations).copy()
+        masks = as_masks(np.array(masks), len(observations))
         legal = check_fit(self.rules, observations)
         if not masks.any(axis=1).all():
             row = masks.any(axis=1).argmin()

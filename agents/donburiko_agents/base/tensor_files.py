@@ -15,11 +15,13 @@ from donburiko_env.utils import PathLike, write_whole
 
 WEIGHTS_NAME = "agent.safetensors"  # the agent in a run's folder
 _KEY = "donburiko"
+_CHECKSUM, _PREFIX = "checksum", "header-sha256:"
 
 
 def write_tensors(path: PathLike, header: dict[str, Any], tensors: dict[str, np.ndarray]) -> None:
     tensors = {name: np.ascontiguousarray(tensor) for name, tensor in tensors.items()}
-    text = json.dumps(header | {"sha256": digest(tensors)})
+    header = json.loads(json.dumps(header | {"sha256": digest(tensors)}))
+    text = json.dumps(header | {_CHECKSUM: _checksum(header, tensors)})
     write_whole(path, safetensors.numpy.save(tensors, {_KEY: text}))
 
 
@@ -44,7 +46,17 @@ def read_tensors(path: PathLike) -> tuple[dict[str, Any], dict[str, np.ndarray]]
         raise ValueError(f"{path} is a safetensors file, but not a Donburiko agent")
     if header.get("sha256") != digest(tensors):
         raise ValueError(f"{path} is damaged: its numbers don't match its checksum")
+    # The first release wrote none. One changed byte can hide its key or its prefix, but not both.
+    if _CHECKSUM in header or any(isinstance(value, str) and value.startswith(_PREFIX) for value in header.values()):
+        stored = header.pop(_CHECKSUM, None)
+        if stored != _checksum(header, tensors) or text != json.dumps(header | {_CHECKSUM: stored}):
+            raise ValueError(f"{path} is damaged: its header, with its version and rules, doesn't match its checksum")
     return header, tensors
+
+
+def _checksum(header: dict[str, Any], tensors: dict[str, np.ndarray]) -> str:
+    shapes = {name: [tensors[name].dtype.name, tensors[name].shape] for name in sorted(tensors)}
+    return _PREFIX + hashlib.sha256(json.dumps([header, shapes]).encode()).hexdigest()
 
 
 @contextlib.contextmanager

@@ -56,7 +56,7 @@ def featurize(observations: Any, rules: RulesLike) -> np.ndarray:
     """
     rules = as_rules(rules)
     array = as_observations(observations, np.ndim(observations))
-    rows = array.reshape(-1, OBSERVATION_SIZE)
+    rows = array.reshape(-1, OBSERVATION_SIZE).copy()  # which no other thread can change after the check
     check_fit(rules, rows)
     return expand(rules, rows).reshape(*array.shape[:-1], NUM_FEATURES)
 

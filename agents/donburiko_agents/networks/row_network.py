@@ -38,7 +38,7 @@ class RowNetwork(TrainedAgent):
     """
 
     FORMAT, VERSION, FEATURES_VERSION = "row_network", 1, FEATURES_VERSION
-    _views: Mapping[str, np.ndarray] | None = None
+    _packed: tuple[tuple[np.ndarray, ...], dict[str, np.ndarray]] | None = None  # the layers, and views of them
 
     def __init__(
         self,
@@ -79,7 +79,7 @@ class RowNetwork(TrainedAgent):
 
     def _layers(self) -> tuple[np.ndarray, ...]:
         """Each layer as `dense` reads it, with its bias as a last row. `weights` are views, so edits to them count."""
-        if not self._views or any(self.weights[name] is not view for name, view in self._views.items()):
+        if not self._packed or any(self.weights[name] is not view for name, view in self._packed[1].items()):
             layers, views = [], dict[str, np.ndarray]()
             for name, (inputs, outputs) in layer_sizes(self.width).items():
                 layers.append(layer := aligned_zeros(inputs + 1, outputs))
@@ -87,11 +87,11 @@ class RowNetwork(TrainedAgent):
             for name, view in views.items():
                 view[...] = self.weights[name]
             self.weights.update(views)
-            self._packed, self._views = tuple(layers), views
-        return self._packed
+            self._packed = tuple(layers), views
+        return self._packed[0]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("_packed", "_views")}
+        return vars(self) | {"_packed": None}  # a copy's weights are views no longer
 
 
 @entry_point

@@ -75,7 +75,11 @@ class Posterior:
     def orders(self, uniforms: np.ndarray) -> np.ndarray:
         """(n, draws, 16) worlds, each as the order in which `fit` places the unseen cards, by (n, draws) numbers."""
         orders = np.empty((*uniforms.shape, MAX_CARDS), np.int8)
-        scratch = self._sums, self._shares, np.empty(self._most_joints, JOINT), *np.zeros((2, OTHERS), np.int64)
+        scratch = (
+            *np.zeros((2, len(self._holdings))),
+            np.empty(self._most_joints, JOINT),
+            *np.zeros((2, OTHERS), np.int64),
+        )
         kernels.draw_orders(self._unknowns, self._holdings, scratch, np.ascontiguousarray(uniforms), orders)
         return orders
 

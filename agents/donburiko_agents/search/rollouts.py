@@ -14,13 +14,14 @@ import numpy as np
 from donburiko_agents.base.policy import Policy
 from donburiko_agents.base.repeats import distinct
 from donburiko_agents.search.posterior import Posterior
-from donburiko_agents.search.round_values import RoundValues, final_values
+from donburiko_agents.search.round_values import RoundValues
 from donburiko_env.actions import NUM_ACTIONS
 from donburiko_env.cards import KINDS, NONE
 from donburiko_env.core import engine
 from donburiko_env.core.legal import count_actions, face_up_only, masks_of, nth_action
 from donburiko_env.core.observation import OBSERVATION_SIZE, observe
 from donburiko_env.core.random_keys import branch, fraction, fractions
+from donburiko_env.core.rewards import final_values
 from donburiko_env.core.state import DEALING, STATE, new_states
 from donburiko_env.core.worlds import WORLD, fit
 from donburiko_env.jit import Array, Record, copy_into, entry_point, kernel, record_type

@@ -10,22 +10,13 @@ from donburiko_env.cards import NONE
 from donburiko_env.core import engine
 from donburiko_env.core.observation import fields
 from donburiko_env.core.random_keys import ROUND_VALUES, streams
-from donburiko_env.core.rewards import win_shares
+from donburiko_env.core.rewards import final_values, margins
 from donburiko_env.jit import Array, entry_point
 from donburiko_env.rules import MAX_POINTS, Rules
 
 _SIZE = MAX_POINTS + 1
 _FAR = 10  # rounds left; more are all alike
 _SMOOTHING, _RIDGE, _NEWTON_STEPS = 200.0, 1e-2, 30
-
-
-def final_values(points: np.ndarray, reward: str) -> np.ndarray:
-    """Each player's share of the win, or their margin, for (n, players) points at the end of a game."""
-    return _margins(points) if reward == "margin" else win_shares(points == points.max(axis=1, keepdims=True))
-
-
-def _margins(scores: np.ndarray) -> np.ndarray:
-    return (scores.shape[1] * scores - scores.sum(axis=1, keepdims=True)) / (scores.shape[1] - 1)
 
 
 def play_on(rules: Rules, policy: Policy, points: np.ndarray, rounds: np.ndarray, seed: int) -> tuple[np.ndarray, ...]:
@@ -84,7 +75,7 @@ class RoundValues:
         return self._link((self._weights[columns] * amounts).sum(axis=2), points)
 
     def _link(self, scores: np.ndarray, points: np.ndarray) -> np.ndarray:
-        return _margins(points + scores) if self.reward == "margin" else special.softmax(scores, axis=1)
+        return margins(points + scores) if self.reward == "margin" else special.softmax(scores, axis=1)
 
     def _terms(self, points: np.ndarray, rounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(n, players, 4) indices of weights, and what each is multiplied by."""

@@ -1,21 +1,31 @@
 """One learner's seat in each of many games, with the opponents' moves made in batches."""
 
+import traceback
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Box
 
 from donburiko_agents.arena.table import NOBODY, Table
+from donburiko_agents.networks.features import NUM_FEATURES, expand
 from donburiko_agents.registry import AgentLike, load_all, name_of
-from donburiko_env import NUM_ACTIONS, BatchEnv, IllegalActionError
+from donburiko_env import NUM_ACTIONS, BatchEnv, IllegalActionError, spaces
 from donburiko_env.actions import WAIT
 from donburiko_env.agent import remembers
 from donburiko_env.core.random_keys import CHOICES, as_seed, streams
 from donburiko_env.core.rewards import forfeits
 from donburiko_env.rules import RulesLike, as_rules
 from donburiko_env.utils import as_integer, as_list, whole_number
+from donburiko_env.utils.checks import one_of
 
 _MOST_REDEALS = 1000
+_MOST_FEATURE = 20.0
+_INT8_NORMALISED = (
+    "VecNormalize over int8 observations loses most of them, since the rollout buffer rounds its results to int8 too: "
+    "make the environment with observation='features'"
+)
 _HOW_TO_MASK = (
     "Choose among env.action_masks(): with sb3-contrib, train MaskablePPO, call "
     "model.predict(observation, action_masks=env.action_masks()), and evaluate with "
@@ -36,8 +46,10 @@ class SeatBatch:
         on_illegal: str,
         seed: int | None,
         threads: int | None = None,
+        observation: str = "compact",
     ) -> None:
         self.rules = as_rules(rules)
+        self._as_features = one_of("observation", observation, ("compact", "features")) == "features"
         self._opponents = as_list(opponents)
         if not self._opponents:
             raise ValueError("opponents must name at least one agent")
@@ -62,20 +74,55 @@ class SeatBatch:
         space.legal = None if self._forfeits else masks
         return space
 
-    def reset(self, seed: int | None = None, decks: Any = None) -> None:
-        """New games everywhere: the first of `seed`, or with no seed the next."""
-        if seed is None and self._table is not None:
-            self.deal(self._everyone, decks=decks)
-            return
-        if seed is not None:
-            self._seed = as_seed(seed)
-            # Factories are called again, so that agents with generators of their own repeat too.
-            self._agents = load_all(self._opponents, self.rules, self._seed)
-        keys = streams(self._seed, CHOICES, self._everyone)
-        self._table = Table(self.batch, self._agents, keys, list(map(name_of, self._opponents)))
-        self.deal(self._everyone, self._seed, decks)
+    def observation_space(self) -> Box:
+        return Box(-_MOST_FEATURE, _MOST_FEATURE, (NUM_FEATURES,)) if self._as_features else spaces.observation_space()
 
-    def deal(self, games: np.ndarray, seed: int | None = None, decks: Any = None) -> None:
+    def shown(self, observations: np.ndarray) -> np.ndarray:
+        """A new array of observations, in the form that the learner asked for."""
+        return expand(self.rules, observations) if self._as_features else observations.copy()
+
+    def reset(self, seed: Any = None, decks: Any = None, games: np.ndarray | None = None) -> None:
+        """New games in these places, or in all: the first of `seed`, or with no seed the next.
+
+        Given a list with a seed or None for each place, a seeded game starts as it would in a batch of its own.
+        """
+        games, listed = self._everyone if games is None else games, isinstance(seed, list | tuple | np.ndarray)
+        if listed and len(seed) != len(self.seats):
+            raise ValueError(f"a list of seeds must have one for each of the {len(self.seats)} games, not {len(seed)}")
+        seeded = (
+            games[[seed[game] is not None for game in games]] if listed else games[: len(games) * (seed is not None)]
+        )
+        seeds = [as_seed(seed[game]) for game in seeded] if listed else as_seed(seed)
+        if len(games) < len(self.seats):
+            self.table  # noqa: B018 - fails at once if the other games have not been dealt
+        elif len(seeded) == len(games) or self._table is None:
+            if len(seeded):
+                self._seed = seeds[0] if isinstance(seeds, list) else seeds
+                # Factories are called again, so that agents with generators of their own repeat too.
+                self._agents = load_all(self._opponents, self.rules, self._seed)
+            if self._table is None:
+                self._warn_of_a_normaliser()
+            keys = streams(self._seed, CHOICES, self._everyone)
+            self._table = Table(self.batch, self._agents, keys, list(map(name_of, self._opponents)))
+            if not len(seeded):
+                seeded, seeds, listed = games, self._seed, False
+        if len(seeded):
+            self.table.keys[seeded] = streams(seeds, CHOICES, 0 if listed else seeded)
+        for some, given in ((seeded, seeds), (np.setdiff1d(games, seeded), None)):
+            if len(some):
+                self.deal(some, given, decks and [decks[game] for game in some])
+
+    def _warn_of_a_normaliser(self) -> None:
+        """A wrapper tells its environment nothing, but it is among the callers of the first reset."""
+        callers = (
+            frame.f_locals.get("self") for frame, _ in traceback.walk_stack(None) if frame.f_code.co_name == "reset"
+        )
+        if not self._as_features and any(
+            type(caller).__name__ == "VecNormalize" and caller.norm_obs for caller in callers if caller is not None
+        ):
+            warnings.warn(_INT8_NORMALISED, stacklevel=4)
+
+    def deal(self, games: np.ndarray, seed: Any = None, decks: Any = None) -> None:
         """Start new games in these places, and play up to the learner's first move. One that ends sooner is redealt."""
         for _ in range(_MOST_REDEALS):
             self.batch.reset(games, seed, decks)

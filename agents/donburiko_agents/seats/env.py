@@ -10,6 +10,7 @@ from donburiko_agents.registry import AgentLike
 from donburiko_agents.seats.batch import SeatBatch
 from donburiko_env import spaces
 from donburiko_env.core.decks import decks_in
+from donburiko_env.jit.threads import Lock, synchronized
 from donburiko_env.render import FRAMES_A_SECOND, MODES, Renderer, Viewpoint
 from donburiko_env.rules import RulesLike
 
@@ -25,6 +26,7 @@ class SeatEnv(gymnasium.Env[np.ndarray, Any]):
         on_illegal: `raise`, or `forfeit` for code that ignores `action_masks()`.
         render_mode: `ansi` for text, `rgb_array` for a picture, or `human` to show each step as it is made.
         render_view: a seat's number, `public` or `all`. By default, the learner's view.
+        observation: `compact` for the environment's 75 int8 values, or `features` for the float32 of `featurize`.
 
     >>> env = SeatEnv("duel", opponents=["honest"], seat=1)
     >>> observation, info = env.reset(seed=0)
@@ -42,11 +44,13 @@ class SeatEnv(gymnasium.Env[np.ndarray, Any]):
         on_illegal: str = "raise",
         render_mode: str | None = None,
         render_view: Viewpoint | None = None,
+        observation: str = "compact",
     ) -> None:
-        self._games = SeatBatch(rules, opponents, 1, seat, reward, on_illegal, seed=None)
+        self._games = SeatBatch(rules, opponents, 1, seat, reward, on_illegal, None, observation=observation)
+        self._lock = Lock()
         self.rules = self._games.rules
         self.render_mode, self._renderer = render_mode, Renderer(self.rules, render_mode, render_view)
-        self.observation_space = spaces.observation_space()
+        self.observation_space = self._games.observation_space()
         self.action_space = self._games.guide(spaces.ActionSpace(), self._mask)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -58,6 +62,7 @@ class SeatEnv(gymnasium.Env[np.ndarray, Any]):
         """The learner's seat in this game."""
         return int(self._games.seats[0])
 
+    @synchronized
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict]:
         """Deal a game and play up to the learner's first move. `options["decks"]` fixes its first decks."""
         self._games.reset(seed, [decks_in(options)])
@@ -66,6 +71,7 @@ class SeatEnv(gymnasium.Env[np.ndarray, Any]):
             self.render()
         return self._observation(), self._info()
 
+    @synchronized
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         actions = np.empty(1, object)
         actions[0] = action
@@ -88,7 +94,7 @@ class SeatEnv(gymnasium.Env[np.ndarray, Any]):
 
     def _observation(self) -> np.ndarray:
         batch = self._games.table.batch
-        return batch.observations[0].copy() if batch.players[0] == self.seat else batch.observe(self.seat)[0]
+        return self._games.shown(batch.observations if batch.players[0] == self.seat else batch.observe(self.seat))[0]
 
     def _mask(self) -> np.ndarray:
         return self._games.batch.masks[0].copy()

@@ -12,9 +12,11 @@ from donburiko_agents.registry import AgentLike
 from donburiko_agents.seats.batch import SeatBatch
 from donburiko_env import spaces
 from donburiko_env.core.decks import decks_in
+from donburiko_env.jit.threads import Lock, synchronized
 from donburiko_env.render import FRAMES_A_SECOND, Renderer, Viewpoint
 from donburiko_env.rules import RulesLike
 from donburiko_env.utils import one_of, whole_number
+from donburiko_env.utils.checks import as_integer
 
 _RENDER_MODES = ("ansi", "rgb_array")
 _AUTORESET_MODES = (AutoresetMode.NEXT_STEP.value, AutoresetMode.SAME_STEP.value)
@@ -54,16 +56,18 @@ class SeatVectorEnv(VectorEnv):
         threads: int | None = None,
         render_mode: str | None = None,
         render_view: Viewpoint | None = None,
+        observation: str = "compact",
     ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 1)
         mode = one_of("autoreset_mode", getattr(autoreset_mode, "value", autoreset_mode), _AUTORESET_MODES)
         self.autoreset_mode = AutoresetMode(mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        self._games = SeatBatch(rules, opponents, self.num_envs, seat, reward, on_illegal, None, threads)
+        self._games = SeatBatch(rules, opponents, self.num_envs, seat, reward, on_illegal, None, threads, observation)
+        self._lock = Lock()
         self.rules = self._games.rules
         self.render_mode = None if render_mode is None else one_of("render_mode", render_mode, _RENDER_MODES)
         self._renderer = Renderer(self.rules, render_mode, render_view)
-        self.single_observation_space, self.single_action_space = spaces.observation_space(), spaces.ActionSpace()
+        self.single_observation_space, self.single_action_space = self._games.observation_space(), spaces.ActionSpace()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = self._games.guide(spaces.BatchActionSpace(self.num_envs), self._masks)
 
@@ -71,15 +75,20 @@ class SeatVectorEnv(VectorEnv):
         self.__dict__.update(state)
         self._games.guide(self.action_space, self._masks)
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict]:
-        """Deal every game. One seed serves them all, and `options["decks"]` fixes the first decks of each."""
-        if options and "reset_mask" in options:
-            raise ValueError("reset_mask is not supported: games that end are dealt again by step")
-        decks = decks_in(options)
-        self._games.reset(seed, None if decks is None else [decks] * self.num_envs)
-        super().reset(seed=None if seed is None else int(seed))
+    @synchronized
+    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict]:
+        """Deal every game, or those that `options["reset_mask"]` marks. `options["decks"]` fixes their first decks.
+
+        One seed serves them all. With a list, each game starts as a `SeatEnv` with its seed would.
+        """
+        decks, chosen = decks_in(options), np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs, bool)))
+        if chosen.dtype != np.bool_ or chosen.shape != (self.num_envs,) or not chosen.any():
+            raise ValueError(f"reset_mask must be {self.num_envs} booleans, one for each game, and not all false")
+        self._games.reset(seed, None if decks is None else [decks] * self.num_envs, np.flatnonzero(chosen))
+        super().reset(seed=as_integer(seed))
         return self._observations(), self._info()
 
+    @synchronized
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         """One action for each game. All arrays returned are new, and nothing is ever truncated."""
         games, finals = self._games, {}
@@ -116,7 +125,7 @@ class SeatVectorEnv(VectorEnv):
         observations, over = batch.observations.copy(), np.flatnonzero(batch.is_over)
         if len(over):
             observations[over] = batch.observe(self._games.seats[over], over)
-        return observations
+        return self._games.shown(observations)
 
     def _masks(self) -> np.ndarray:
         batch = self._games.batch
@@ -129,7 +138,8 @@ class SeatVectorEnv(VectorEnv):
         observations, tables = self._observations(), np.full(self.num_envs, None, object)
         for game in np.flatnonzero(ended).tolist():
             tables[game] = observations[game]
-        return _given({"final_obs": tables, "final_info": _given({"seat": self._games.seats * ended}, ended)}, ended)
+        info = {"action_mask": np.zeros_like(self._games.batch.masks), "seat": self._games.seats * ended}
+        return _given({"final_obs": tables, "final_info": _given(info, ended)}, ended)
 
 
 def _given(info: dict[str, Any], games: np.ndarray) -> dict[str, Any]:

@@ -2,13 +2,15 @@
 
 import copy
 import functools
+import json
+import re
 from typing import Any
 
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 
-from donburiko_agents.methods import learner_class
+from donburiko_agents.methods import class_name, learner_class
 from donburiko_agents.recipe import Recipe
 from donburiko_agents.training.policies import as_agent, policy_for, start_from
 from donburiko_agents.training.vec_env import SeatVecEnv
@@ -33,6 +35,8 @@ class SelfPlayPPO(MaskablePPO):
         policy_kwargs: dict[str, Any] | None = None,
     ) -> None:
         self.rules, self.recipe, self.run_seed = rules, recipe, seed
+        self.honest = recipe.honest  # a saved zip has no recipe, but must play as it trained
+        self.given_policy_kwargs = json.loads(json.dumps(policy_kwargs or {}, default=_described, sort_keys=True))
         policy, arguments = policy_for(recipe, rules)
         spaces = SeatVecEnv(rules, ["random"], 1)  # it only lends them
         ppo: dict[str, Any] = {
@@ -70,3 +74,8 @@ class SelfPlayPPO(MaskablePPO):
     def _excluded_save_params(self) -> list[str]:
         """What is left opens with `MaskablePPO.load`."""
         return [*super()._excluded_save_params(), "recipe", "start", "average", "past", "_learner"]
+
+
+def _described(value: Any) -> str:
+    """Text that is the same in each process, and so without an object's address."""
+    return class_name(value) if isinstance(value, type) else re.sub(r" at 0x\w+", "", repr(value))

@@ -20,7 +20,7 @@ from donburiko_agents.training.loop import Notes, Run
 from donburiko_agents.training.sb3_learner import SB3Learner
 from donburiko_env.agent import Agent
 from donburiko_env.core.random_keys import as_seed
-from donburiko_env.rules import RulesLike, as_rules
+from donburiko_env.rules import Rules, RulesLike, as_rules
 from donburiko_env.utils import PathLike, as_list, require, whole_number
 
 
@@ -86,17 +86,14 @@ def train(
         progress: called after each update with the steps done, the steps in all, and a note.
         **settings: the `method`, which is `ppo`, `mirror` or a `Learner` class, and any of that method's settings.
     """
-    rules, seed, method = as_rules(rules), as_seed(seed), settings.pop("method", "ppo")
-    chosen, written = checked_settings(method, steps=steps, **settings)
-    kind, place = learner_class(method), _usable(device)
-    if not issubclass(kind, SB3Learner) and (callback or policy_kwargs):
-        raise ValueError(f"callback and policy_kwargs are for ppo and mirror, not {written['method']}")
     if out is not None:
         require("tensorboard", "train")
+    rules, seed, place = as_rules(rules), as_seed(seed), _usable(device)
     about = {"rules": rules.to_dict(), "seed": seed}
     with _threads(threads):
-        torch.manual_seed(seed)
-        learner = kind(rules, chosen, seed, place, *[policy_kwargs] * bool(policy_kwargs))
+        learner, written = make_learner(rules, seed, place, policy_kwargs, steps=steps, **settings)
+        if callback and not isinstance(learner, SB3Learner):
+            raise ValueError(f"callback is for ppo and mirror, not {written['method']}")
         with open_run(out, resume, "run", checkpoint.NAME) as folder:
             run = _begin(learner, about | written | _whole_paths(written), folder, place)
             _finish(run, folder, as_list(callback), progress)
@@ -109,10 +106,27 @@ def train(
     return result
 
 
+def make_learner(
+    rules: Rules,
+    seed: int,
+    device: Any,
+    policy_kwargs: dict[str, Any] | None = None,
+    method: Any = "ppo",
+    **values: Any,
+) -> tuple[Learner, dict[str, Any]]:
+    """The learner, and its settings as a run's files hold them."""
+    (settings, written), kind = checked_settings(method, **values), learner_class(method)
+    if policy_kwargs and not issubclass(kind, SB3Learner):
+        raise ValueError(f"policy_kwargs is for ppo and mirror, not {written['method']}")
+    torch.manual_seed(seed)
+    return kind(rules, settings, seed, torch.device(device), *[policy_kwargs] * bool(policy_kwargs)), written
+
+
 def _begin(learner: Learner, config: dict[str, Any], folder: RunFolder | None, device: torch.device) -> Run:
     """A new run, or the one in the folder. That may be older than a setting, which then had its default."""
     if isinstance(learner, SB3Learner):
-        asked, defaults = config | learner.known_by_hash(config), Recipe().to_dict()
+        asked = config | learner.known_by_hash(config) | {"policy_kwargs": learner.model.given_policy_kwargs}
+        defaults = Recipe().to_dict() | {"policy_kwargs": asked["policy_kwargs"]}  # the first release kept none
     else:
         asked, defaults = config, learner.Settings.model_construct().model_dump(mode="json")
     saved = checkpoint.restore(folder, learner, asked, defaults, device) if folder and folder.resumed else {}

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback
+from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback, ProgressBarCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
@@ -46,6 +46,7 @@ class SB3Learner(ABC):
         self.opponents: list[AnyAgent] = []
         self.games = self.env_steps = 0  # in a rollout
         self.done = 0.0  # the part of the run that came before this update
+        self._losses: dict[str, float] = {}
         self.set_up()
 
     @abstractmethod
@@ -53,7 +54,7 @@ class SB3Learner(ABC):
 
     @abstractmethod
     def collect(self, seed: int) -> Iterator[dict[str, Any]]:
-        """Play a rollout and count its steps. After each move of the batch, yield what callbacks may look at."""
+        """Play a rollout and count its steps. After each move of the batch, yield the callbacks' `locals`."""
 
     @abstractmethod
     def improve(self) -> int:
@@ -77,7 +78,7 @@ class SB3Learner(ABC):
         model.set_logger(logger)
         try:
             total, self._callback = model._setup_learn(max(self.settings.steps - model.num_timesteps, 0), given, False)
-            self._callback.on_training_start({"self": model, "total_timesteps": total}, {})
+            self._callback.on_training_start({"self": model, "total_timesteps": total, "callback": self._callback}, {})
             yield
             self._callback.on_training_end()
         finally:
@@ -99,10 +100,15 @@ class SB3Learner(ABC):
         self.done, self.env_steps = min(before / settings.steps, 1.0), 0
         model.lr_schedule = ConstantSchedule(settings.learning_rate * max(1 - self.done, _LEAST_RATE))
         model.ent_coef = settings.entropy ** (1 - self.done) * settings.final_entropy**self.done
+        for name, loss in self._losses.items():  # as in Stable-Baselines3, where they stand until the next update
+            model.logger.record(name, loss)
         callback.on_rollout_start()
         for shown in self.collect(seed):
             callback.update_locals(shown | {"self": model})
-            if not callback.on_step():
+            model._update_info_buffer(shown["infos"], shown["dones"])
+            goes_on = callback.on_step()
+            _move_bars(callback, model.num_timesteps - model._num_timesteps_at_start)
+            if not goes_on:
                 model.num_timesteps = before  # nothing was learnt from them
                 return False
         callback.on_rollout_end()
@@ -120,6 +126,7 @@ class SB3Learner(ABC):
         model.updates, model.entropy = model.updates + 1, -float(model.logger.name_to_value["train/entropy_loss"])
         self.move_toward(model.average.state_dict(), steps / max(self.settings.average * model.num_timesteps, steps))
         self.remember()
+        self._losses = {name: loss for name, loss in model.logger.name_to_value.items() if name.startswith("train/")}
 
     def _check_finite(self) -> None:
         loss = self.model.logger.name_to_value.get("train/loss", 0.0)
@@ -166,3 +173,11 @@ class SB3Learner(ABC):
 
         opponents = list(map(identity, self.opponents, config["opponents"]))
         return {"opponents": opponents, "start": identity(self.model.start, config["start"])}
+
+
+def _move_bars(callback: BaseCallback, steps: int) -> None:
+    """A progress bar counts a step for each environment in each call, but here a call has any number."""
+    if isinstance(callback, ProgressBarCallback):
+        callback.pbar.update(steps - callback.pbar.n)
+    for inner in getattr(callback, "callbacks", ()):
+        _move_bars(inner, steps)

@@ -11,17 +11,21 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 
 from donburiko_agents.registry import AgentLike
 from donburiko_agents.seats.batch import SeatBatch
-from donburiko_env import NUM_ACTIONS, spaces
+from donburiko_env import spaces
 from donburiko_env.core.random_keys import as_seed
+from donburiko_env.jit.threads import Lock, synchronized
+from donburiko_env.render.renderer import Renderer
+from donburiko_env.render.scene import FRAMES_A_SECOND, Viewpoint
 from donburiko_env.rules import RulesLike
 from donburiko_env.utils import whole_number
+from donburiko_env.utils.checks import one_of
 
 
 class SeatVecEnv(VecEnv):
     """`num_envs` games like `SeatEnv`'s, stepped in one call, opponents included.
 
     As SB3 expects, a game that ends is replaced in the same step, and its info holds `terminal_observation`.
-    The info also has `episode`, with the return and length, so no `Monitor` is needed.
+    The info also has `episode`, with the return and length, so no `Monitor` is needed. Arguments are as for `SeatEnv`.
     """
 
     def __init__(
@@ -34,32 +38,44 @@ class SeatVecEnv(VecEnv):
         on_illegal: str = "raise",
         seed: int | None = 0,
         threads: int | None = None,
+        render_mode: str | None = None,
+        render_view: Viewpoint | None = None,
+        observation: str = "compact",
     ) -> None:
         num_envs = whole_number("num_envs", num_envs, 1)
-        self._games = SeatBatch(rules, opponents, num_envs, seat, reward, on_illegal, seed, threads)
-        self.rules, self.render_mode = self._games.rules, None
+        self._games = SeatBatch(rules, opponents, num_envs, seat, reward, on_illegal, seed, threads, observation)
+        self.rules, self._lock = self._games.rules, Lock()
+        self.render_mode = None if render_mode is None else one_of("render_mode", render_mode, ["rgb_array"])
+        self._renderer = Renderer(self.rules, render_mode, render_view)
         self.seconds = 0.0  # spent in the game and the opponents
         self._next_seed: int | None = None
         self._actions: Any = None
         self._returns, self._lengths = np.zeros(num_envs), np.zeros(num_envs, np.int64)
-        super().__init__(num_envs, spaces.observation_space(), gymnasium.spaces.Discrete(NUM_ACTIONS))
-        self.metadata: dict[str, Any] = {"render_modes": [], "autoreset_mode": gymnasium.vector.AutoresetMode.SAME_STEP}
+        super().__init__(num_envs, self._games.observation_space(), spaces.ActionSpace())
+        self.metadata: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": FRAMES_A_SECOND}
+        self.metadata["autoreset_mode"] = gymnasium.vector.AutoresetMode.SAME_STEP
 
     def seed(self, seed: int | None = None) -> list[int | None]:
         """Seed the next `reset`. One seed serves all games, each of which has streams of its own under it."""
         self._next_seed = as_seed(seed)
         return [self._next_seed] * self.num_envs
 
+    @synchronized
     def reset(self) -> np.ndarray:
         self._games.reset(self._next_seed, [options.get("decks") for options in self._options])
         self._next_seed = None
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
-        return self._games.batch.observations.copy()
+        return self._games.shown(self._games.batch.observations)
+
+    @synchronized
+    def step(self, actions: np.ndarray) -> VecEnvStepReturn:
+        return super().step(actions)
 
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = actions
 
+    @synchronized
     def step_wait(self) -> VecEnvStepReturn:
         started, games = time.perf_counter(), self._games
         rewards, dones = games.step(self._actions)
@@ -68,7 +84,7 @@ class SeatVecEnv(VecEnv):
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         ended = np.flatnonzero(dones)
         if len(ended):
-            finals = games.batch.observe(games.seats[ended], ended)
+            finals = games.shown(games.batch.observe(games.seats[ended], ended))
             for game, final, paid, length in zip(
                 ended.tolist(), finals, self._returns[ended].tolist(), self._lengths[ended].tolist(), strict=True
             ):
@@ -77,11 +93,19 @@ class SeatVecEnv(VecEnv):
             self._returns[ended] = self._lengths[ended] = 0
             games.deal(ended)
         self.seconds += time.perf_counter() - started
-        return games.batch.observations.copy(), rewards.astype(np.float32), dones, infos
+        return games.shown(games.batch.observations), rewards.astype(np.float32), dones, infos
 
     def action_masks(self) -> np.ndarray:
         """New (num_envs, 79) booleans. No row is ever empty."""
         return self._games.masks()
+
+    def get_images(self) -> list[np.ndarray]:
+        """Pictures of the first 16 games, which `render` tiles. More would not fit a frame."""
+        batch, seats = self._games.table.batch, self._games.seats[:16].tolist()
+        return [
+            self._renderer.render("rgb_array", lambda seat, game=game: batch.observe(seat, game)[0], seat)  # type: ignore[misc]
+            for game, seat in enumerate(seats)
+        ]
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> Any:
         if method_name != "action_masks":

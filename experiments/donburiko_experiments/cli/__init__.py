@@ -38,5 +38,6 @@ def main() -> None:
     except (ValueError, OSError, MemoryError, MissingExtraError) as error:
         if os.environ.get("DONBURIKO_TRACEBACK"):
             raise
-        say(f"error: {error or type(error).__name__}")
+        bare = "there is not enough memory: ask for less at once" if isinstance(error, MemoryError) else repr(error)
+        say(f"error: {str(error) or bare}")
         sys.exit(1)

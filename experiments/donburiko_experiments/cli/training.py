@@ -1,7 +1,6 @@
 """`donburiko train` and `donburiko demo`."""
 
 import os
-import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +10,7 @@ import donburiko_agents
 from donburiko_agents.recipe import CONFIG_NAME, Recipe, read_recipe
 from donburiko_env.settings import named_rules
 from donburiko_env.utils import parse_toml
+from donburiko_env.utils.extras import command_line
 from donburiko_experiments.cli import shared
 from donburiko_experiments.cli.shared import Json, Out, Players, RulesOption, Seed, next_run, say, show, working
 from donburiko_experiments.studies import demo as the_demo
@@ -81,7 +81,8 @@ def train(
             result = donburiko_agents.train(**settings, out=out, resume=resume, device=device, progress=update)
         except (KeyboardInterrupt, OSError):
             if (out.expanduser() / CONFIG_NAME).is_file():
-                say(f"The last checkpoint is whole. To go on: donburiko train --resume --out {shlex.quote(str(out))}")
+                again = command_line(["donburiko", "train", "--resume", "--out", out])
+                say(f"The last checkpoint is whole. To go on: {again}")
             raise
     if as_json:
         show(result, as_json)

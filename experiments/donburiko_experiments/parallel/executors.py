@@ -16,6 +16,7 @@ from typing import Any
 
 import cloudpickle
 import numpy as np
+import psutil
 
 from donburiko_env.utils import whole_number
 
@@ -29,7 +30,9 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 
 
 @contextlib.contextmanager
-def open_executor(workers: int | None, ray: str | None, executor: Executor | None) -> Iterator[Executor | None]:
+def open_executor(
+    workers: int | None, ray: str | None, executor: Executor | None, device: str = "cpu"
+) -> Iterator[Executor | None]:
     """The executor that these settings ask for, or None for this process. One made here is shut down after."""
     workers = None if workers is None else whole_number("workers", workers, 1, 1024)
     if executor is not None and (workers is not None or ray is not None):
@@ -39,7 +42,7 @@ def open_executor(workers: int | None, ray: str | None, executor: Executor | Non
     if ray is not None:
         from donburiko_experiments.parallel.ray_executor import RayExecutor
 
-        with RayExecutor(ray, cores=workers) as cluster:
+        with RayExecutor(ray, cores=workers, gpus=str(device).startswith("cuda")) as cluster:
             yield cluster
     elif workers is not None and workers > 1:
         # Unlike the standard pool, loky needs no `if __name__ == "__main__"` in the user's script, and never forks.
@@ -59,8 +62,10 @@ def _end_with(parent: int) -> None:
     """In a worker: leave Ctrl-C and standard output to the parent, and don't outlive one that is killed."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        with contextlib.suppress(psutil.Error):  # Windows goes on naming a dead parent in os.getppid
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
         os._exit(1)
 
     os.dup2(2, 1)

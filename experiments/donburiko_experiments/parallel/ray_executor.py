@@ -1,9 +1,11 @@
 """Ray as a `concurrent.futures.Executor`, and a local Ray that talks to no other host."""
 
 import contextlib
+import copy
 import logging
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, InvalidStateError
 from typing import Any
@@ -46,28 +48,42 @@ class RayExecutor(Executor):
     """Runs tasks on the cluster at `address`, or on a `local` one with `cores` that lasts until `shutdown`.
 
     A cluster's machines need this package, and the modules of any factories. If Ray is already connected, that
-    connection is used and left open.
+    connection is used and left open. With `gpus`, a local one offers this machine's to `with_gpu`.
     """
 
-    def __init__(self, address: str = "local", cores: int | None = None) -> None:
+    def __init__(self, address: str = "local", cores: int | None = None, gpus: bool = False) -> None:
         if cores is not None and address != "local":
             raise ValueError("workers sizes only a local Ray: a cluster brings its own cores")
-        self._to_close = contextlib.ExitStack()
+        self._to_close, self._is_local = contextlib.ExitStack(), address == "local"
         self._tasks: dict[Future, Any] = {}
         with contextlib.ExitStack() as stack:
             on_this_machine = address == "local" or address.startswith(("127.0.0.1:", "localhost:"))
             self._ray = stack.enter_context(loopback_only()) if on_this_machine else require("ray", "ray")
             if not self._ray.is_initialized():
                 settings = {**LOCAL_NODE, "num_cpus": cores or available_cores()} if address == "local" else {}
+                settings |= {"num_gpus": None} if settings and gpus else {}  # None has Ray count them
                 stack.callback(self._ray.shutdown)
                 with contextlib.redirect_stdout(sys.stderr):
                     self._ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **settings)
             self._remote = self._ray.remote(max_retries=_RETRIES, scheduling_strategy="SPREAD")(_call)
             self._to_close = stack.pop_all()
 
+    def with_gpu(self) -> "RayExecutor":
+        """The same executor, for tasks that need a GPU each. Ray hides its GPUs from any other task."""
+        if not self._ray.cluster_resources().get("GPU"):
+            if self._is_local:
+                raise ValueError("the device is cuda, but Ray finds no GPU on this machine")
+            warnings.warn("the cluster has no GPU, so the runs will wait until one joins it", stacklevel=2)
+        twin = copy.copy(self)
+        twin._remote = self._remote.options(num_gpus=1)
+        return twin
+
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future:
         future: Future = Future()
         self._tasks[future] = task = self._remote.remote(function, args, kwargs)
+        future.add_done_callback(
+            lambda done: done.cancelled() and self._ray.is_initialized() and self._ray.cancel(task)
+        )
         task.future().add_done_callback(lambda finished: self._deliver(finished, future))
         return future
 
@@ -81,10 +97,8 @@ class RayExecutor(Executor):
                 future.set_exception(getattr(error, "cause", None) or error)
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        for future, task in list(self._tasks.items()):
-            if future.cancelled() or (cancel_futures and future.cancel()):
-                self._ray.cancel(task)
-            elif wait:
+        for future in list(self._tasks):
+            if not (future.cancelled() or (cancel_futures and future.cancel())) and wait:
                 future.exception()
         self._to_close.close()
 

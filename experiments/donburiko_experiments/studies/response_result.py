@@ -7,11 +7,10 @@ import numpy as np
 from rich.console import Group
 
 from donburiko_agents.base.display import Displayed, table, text
-from donburiko_agents.search.round_values import final_values
 from donburiko_env import fields
 from donburiko_env.actions import FIVES, TAKE, action_text, hides
 from donburiko_env.cards import NONE
-from donburiko_env.core.rewards import REWARDS
+from donburiko_env.core.rewards import REWARDS, final_values
 from donburiko_env.render.words import observation_in_words, rules_name
 from donburiko_env.rules import as_rules
 from donburiko_experiments.estimates import mean_interval, share_interval

@@ -6,12 +6,13 @@ import numpy as np
 
 from donburiko_agents.arena.play import play_games
 from donburiko_agents.search.responder import Responder
-from donburiko_agents.search.round_values import final_values, play_on
+from donburiko_agents.search.round_values import play_on
 from donburiko_env import fields
 from donburiko_env.actions import WAIT
 from donburiko_env.batch import BatchEnv
 from donburiko_env.cards import NONE
 from donburiko_env.core.random_keys import MEASURING, RESPONSES, streams
+from donburiko_env.core.rewards import final_values
 
 CONTINUATIONS = 64  # games played on from the end of each first round
 

@@ -1,9 +1,11 @@
 """Several training runs, wherever they are to run."""
 
+import contextlib
 import threading
+from collections.abc import Iterator
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import donburiko_agents
 from donburiko_agents.base.run_folder import Progress, RunFolder
@@ -18,6 +20,24 @@ Trained = tuple[Any, dict[str, Any]]  # the agent, and its result as JSON
 _TORCH = threading.Lock()  # its seed and threads belong to the whole process
 
 
+def check_all(runs: dict[str, dict[str, Any]]) -> None:
+    """Refuse any run whose learner can't be made, before the first of them trains."""
+    require("sb3_contrib", "train")
+    from donburiko_agents.training.run import make_learner
+
+    for name, run in runs.items():
+        with _TORCH, _blamed(name):
+            make_learner(**run | {"device": "cpu"})  # the device may be on another machine
+
+
+@contextlib.contextmanager
+def _blamed(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"in the run {name}: {error}") from error
+
+
 def train_all(
     runs: dict[str, dict[str, Any]], folder: RunFolder | None, pool: Executor | None, progress: Progress | None
 ) -> dict[str, Trained]:
@@ -30,6 +50,8 @@ def train_all(
         if progress is not None:
             progress(finished + done, total, note)
 
+    if hasattr(pool, "with_gpu") and any(str(run.get("device")).startswith("cuda") for run in runs.values()):
+        pool = cast(Any, pool).with_gpu()
     trained = {}
     results = in_order(pool, _train_one, (runs, places, in_force(), None if pool else report), list(runs))
     for name, (agent, result) in zip(runs, results, strict=True):
@@ -48,9 +70,6 @@ def _train_one(
 
     place = places[name]
     resume = place is not None and (place / checkpoint.NAME).exists()
-    with _TORCH, as_of(generation):
-        try:
-            result = donburiko_agents.train(**{"threads": 1} | runs[name], out=place, resume=resume, progress=progress)
-        except ValueError as error:
-            raise ValueError(f"in the run {name}: {error}") from error
+    with _TORCH, as_of(generation), _blamed(name):
+        result = donburiko_agents.train(**{"threads": 1} | runs[name], out=place, resume=resume, progress=progress)
     return result.agent, result.to_dict()

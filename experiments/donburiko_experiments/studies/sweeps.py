@@ -14,7 +14,7 @@ from donburiko_agents.base.run_folder import Progress, open_run
 from donburiko_agents.pretrained.generations import keeps_champions
 from donburiko_env.utils import ConfigFile, PathLike, known_keys, whole_number
 from donburiko_experiments.parallel.executors import open_executor
-from donburiko_experiments.studies.runs import train_all
+from donburiko_experiments.studies.runs import check_all, train_all
 from donburiko_experiments.tournaments.config import written_agents
 from donburiko_experiments.tournaments.plan import MAX_GAMES
 from donburiko_experiments.tournaments.result import TournamentResult
@@ -81,7 +81,8 @@ def sweep(
         workers: train on this many processes. `ray` and `executor` are as for `tournament`, too.
     """
     runs, variants, contest = read_sweep(path)
-    with open_executor(workers, ray, executor) as pool, open_run(out, resume, "sweep", _ASKED) as folder:
+    check_all({first: runs[first] for first, *_ in variants.values()})
+    with open_executor(workers, ray, executor, device) as pool, open_run(out, resume, "sweep", _ASKED) as folder:
         if folder is not None and folder.resumed:  # each run checks its own settings
             folder.check_same(ConfigFile(folder.path / _ASKED, ["runs"]).values, {"runs": list(runs)})
         elif folder is not None:
@@ -123,13 +124,18 @@ def read_sweep(path: PathLike) -> tuple[dict[str, dict[str, Any]], dict[str, lis
             if not _NAME.fullmatch(name) or name.lower() in map(str.lower, variants):
                 raise ValueError(f"a variant needs a name of its own, in letters, digits, spaces and + . - _: {name!r}")
             keys = recipe.keys_of((shared | known_keys(changes, None, f"the variant {name}")).get("method", "ppo"))
+            here.check_placed(f"variants.{name}", changes, {"rules", "players", *_OWN_KEYS})
             own = known_keys(changes, keys, f"the variant {name}")
         with settings.blame():
             known_keys(values, ("rules", "players", *_OWN_KEYS, *keys), "the file")
         arguments = {"steps": recipe.Recipe.steps} | recipe.arguments(here, shared | own)
         variants[name] = [f"{name}-{seed}" for seed in seeds]
         runs |= {run: arguments | {"seed": seed} for run, seed in zip(variants[name], seeds, strict=True)}
-    against = written_agents(settings, "against", rules) if values.get("against") else {}
+    against = (
+        written_agents(settings, "against", rules, {*_OWN_KEYS, *recipe.KEYS, "rules", "players"})
+        if values.get("against")
+        else {}
+    )
     with settings.blame("against"):
         if against.keys() & runs.keys():
             raise ValueError(f"against names {min(against.keys() & runs.keys())}, which is a run of this sweep")

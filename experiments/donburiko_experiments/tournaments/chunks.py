@@ -19,7 +19,7 @@ _MOVES_TOLD = 60
 
 
 class TournamentError(ValueError):
-    """An agent failed. `record` is the game up to that move, if one game causes it.
+    """The agent `entrant` failed. `record` is the game up to that move, if one game causes it.
 
     `finished` is the result of the deals that were completed, if there were any.
     """
@@ -28,6 +28,7 @@ class TournamentError(ValueError):
         super().__init__(message)
         self.record = record
         self.finished: Any = None
+        self.entrant = ""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,7 +51,9 @@ def play_chunk(plan: Plan, agents: Sequence[AgentLike], chunk: int) -> Chunk:
         settings = {"seating": seating, "deals": plan.deal_seeds(deals), "names": plan.names, "threads": 1}
         played, decisions = play_and_log(loaded, plan.rules, steps, seed=seed, **settings)
     except AgentError as error:
-        raise _failure(plan, chunk, error, steps) from error.__cause__
+        failure = _failure(plan, chunk, error, steps)
+        failure.entrant = plan.names[error.agent]
+        raise failure from error.__cause__
     buckets, bucket_of = np.unique(deals % BUCKETS, return_inverse=True)
     counts = count(decisions, seating, bucket_of, len(plan.names))
     made = np.array(steps).T

@@ -1,5 +1,6 @@
 """A tournament written down in TOML."""
 
+from collections.abc import Container
 from typing import Any
 
 from donburiko_agents.recipe import written_agent
@@ -7,7 +8,7 @@ from donburiko_agents.registry import tidy_name
 from donburiko_env.rules import Rules
 from donburiko_env.settings import named_rules
 from donburiko_env.utils import ConfigFile, InvalidValueError, PathLike, plain, whole_number
-from donburiko_experiments.tournaments.entrants import checked_groups, numbered
+from donburiko_experiments.tournaments.entrants import checked_groups, numbered, spaced
 from donburiko_experiments.tournaments.plan import MAX_GAMES, check_precision
 
 KEYS = ("agents", "rules", "players", "games", "precision", "seed", "versus", "groups", "records", "workers")
@@ -23,13 +24,16 @@ def read_config(path: PathLike, **changes: Any) -> dict[str, Any]:
     values = dict(config.values)
     with config.blame():
         _check_plain_values(values)
+        config.check_placed("rules", values.get("rules"), set(KEYS) - {"players"})
+        if isinstance(groups := values.get("groups"), dict):
+            config.check_placed("groups", {key: one for key, one in groups.items() if not isinstance(one, list)}, KEYS)
     if changes.keys() & {"games", "precision"}:
         values = {key: value for key, value in values.items() if key not in ("games", "precision")}
     values |= changes
     with config.blame("rules"):
         values["rules"] = named_rules(values.get("rules", "standard"), values.pop("players", None), config.folder)
     if "agents" not in changes:
-        values["agents"] = written_agents(config, "agents", values["rules"])
+        values["agents"] = written_agents(config, "agents", values["rules"], KEYS)
     if "groups" in values and "groups" not in changes:
         with config.blame("groups"):
             names = values["agents"] if isinstance(values["agents"], dict) else numbered(values["agents"])
@@ -62,16 +66,19 @@ def _check_plain_values(values: dict[str, Any]) -> None:
         check_precision(values["precision"], values.get("games"))
 
 
-def written_agents(config: ConfigFile, key: str, rules: Rules) -> dict[str, str]:
+def written_agents(config: ConfigFile, key: str, rules: Rules, top_keys: Container[str]) -> dict[str, str]:
     """Entrants by name, from the list or table under `key`. Each is loaded, so that a bad one is blamed on its line."""
     agents = config.values.get(key)
     with config.blame(key):
+        if isinstance(agents, dict):  # an entrant may have a setting's name, but not such a value
+            strays = {name: one for name, one in agents.items() if not isinstance(one, str) or plain(name) == "rules"}
+            config.check_placed(key, strays, top_keys)
         sources = list(agents.values()) if isinstance(agents, dict) else agents
         if not (isinstance(sources, list) and sources and all(isinstance(source, str) for source in sources)):
             raise ValueError(f"{key} must be a list of agents as text, or a table of names and agents")
         names = (
             [name.strip() for name in agents] if isinstance(agents, dict) else numbered(list(map(tidy_name, sources)))
         )
-        if len(set(names)) < len(names):
+        if len(set(map(spaced, names))) < len(names):
             raise ValueError(f"{key} gives a name twice")
     return {name: written_agent(config, key, source, rules) for name, source in zip(names, sources, strict=True)}

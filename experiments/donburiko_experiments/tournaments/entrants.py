@@ -2,6 +2,7 @@
 
 import hashlib
 import sys
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any
 from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.registry import AgentLike, is_factory, load_all, name_of, searches, weights_hash
 from donburiko_agents.search.over_policy import PolicySearch
-from donburiko_env.agent import AnyAgent, has_policy
+from donburiko_env.agent import Agent, AnyAgent, has_policy
 from donburiko_env.rules import Rules
 from donburiko_env.utils import one_of
 
@@ -25,6 +26,7 @@ class Entrants:
     ]  # loaded, so that a worker needs no files; but a factory is called anew for each chunk
     sources: dict[str, dict[str, str | None]]
     code: dict[str, str | None]  # a hash of the file that defines each of the user's own agents
+    own: dict[str, Agent]  # those with a policy that neither a name nor a hash of weights pins down
     chunk_games: int
 
 
@@ -41,6 +43,9 @@ def enter(agents: Any, rules: Rules, seed: int) -> Entrants:
     for name in names:
         if not isinstance(name, str) or not name.strip():
             raise ValueError(f"an entrant's name must be some text, not {name!r}")
+    for name, copies in Counter(map(spaced, names)).items():
+        if copies > 1:
+            raise ValueError(f"the name {name!r} is given twice: names that differ only in their spaces look alike")
     loaded = load_all(given, rules, seed)
     sources = {
         name: {"source": name_of(agent), "sha256": weights_hash(live)}
@@ -48,7 +53,18 @@ def enter(agents: Any, rules: Rules, seed: int) -> Entrants:
     }
     playing = tuple(agent if is_factory(agent) else live for agent, live in zip(given, loaded, strict=True))
     code = dict(zip(names, map(_code_hash, playing), strict=True))
-    return Entrants(tuple(names), playing, sources, code, min(map(_chunk_games, loaded)))
+    own = {
+        name: live
+        for name, agent, live in zip(names, given, loaded, strict=True)
+        if has_policy(live)
+        and (is_factory(agent) or not isinstance(agent, str))
+        and not (weights_hash(live) or searches(live))
+    }
+    return Entrants(tuple(names), playing, sources, code, own, min(map(_chunk_games, loaded)))
+
+
+def spaced(name: str) -> str:
+    return " ".join(name.split())
 
 
 def numbered(names: list[str]) -> list[str]:

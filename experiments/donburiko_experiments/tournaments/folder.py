@@ -9,6 +9,7 @@ from donburiko_agents.base.run_folder import RunFolder
 from donburiko_agents.base.tensor_files import check_version, read_tensors, write_tensors
 from donburiko_env.utils import PathLike, json_text, write_whole
 from donburiko_experiments.tournaments.chunks import Chunk
+from donburiko_experiments.tournaments.fingerprints import Fingerprint, differ
 from donburiko_experiments.tournaments.plan import Plan
 
 VERSION = 1
@@ -21,13 +22,26 @@ class TournamentFolder:
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path).expanduser()
 
-    def begin(self, folder: RunFolder, asked: dict[str, Any]) -> None:
-        if folder.resumed:
-            folder.check_same(self.read()["asked"], asked)
-        else:
-            self._write({"asked": asked})
+    def begin(self, folder: RunFolder, asked: dict[str, Any], policies: dict[str, Fingerprint]) -> list[str]:
+        """Note what is asked, or check that it is what was. Returns the agents that were mended after failing."""
+        if not folder.resumed:
+            self._write({"asked": asked, "policies": policies})
+            return []
+        run = self.read()
+        folder.check_same(run["asked"], asked)
+        changed = [name for name, now in policies.items() if differ(run.get("policies", {}).get(name), now)]
+        for name in set(changed) - {run.get("failed")}:
+            raise ValueError(
+                f"can't resume {self.path}, which differs in entrants: its {name!r} has other probabilities"
+            )
+        if changed:
+            self._write(run | {"policies": policies, "failed": None})
+        return [f"the policy of {name}" for name in changed]
 
-    def changes(self, about: dict[str, Any]) -> list[str]:
+    def note_failure(self, entrant: str) -> None:
+        self._write(self.read() | {"failed": entrant})
+
+    def changes(self, about: dict[str, Any], mended: list[str]) -> list[str]:
         """What has changed since saved games were played. An agent may be mended midway, but the result must say so."""
         earlier = self.read().get("about")
         if earlier is None or not any(self.path.glob("chunks/*.safetensors")):
@@ -37,11 +51,12 @@ class TournamentFolder:
         return (
             earlier["changes"]
             + code
+            + mended
             + [f"{name}, from {was.get(name)}" for name, now in about["versions"].items() if now != was.get(name)]
         )
 
     def settle(self, plan: Plan, about: dict[str, Any]) -> None:
-        self._write({"asked": self.read()["asked"], "plan": plan.to_dict(), "about": about})
+        self._write(self.read() | {"plan": plan.to_dict(), "about": about})
 
     def _write(self, run: dict[str, Any]) -> None:
         write_whole(self.path / RUN, json_text({"format": "tournament", "version": VERSION} | run))

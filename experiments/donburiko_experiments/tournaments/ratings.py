@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 from scipy.sparse import csgraph
 
-from donburiko_experiments.estimates import Interval, t_quantile
+from donburiko_experiments.estimates import Interval, t_quantile, unseen_share
 
 ELO = 400 / np.log(10)
 _MOST_CYCLES = 20
@@ -38,6 +38,9 @@ def rate(
         surprises = ((block - ahead) * meetings).sum(axis=2)
         spread += surprises.T @ surprises * deals / (deals - 1)
     half = t_quantile(deals - 1) * np.sqrt(np.maximum(np.diag(inverse @ spread @ inverse), 0))
+    # Deals that all end alike prove no certainty: allow for the most that could have gone one entrant's way unseen.
+    swings = _laplacian(meetings * np.sqrt(expected * (1 - expected)))
+    half = np.maximum(half, unseen_share(deals) * deals * np.diag(inverse @ swings))
     return strengths * ELO, (np.stack([strengths - half, strengths + half], axis=1) * ELO).tolist()
 
 

@@ -20,6 +20,7 @@ from donburiko_experiments.estimates import t_quantile
 from donburiko_experiments.parallel.executors import in_order, open_executor
 from donburiko_experiments.tournaments.chunks import TournamentError, play_chunk
 from donburiko_experiments.tournaments.entrants import Entrants, checked_groups, enter
+from donburiko_experiments.tournaments.fingerprints import fingerprint
 from donburiko_experiments.tournaments.folder import RUN, TournamentFolder
 from donburiko_experiments.tournaments.plan import MAX_GAMES, Plan, check_precision, seatings
 from donburiko_experiments.tournaments.result import TournamentResult
@@ -84,8 +85,9 @@ def tournament(
                 warnings.warn(f"{run.path} holds no run to resume, so this one starts afresh", stacklevel=2)
             asked = {"rules": rules.to_dict(), "entrants": entrants.sources, "seed": seed, "versus": plan.versus}
             asked |= {"precision": precision and float(precision), "games": plan.games, "records": plan.records}
-            folder.begin(run, asked | {"chunk_games": plan.chunk_games})
-            about["changes"] = folder.changes(about)
+            policies = {name: fingerprint(agent, rules) for name, agent in entrants.own.items()}
+            mended = folder.begin(run, asked | {"chunk_games": plan.chunk_games}, policies)
+            about["changes"] = folder.changes(about, mended)
         if precision is not None:
             pilot = dataclasses.replace(plan, pilot=True, records=False)
             plan = _sized(plan, _play(pilot, entrants, about, (folder, pool, progress)), precision)
@@ -134,6 +136,8 @@ def _play(plan: Plan, entrants: Entrants, about: dict[str, Any], where: _Where) 
             result.add(next(fresh) if folder is None or index in to_play else folder.load(plan, index))  # type: ignore[arg-type]
     except TournamentError as error:
         error.finished = None if plan.pilot else result.so_far()
+        if folder is not None:
+            folder.note_failure(error.entrant)
         if folder is not None and error.record is not None:
             write_records(folder.path / _FAILURE, [error.record])
         raise

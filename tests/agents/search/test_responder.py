@@ -5,13 +5,14 @@ import pytest
 
 from donburiko_agents import LanguageAgent, exploitability, load, play_games, responder, with_search
 from donburiko_agents.registry import name_of, tidy_name
-from donburiko_agents.search.round_values import RoundValues, final_values, play_on
+from donburiko_agents.search.round_values import RoundValues, play_on
 from donburiko_agents.solver.deals import openings
 from donburiko_agents.solver.tree import build
 from donburiko_agents.solver.values import evaluate
 from donburiko_env import Game, Rules
 from donburiko_env.actions import FACE_DOWN
 from donburiko_env.core.legal import masks_of
+from donburiko_env.core.rewards import final_values
 from tests.helpers import PRESETS, infostates, positions, random_rules, some_network
 
 

@@ -50,7 +50,8 @@ class MirrorDescent(SB3Learner):
             with self._in_the_game():
                 self.env_steps += branches.grow(*estimates)
             self.model.num_timesteps += len(seen)
-            yield {"branches": branches, "seen": seen, "masks": masks}
+            ends = {"dones": np.zeros(len(seen), np.bool_), "infos": [{} for _ in seen]}  # branches are no episodes
+            yield {"branches": branches, "seen": seen, "masks": masks, **ends}
         with self._in_the_game():
             self._infostates, self._random = branches.infostates(), np.random.default_rng([seed, 1])
         # A tiny game has fewer information states in all than a rollout asks for.

@@ -21,7 +21,7 @@ from donburiko_env.actions import FACE_DOWN, WAIT
 from donburiko_env.agent import remembers
 from donburiko_env.batch import BatchEnv
 from donburiko_env.core.random_keys import CHOICES, streams
-from donburiko_env.core.rewards import win_reward, win_shares
+from donburiko_env.core.rewards import final_values, win_reward, win_shares
 
 LEARNER, PAST = -2, -3  # in a seating, beside the indices of the chosen opponents
 _FIRST_GAMES, _FEWEST_GAMES = 256, 32
@@ -53,11 +53,15 @@ class PPO(SB3Learner):
         if model.past:
             self.frozen.load_state_dict(model.past[random.integers(len(model.past))])
         table, plies = self._lay_table(seats, seed), []
+        first_seats, lengths = (seats == LEARNER).argmax(axis=1), np.zeros(len(seats), int)
         while not table.batch.is_over.all():
+            was_over = table.batch.is_over
             decisions, rewards = self._play_ply(table, seats, random)
+            lengths[decisions.games] += decisions.seats == first_seats[decisions.games]
             plies.append((decisions, rewards))
             model.num_timesteps += len(decisions.games)
-            yield {"table": table, "seats": seats, "decisions": decisions, "rewards": rewards, "plies": plies}
+            shown = {"table": table, "seats": seats, "decisions": decisions, "rewards": rewards, "plies": plies}
+            yield shown | self._episodes(table.batch, was_over, first_seats, lengths)
         self._mix_rewards(table.batch, [rewards for _, rewards in plies])
         model.rollout_buffer = rollout = Rollout(plies, model.gae_lambda, random, model.device)  # type: ignore[assignment]
         model.logger.record("rollout/decisions_a_game", len(rollout) / self.games)
@@ -105,6 +109,18 @@ class PPO(SB3Learner):
         probs, values = probs_and_values(policy, torch.from_numpy(seen[first]).to(self.model.device), masks[first])
         actions = draw_from(probs, which, random.random(len(games)))
         return Decisions(games, seats, seen, masks, actions, values[which], np.log(probs[which, actions]))
+
+    def _episodes(
+        self, batch: BatchEnv, was_over: np.ndarray, seats: np.ndarray, lengths: np.ndarray
+    ) -> dict[str, Any]:
+        """`dones` and `infos` by game, as from an environment whose episodes are those of one seat of the learner's."""
+        dones, infos = batch.is_over & ~was_over, [dict[str, Any]() for _ in seats]
+        if len(ended := np.flatnonzero(dones)):
+            results = final_values(batch.points[ended], self.settings.reward)[np.arange(len(ended)), seats[ended]]
+            returns = win_reward(results, self.rules.players) if self.settings.reward == "win" else results
+            for game, paid in zip(ended.tolist(), returns.tolist(), strict=True):
+                infos[game]["episode"] = {"r": paid, "l": int(lengths[game])}
+        return {"dones": dones, "infos": infos}
 
     def _mix_rewards(self, batch: BatchEnv, margins: list[np.ndarray]) -> None:
         """Turn each ply's margins into what is to be learnt, in place."""
