@@ -24,6 +24,7 @@ nav:
       - Other frameworks: frameworks.md
       - Tournaments: tournaments.md
       - Exact analysis: exact.md
+      - Exploitability by search: exploitability.md
   - Figures:
       - Results: results.md
       - Speed: speed.md

@@ -26,8 +26,10 @@ def check_all(runs: dict[str, dict[str, Any]]) -> None:
     from donburiko_agents.training.run import make_learner
 
     for name, run in runs.items():
+        # The run's own device may be on another machine.
+        on_cpu: dict[str, Any] = {**run, "device": "cpu"}
         with _TORCH, _blamed(name):
-            make_learner(**run | {"device": "cpu"})  # the device may be on another machine
+            make_learner(**on_cpu)
 
 
 @contextlib.contextmanager
