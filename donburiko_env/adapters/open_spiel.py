@@ -85,10 +85,12 @@ class DonburikoGame(pyspiel.Game):  # type: ignore[name-defined]
             raise ValueError("Donburiko's observers take no parameters")
         if iig_obs_type is None:
             return Observer(1)
-        if not iig_obs_type.public_info or iig_obs_type.private_info == pyspiel.PrivateInfoType.ALL_PLAYERS:
+        own = iig_obs_type.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
+        public = iig_obs_type.public_info and iig_obs_type.private_info == pyspiel.PrivateInfoType.NONE
+        if not (own or public):
             return None  # which is how OpenSpiel is told that a game has no such observer
-        public = iig_obs_type.private_info == pyspiel.PrivateInfoType.NONE
-        return Observer(self.rules.rounds if iig_obs_type.perfect_recall else 1, public)
+        rounds = self.rules.rounds if iig_obs_type.perfect_recall else 1
+        return Observer(rounds, public) if iig_obs_type.public_info else PrivateObserver(rounds)
 
     def state_of(self, decks: Sequence[Sequence[str]], actions: Sequence[int]) -> "DonburikoState":
         """The state after these actions on these decks, such as a `Game`'s or a record's."""
@@ -171,6 +173,30 @@ class Observer:
     def _tables(self, state: DonburikoState, player: int) -> list[bytes]:
         tables = state.game.tables(0 if self._public else player, self._rounds)
         return list(map(_covered, tables)) if self._public else tables
+
+
+class PrivateObserver(Observer):
+    """What a player's observation adds to the public one: the hand, and its own cards that lie face down."""
+
+    def string_from(self, state: DonburikoState, player: int) -> str:
+        return "\n".join(map(_private_words, self._tables(state, player)))
+
+    def _tables(self, state: DonburikoState, player: int) -> list[bytes]:
+        return list(map(_secrets, state.game.tables(player, self._rounds)))
+
+
+def _secrets(table: bytes) -> bytes:
+    secrets = np.zeros(OBSERVATION_SIZE, np.int8)
+    seen, covered = (fields(np.frombuffer(one, np.int8)) for one in (table, _covered(table)))
+    fields(secrets)["hand"][:] = seen["hand"]
+    fields(secrets)["cards"][:] = np.where(seen["cards"] == covered["cards"], HIDDEN, seen["cards"])
+    return secrets.tobytes()
+
+
+def _private_words(secrets: bytes) -> str:
+    named = fields(np.frombuffer(secrets, np.int8))
+    hand, down = np.repeat(range(KINDS), named["hand"]), named["cards"][named["cards"] != HIDDEN]
+    return f"Hand: {' '.join(LABELS[kind] for kind in hand)}; face down: {' '.join(LABELS[kind] for kind in down)}"
 
 
 def _covered(table: bytes) -> bytes:

@@ -4,7 +4,7 @@ import numpy as np
 import pyspiel
 import pytest
 from open_spiel.python import observation
-from open_spiel.python.algorithms import random_agent
+from open_spiel.python.algorithms import generate_playthrough, random_agent
 
 from donburiko_agents.open_spiel import from_open_spiel, load_game
 from donburiko_experiments import tournament
@@ -80,3 +80,9 @@ def test_the_public_observer_shows_no_hand_and_no_hidden_card():
 def test_an_observer_of_everyones_cards_is_declined():
     kind = pyspiel.IIGObservationType(perfect_recall=False, private_info=pyspiel.PrivateInfoType.ALL_PLAYERS)
     assert observation.make_observation(load_game("micro"), kind) is None
+
+
+def test_a_playthrough_is_generated():
+    text = generate_playthrough.playthrough("donburiko(rules=micro)", None, seed=0)
+    assert "PublicObservationString()" in text
+    assert "IsTerminal() = True" in text

@@ -40,7 +40,7 @@ def rate(
     half = t_quantile(deals - 1) * np.sqrt(np.maximum(np.diag(inverse @ spread @ inverse), 0))
     # Deals that all end alike prove no certainty: allow for the most that could have gone one entrant's way unseen.
     swings = _laplacian(meetings * np.sqrt(expected * (1 - expected)))
-    half = np.maximum(half, unseen_share(deals) * deals * np.diag(inverse @ swings))
+    half = np.maximum(half, unseen_share(deals) * (deals + 1) * np.diag(inverse @ swings))
     return strengths * ELO, (np.stack([strengths - half, strengths + half], axis=1) * ELO).tolist()
 
 

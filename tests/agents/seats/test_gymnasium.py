@@ -142,8 +142,8 @@ def test_bad_arguments():
         (lambda: SeatVectorEnv(num_envs=0), "num_envs"),
         (lambda: SeatVectorEnv(autoreset_mode=AutoresetMode.DISABLED), "autoreset_mode.*NextStep"),
         (lambda: SeatVectorEnv(render_mode="human"), "render_mode"),
-        (lambda: SeatVectorEnv(num_envs=2).reset(seed=[1, 2]), "seed"),
-        (lambda: SeatVectorEnv(num_envs=2).reset(options={"reset_mask": np.ones(2, bool)}), "reset_mask"),
+        (lambda: SeatVectorEnv(num_envs=2).reset(seed=[1, 2, 3]), "seed"),
+        (lambda: SeatVectorEnv(num_envs=2).reset(options={"reset_mask": np.ones(3, bool)}), "reset_mask"),
         (lambda: SeatVectorEnv(num_envs=2).action_space.sample(np.ones((3, 79))), "shape"),
     ]:
         with pytest.raises(ValueError, match=cause):

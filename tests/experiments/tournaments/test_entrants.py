@@ -59,7 +59,7 @@ def test_names_that_differ_only_in_spaces_are_a_repeat(tmp_path, one, other):
         tournament({one: "honest", other: "random"}, "micro", 2)
 
 
-@pytest.mark.parametrize("deals", [10, 50, 500])
+@pytest.mark.parametrize("deals", [5, 50, 500])
 def test_the_rating_after_nothing_but_ties_allows_for_wins_unseen(deals):
     low, high = standings(np.full((deals, 2, 2), 5))["agents"]["a"]["rating_interval"]
     unseen = 1 - 0.05 ** (1 / deals)  # a share of won deals that one sample in twenty would miss
