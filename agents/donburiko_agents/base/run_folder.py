@@ -54,9 +54,10 @@ def open_run(
     if path is None:
         yield None
         return
+    is_new = not path.exists()
     if not (path / marker).exists() and not (resume and path.is_dir()):
         new_folder(path)
-    with locked(path, "run"):
+    with _removed_if_empty(path) if is_new else contextlib.nullcontext(), locked(path, "run"):
         resumed = (path / marker).exists()
         if resumed and not resume:
             raise ValueError(f"{path} already exists and holds another {kind}: resume it, or choose another folder")
@@ -66,6 +67,17 @@ def open_run(
                 (path / generations.NAME).unlink(missing_ok=True)
             generations.note_generation(check_new(path))
         yield RunFolder(path, resumed)
+
+
+@contextlib.contextmanager
+def _removed_if_empty(folder: Path) -> Iterator[None]:
+    """A run that is refused before it writes anything leaves nothing behind."""
+    try:
+        yield
+    except Exception:
+        with contextlib.suppress(OSError):
+            folder.rmdir()
+        raise
 
 
 def versions(*more: str) -> dict[str, Any]:
