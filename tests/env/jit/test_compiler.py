@@ -73,7 +73,7 @@ def test_an_edit_to_a_callee_in_another_file_is_not_hidden_by_the_cache(package)
 
 @pytest.mark.slow
 def test_it_runs_where_no_cache_can_be_written(package):
-    blocked = package / "__pycache__"
+    blocked = package / "jit" / "__pycache__"
     blocked.touch()
     assert python(SHOWDOWN, package.parent, XDG_CACHE_HOME=str(blocked), HOME=str(blocked)) == "8\n"
     assert not list(package.parent.rglob("*.nbc"))
