@@ -135,9 +135,12 @@ class DonburikoEnv(AECEnv):
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         game, agent = self._game or self.game, self.agent_selection
-        observation, reward = self.observe(agent) if observe else None, self._cumulative_rewards.get(agent, 0.0)
-        terminated, truncated = self.terminations.get(agent, game._over), self.truncations.get(agent, not game._over)
-        return observation, reward, terminated, truncated, self.infos.get(agent, {})
+        seen = self.observe(agent) if observe else None
+        try:
+            terminated, truncated = self.terminations[agent], self.truncations[agent]
+            return seen, self._cumulative_rewards[agent], terminated, truncated, self.infos[agent]
+        except KeyError:  # every agent has left
+            return seen, 0.0, game._over, not game._over, {}
 
     def step(self, action: Any) -> None:
         game, mover = self._game or self.game, self.agent_selection

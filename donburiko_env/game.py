@@ -19,6 +19,7 @@ from donburiko_env.core.state import DEALING, STATE, copy_states, new_states
 from donburiko_env.core.worlds import sample_world
 from donburiko_env.history import Event, Witness, points_of, winners_of
 from donburiko_env.jit import Array, as_record, entry_point
+from donburiko_env.jit.compiler import short_entry_point
 from donburiko_env.jit.threads import Lock, synchronized
 from donburiko_env.render.scene import PUBLIC, as_viewpoint, scene_of
 from donburiko_env.render.text import table_text
@@ -42,7 +43,7 @@ def _start(raw: Array, seed: Array, episode: int, decks: Array) -> None:
     deal_next(state, decks)
 
 
-@entry_point
+@short_entry_point
 def _step(raw: Array, action: int, decks: Array, reward: int, rewards: Array) -> int:
     state = as_record(raw, STATE)
     if not (is_legal(state["legal"], action) or (action == FORFEIT and state["legal"] != 0)):
@@ -53,7 +54,7 @@ def _step(raw: Array, action: int, decks: Array, reward: int, rewards: Array) ->
     return _ENDED if engine.is_over(state) else int(state["mover"])
 
 
-@entry_point
+@short_entry_point
 def _observe(raw: Array, seat: int, observation: Array, mask: Array) -> None:
     state = as_record(raw, STATE)
     observe(state, seat, observation)
@@ -183,7 +184,9 @@ class Game:
         self._advance(FORFEIT)
 
     def _advance(self, action: int) -> None:
-        with self._lock.inner:
+        lock = self._lock.inner
+        lock.acquire()  # `with` takes twice as long
+        try:
             outcome = _step(self._raw, action, self._decks, self._reward, self._rewards)
             if outcome >= 0:
                 self._mover = outcome
@@ -192,6 +195,8 @@ class Game:
             else:
                 raise refusal(self._state, action)
             self._actions.append(action)
+        finally:
+            lock.release()
 
     def observation(self, player: int) -> np.ndarray:
         """What `player` knows of this round, as a new int8 array."""
@@ -203,8 +208,7 @@ class Game:
 
     def _see(self, seat: int) -> dict[str, np.ndarray]:
         observation, mask = np.empty(OBSERVATION_SIZE, _INT8), np.empty(NUM_ACTIONS, _INT8)
-        with self._lock.inner:
-            _observe(self._raw, seat, observation, mask)
+        _observe(self._raw, seat, observation, mask)
         return {"observation": observation, "action_mask": mask}
 
     @synchronized

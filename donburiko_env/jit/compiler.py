@@ -33,7 +33,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, register_jitable(forceinline=True, **OPTIONS)(function))
 
 
-def entry_point(function: Function) -> Function:
+def entry_point(function: Function, nogil: bool = True) -> Function:
     """Compile `function` for calls from Python, free of the GIL. Nothing checks its indices: callers do that.
 
     Numba's own cache misses edits to a callee in another file, so each state of the sources gets its own folder.
@@ -42,11 +42,16 @@ def entry_point(function: Function) -> Function:
     usual = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(folder or usual)
     try:
-        dispatcher = numba.njit(nogil=True, cache=folder is not None, **OPTIONS)(function)
+        dispatcher = numba.njit(nogil=nogil, cache=folder is not None, **OPTIONS)(function)
     finally:
         numba.config.CACHE_DIR = usual
     FileForEachKey.install(dispatcher)
     return cast(Function, dispatcher)
+
+
+def short_entry_point(function: Function) -> Function:
+    """An entry point that keeps the GIL. For a single move, that guards the state at less cost than a lock."""
+    return entry_point(function, nogil=False)
 
 
 @functools.cache

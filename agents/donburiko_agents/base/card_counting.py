@@ -162,9 +162,9 @@ def appraise_shown(combinations: Record, tally: int, hidden: int, shown: int) ->
     first, stop = _span(combinations, hidden)
     total = ways = sixes = 0.0
     for index in range(first, stop):
-        paid = BEST_PAYOUT[tally + combinations["tally"][index]]
-        weight = combinations["ways"][index] * (
-            combinations["unseen"][shown] - (combinations["copies"][index] >> 2 * shown & 3)
-        )
+        left = combinations["unseen"][shown] - (combinations["copies"][index] >> 2 * shown & 3)
+        # A combination that leaves no copy to show has no weight, and its tally may lie beyond the table.
+        paid = BEST_PAYOUT[tally + combinations["tally"][index] * (left > 0)]
+        weight = combinations["ways"][index] * left
         total, sixes, ways = total + weight * paid, sixes + weight * (paid == DONBURIKO), ways + weight
     return total / ways, sixes / ways
