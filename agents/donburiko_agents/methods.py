@@ -15,6 +15,7 @@ METHODS = {
     "psro": "donburiko_agents.training.learners.psro:PSRO",
     "rnad": "donburiko_agents.training.learners.rnad:RNaD",
     "deep_cfr": "donburiko_agents.training.learners.deep_cfr:DeepCFR",
+    "distill": "donburiko_agents.training.learners.distill:Distill",
 }
 
 

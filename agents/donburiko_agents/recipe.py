@@ -8,7 +8,7 @@ from typing import Any
 
 from donburiko_agents.methods import METHODS, class_name, learner_class, method_name
 from donburiko_agents.registry import load, name_of, relative_to, tidy_name
-from donburiko_agents.settings import MirrorSettings, PolicySettings, PPOSettings, Settings
+from donburiko_agents.settings import AGENT_SETTINGS, MirrorSettings, PolicySettings, PPOSettings, Settings
 from donburiko_env.rules import Rules
 from donburiko_env.settings import named_rules
 from donburiko_env.utils import (
@@ -150,8 +150,9 @@ def arguments(config: ConfigFile, written: dict[str, Any], /, **changes: Any) ->
         values["opponents"] = [
             written_agent(config, "opponents", name, values["rules"]) for name in as_list(own["opponents"])
         ]
-    if own.get("start") is not None:
-        values["start"] = written_agent(config, "start", own["start"], values["rules"])
+    for key in AGENT_SETTINGS:
+        if own.get(key) is not None:
+            values[key] = written_agent(config, key, own[key], values["rules"])
     return values
 
 

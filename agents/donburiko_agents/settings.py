@@ -6,13 +6,24 @@ A method keeps its own in its file. Those of `ppo` and `mirror` are here, since 
 import numbers
 from typing import Annotated, Any, Literal, get_args, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
-from donburiko_agents.registry import is_factory
+from donburiko_agents.registry import is_factory, name_of
 from donburiko_env.utils import InvalidValueError, as_list, one_of, plain
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[float, Field(ge=0, le=10)]
+AgentSetting = Annotated[Any, PlainSerializer(name_of, when_used="unless-none")]  # files hold its name
+AGENT_SETTINGS = ("start", "teacher")  # those of that type, in any method
 POLICIES = ("rows", "lookahead", "flat", "raw")
 
 

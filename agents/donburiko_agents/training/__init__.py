@@ -8,6 +8,7 @@ require("sb3_contrib", "train")
 from donburiko_agents.training.checkpoint import pack, unpack
 from donburiko_agents.training.learner import DivergedError, Learner
 from donburiko_agents.training.learners.deep_cfr import DeepCFRSettings
+from donburiko_agents.training.learners.distill import DistillSettings
 from donburiko_agents.training.learners.mmd import MMDSettings
 from donburiko_agents.training.learners.nfsp import NFSPSettings
 from donburiko_agents.training.learners.psro import PSROSettings
@@ -20,6 +21,7 @@ from donburiko_agents.training.vec_env import SeatVecEnv
 
 __all__ = [
     "DeepCFRSettings",
+    "DistillSettings",
     "DivergedError",
     "Features",
     "Learner",

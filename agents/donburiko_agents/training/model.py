@@ -12,7 +12,8 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from donburiko_agents.methods import class_name, learner_class
 from donburiko_agents.recipe import Recipe
-from donburiko_agents.training.policies import as_agent, policy_for, start_from
+from donburiko_agents.training.policies import as_agent, pairs_of, policy_for
+from donburiko_agents.training.start import start_from
 from donburiko_agents.training.vec_env import SeatVecEnv
 from donburiko_env.agent import Agent
 from donburiko_env.rules import Rules
@@ -47,7 +48,8 @@ class SelfPlayPPO(MaskablePPO):
         ppo |= {"n_steps": 1, "gamma": 1.0, "normalize_advantage": False}  # the rollout does that
         arguments |= policy_kwargs or {}
         super().__init__(policy, spaces, policy_kwargs=arguments, seed=seed % 2**32, device=device, **ppo)
-        self.start = None if recipe.start is None else start_from(self.policy, recipe.start, rules, seed)
+        pair = functools.partial(pairs_of, self.policy)
+        self.start = None if recipe.start is None else start_from(recipe.start, rules, seed, pair)
         self.average, self.past = copy.deepcopy(self.policy), list[Weights]()
         self.updates, self.entropy, self.game_seconds = 0, 0.0, 0.0
 

@@ -1,6 +1,5 @@
 """From a recipe to a torch policy, and from its weights to an agent."""
 
-import contextlib
 import copy
 import functools
 from collections.abc import Callable
@@ -13,19 +12,17 @@ from gymnasium.spaces import Space
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
-from donburiko_agents.base.no_hiding import unwrapped, without_hiding
+from donburiko_agents.base.no_hiding import without_hiding
 from donburiko_agents.methods import find_class
 from donburiko_agents.networks.features import NUM_FEATURES, featurize
 from donburiko_agents.networks.network import Network
 from donburiko_agents.networks.row_network import RowNetwork
-from donburiko_agents.pretrained.champions import generations_for, has_champion
-from donburiko_agents.pretrained.generations import as_of, in_force
 from donburiko_agents.recipe import Recipe
-from donburiko_agents.registry import AgentLike, load, name_of, tidy_name, without_suffixes
 from donburiko_agents.training.live import LiveModel
 from donburiko_agents.training.optimizer import MuonWithAdam
 from donburiko_agents.training.row_layers import NEVER, arrays_of
 from donburiko_agents.training.row_policy import LookaheadPolicy, RowPolicy
+from donburiko_agents.training.start import Pairs, row_pairs
 from donburiko_env.actions import FACE_DOWN
 from donburiko_env.agent import Agent, AnyAgent
 from donburiko_env.rules import Rules, RulesLike, as_rules
@@ -136,30 +133,11 @@ def _dense_layers(policy: Any) -> list[Any]:
     return [*policy.mlp_extractor.policy_net[::2], policy.action_net]
 
 
-def start_from(policy: Any, start: AgentLike, rules: Rules, seed: int) -> AnyAgent:
-    """Load an agent into the policy, and return it. A bare `champion` is the newest generation that fits."""
-    is_bare = isinstance(start, str) and without_suffixes(tidy_name(start)) == "champion" and has_champion(rules)
-    *newer, oldest = generations_for(rules) if is_bare else [in_force()]
-    for generation in newer:
-        with as_of(generation), contextlib.suppress(ValueError):
-            return _copy_weights(policy, load(start, rules, seed))
-    with as_of(oldest):
-        return _copy_weights(policy, load(start, rules, seed))
-
-
-def _copy_weights(policy: Any, agent: AnyAgent) -> AnyAgent:
-    """Give the policy an agent's weights; and its critic's, where the agent has kept them."""
-    core = unwrapped(agent)
-    if isinstance(core, RowNetwork) and isinstance(policy, RowPolicy) and core.FORMAT == policy.network.FORMAT:
-        pairs = [(own, core.weights[name]) for name, own in policy.layers.state_dict().items() if name in core.weights]
-    elif isinstance(core, Network) and len(dense := _dense_layers(policy)) == len(core.layers):
-        own_tensors = [tensor for layer in dense for tensor in (layer.weight, layer.bias)]
-        pairs = list(zip(own_tensors, [tensor for layer in core.layers for tensor in layer], strict=True))
-    else:
-        raise ValueError(f"start must be weights that this policy trained, which {name_of(agent)} is not")
-    for own, given in pairs:
-        if own.shape != given.shape:
-            raise ValueError(f"start has a layer of shape {given.shape}, not {tuple(own.shape)}: give the same width")
-        # An agent that was barred from hiding may learn to.
-        own.data.copy_(torch.from_numpy(np.where(given < NEVER / 2, 0, given)))
-    return agent
+def pairs_of(policy: Any, agent: AnyAgent) -> Pairs:
+    """For `start_from`."""
+    if isinstance(policy, RowPolicy):
+        return row_pairs(policy.layers, policy.network, agent)
+    if isinstance(agent, Network) and len(dense := _dense_layers(policy)) == len(agent.layers):
+        own = [tensor for layer in dense for tensor in (layer.weight, layer.bias)]
+        return list(zip(own, [tensor for layer in agent.layers for tensor in layer], strict=True))
+    return []

@@ -14,6 +14,7 @@ from donburiko_agents.methods import learner_class
 from donburiko_agents.pretrained.generations import in_force, keeps_champions
 from donburiko_agents.recipe import CONFIG_NAME, Recipe, checked_settings
 from donburiko_agents.registry import relative_to, weights_hash
+from donburiko_agents.settings import AGENT_SETTINGS
 from donburiko_agents.training import checkpoint
 from donburiko_agents.training.curves import measuring
 from donburiko_agents.training.learner import DivergedError, Learner
@@ -95,8 +96,8 @@ def train(
         first_rounds: at each point of the curves, measure the responder's first-round gain over this many.
         eval_every: give the curves a point after each this many environment steps, and at the end. With 0 they
             get about 20 at most.
-        **settings: the `method` (`ppo`, `mmd`, `mirror`, `nfsp`, `psro`, `rnad`, `deep_cfr` or a `Learner` class),
-            and any of that method's settings.
+        **settings: the `method` (`ppo`, `mmd`, `mirror`, `nfsp`, `psro`, `rnad`, `deep_cfr`, `distill` or a `Learner`
+            class), and any of that method's settings.
     """
     if out is not None:
         require("tensorboard", "train")
@@ -141,11 +142,12 @@ def _begin(
     learner: Learner, config: dict[str, Any], curves: dict[str, int], folder: RunFolder | None, device: torch.device
 ) -> Run:
     """A new run, or the one in the folder. That may be older than a setting, which then had its default."""
+    asked = config | (learner.known_by_hash(config) if hasattr(learner, "known_by_hash") else {})
     if isinstance(learner, SB3Learner):
-        asked = config | learner.known_by_hash(config) | {"policy_kwargs": learner.model.given_policy_kwargs}
+        asked |= {"policy_kwargs": learner.model.given_policy_kwargs}
         defaults = Recipe().to_dict() | {"policy_kwargs": asked["policy_kwargs"]}  # the first release kept none
     else:
-        asked, defaults = config, learner.Settings.model_construct().model_dump(mode="json")
+        defaults = learner.Settings.model_construct().model_dump(mode="json")
     saved = checkpoint.restore(folder, learner, asked, defaults, device) if folder and folder.resumed else {}
     run, now = (
         Run(learner, asked, folder, Notes(**saved), **curves),
@@ -177,7 +179,7 @@ def _finish(run: Run, folder: RunFolder | None, callbacks: list[Any], progress: 
 
 def _whole_paths(written: dict[str, Any]) -> dict[str, Any]:
     """A config's paths are read from its own folder, which is not where they were typed."""
-    paths: dict[str, Any] = {"start": relative_to(Path.cwd(), written["start"])} if written.get("start") else {}
+    paths: dict[str, Any] = {key: relative_to(Path.cwd(), written[key]) for key in AGENT_SETTINGS if written.get(key)}
     if written.get("opponents"):
         paths["opponents"] = [relative_to(Path.cwd(), name) for name in written["opponents"]]
     return paths

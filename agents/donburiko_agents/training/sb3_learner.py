@@ -14,13 +14,12 @@ from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback, Pr
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
-from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.recipe import Recipe
-from donburiko_agents.registry import searches, weights_hash
 from donburiko_agents.training.checkpoint import pack, unpack
 from donburiko_agents.training.learner import DivergedError, Metrics, State, StoppedError
 from donburiko_agents.training.loop import update_seed
 from donburiko_agents.training.model import SelfPlayPPO, Weights
+from donburiko_agents.training.start import identity
 from donburiko_env.agent import Agent, AnyAgent
 from donburiko_env.rules import Rules
 
@@ -163,12 +162,6 @@ class SB3Learner(ABC):
 
     def known_by_hash(self, config: dict[str, Any]) -> dict[str, Any]:
         """The agents that a config names, with weights known by their hash, so that a run and they can be moved."""
-
-        def identity(agent: Any, name: str | None) -> str | None:
-            digest = weights_hash(agent)
-            suffixes = "+search" * searches(agent) + "+honest" * (unwrapped(agent) is not agent)
-            return name if digest is None else f"weights {digest}{suffixes}"
-
         opponents = list(map(identity, self.opponents, config["opponents"]))
         return {"opponents": opponents, "start": identity(self.model.start, config["start"])}
 

@@ -19,7 +19,7 @@ _FEWEST_GAMES, _FIRST_GAMES = 8, 32
 
 
 class BaselineSettings(Settings):
-    """What `nfsp`, `psro`, `rnad` and `deep_cfr` share. A step is one move of any seat, whatever it was made for.
+    """What the baselines and `distill` share. A step is one move of any seat, whatever it was made for.
 
     Attributes:
         width: of the networks' layers; some are twice as wide.

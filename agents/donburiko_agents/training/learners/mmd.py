@@ -7,7 +7,8 @@ answer to moves that it would never make itself.
 """
 
 import copy
-from typing import Annotated
+import functools
+from typing import Annotated, Any
 
 import numpy as np
 import torch
@@ -16,13 +17,14 @@ from pydantic import Field
 from donburiko_agents.networks.row_features import RowFeatures
 from donburiko_agents.networks.row_network import LookaheadNetwork, layer_sizes
 from donburiko_agents.search.round_values import batch_from
-from donburiko_agents.settings import Settings, Share, Weight
+from donburiko_agents.settings import AgentSetting, Settings, Share, Weight
 from donburiko_agents.training.checkpoint import pack, unpack
 from donburiko_agents.training.critic import Critic
 from donburiko_agents.training.learner import DivergedError, Metrics, State
 from donburiko_agents.training.optimizer import MuonWithAdam
 from donburiko_agents.training.rounds import Rounds, play_rounds
 from donburiko_agents.training.row_layers import NEVER, arrays_of, as_tensors, embed, logits_of, make_layers
+from donburiko_agents.training.start import identity, row_pairs, start_from
 from donburiko_env.rules import Rules
 
 _WARM_UP, _MAGNET_UPDATES = 20, 50  # updates in which the learning rate rises, and that the magnet is an average of
@@ -34,8 +36,11 @@ _RARE = 0.1  # shared among the legal moves, and added to their probabilities in
 class MMDSettings(Settings):
     """For `mmd`. A step is one move of any seat, and `entropy` and `magnet` are in wins, or in sixes of points.
 
+    One move matters less at a larger table, so both are divided by the square of the number of opponents.
+
     Attributes:
         honest: bar the learner from hiding cards.
+        start: an agent to begin from, of the same width: one from `mmd`, or one with the policy `rows` or `lookahead`.
         width: of the network's layers; some are twice as wide.
         games: each update learns from one round of this many.
         learning_rate: of Muon, at the start. It falls to zero in a straight line.
@@ -51,6 +56,7 @@ class MMDSettings(Settings):
     """
 
     honest: bool = False
+    start: AgentSetting = None
     width: Annotated[int, Field(ge=8, le=1024)] = 64
     games: Annotated[int, Field(ge=4, le=1 << 16)] = 192
     learning_rate: Share = 0.02
@@ -70,6 +76,8 @@ class MMD:
     def __init__(self, rules: Rules, settings: MMDSettings, seed: int, device: torch.device) -> None:
         self.rules, self.settings, self.seed, self.device = rules, settings, seed, device
         self.policy = make_layers(layer_sizes(settings.width, LookaheadNetwork.MOVE_FEATURES)).to(device)
+        pair = functools.partial(row_pairs, self.policy, LookaheadNetwork)
+        self.start = None if settings.start is None else start_from(settings.start, rules, seed, pair)
         self.critic = Critic(rules, settings.reward, settings.width).to(device)
         self.average, self.magnet = copy.deepcopy(self.policy), copy.deepcopy(self.policy)
         self.weights = [*self.policy.parameters(), *self.critic.parameters()]
@@ -86,7 +94,7 @@ class MMD:
             batch_from(self.rules, self.points, self.rounds, seed),
         )
         played = play_rounds(actor, batch, seed, settings.exploration, settings.honest, torch.get_num_threads())
-        loss, metrics = self._loss(played, settings.entropy ** (1 - done) * settings.final_entropy**done)
+        loss, metrics = self._loss(played, done)
         self.optimizer.zero_grad()
         loss.backward()
         if not sum(weight.grad.sum() for weight in self.weights if weight.grad is not None).isfinite():  # type: ignore[union-attr]
@@ -99,7 +107,12 @@ class MMD:
         self.points, self.rounds = played.next_openings(self.rules)
         return metrics | {"env_steps": len(played.moves.games)}
 
-    def _loss(self, played: Rounds, entropy: float) -> tuple[torch.Tensor, Metrics]:
+    def regularisation(self, done: float) -> tuple[float, float]:
+        """The weights of the entropy and of the magnet, once this part of the run is over."""
+        settings, scale = self.settings, (self.rules.players - 1) ** 2
+        return settings.entropy ** (1 - done) * settings.final_entropy**done / scale, settings.magnet / scale
+
+    def _loss(self, played: Rounds, done: float) -> tuple[torch.Tensor, Metrics]:
         moves, features = played.moves, as_tensors(played.features, self.device)
         arrays = moves.masks.view(np.bool_), moves.actions, moves.ratios.astype("f4"), moves.weights.astype("f4")
         masks, actions, ratios, weights = (torch.from_numpy(array).to(self.device) for array in arrays)
@@ -108,7 +121,7 @@ class MMD:
         action_values, errors, critic_loss = self.critic(played, features, vectors, probs, self.settings.trace_decay)
         with torch.no_grad():
             magnet = _log_probs(self.magnet, features, masks)[0] if self.settings.magnet else log_probs
-            pushes = mirror_step(log_probs, magnet, action_values, masks, entropy, self.settings.magnet)
+            pushes = mirror_step(log_probs, magnet, action_values, masks, *self.regularisation(done))
             pushes.scatter_add_(1, actions[:, None], (self.settings.correction * ratios * errors)[:, None])
             metrics = {"entropy": -(probs * log_probs).sum(1).mean(), "value_loss": errors.square().mean()}
         loss = critic_loss - (weights * (pushes * log_probs).sum(1)).mean()
@@ -124,6 +137,9 @@ class MMD:
         agent = LookaheadNetwork(arrays_of(self.average), self.rules, self.seed, training)
         agent.weights["score.bias"][1] += NEVER * self.settings.honest
         return agent
+
+    def known_by_hash(self, config: dict[str, Any]) -> dict[str, Any]:
+        return {"start": identity(self.start, config["start"])}
 
     def _parts(self) -> State:
         return {name: getattr(self, name) for name in ("policy", "critic", "average", "magnet", "optimizer")}

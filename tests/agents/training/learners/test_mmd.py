@@ -7,7 +7,7 @@ pytest.importorskip("sb3_contrib", reason="needs the [train] extra")
 
 import torch
 
-from donburiko_agents import LookaheadNetwork, exploitability, load, train
+from donburiko_agents import LookaheadNetwork, RowNetwork, exploitability, load, train
 from donburiko_agents.training import DivergedError
 from donburiko_agents.training.critic import retrace
 from donburiko_agents.training.learners.mmd import MMD, mirror_step
@@ -127,6 +127,31 @@ def test_ppo_goes_on_from_its_weights_so_that_a_learned_exploiter_can():
     assert again.policy(*given) == pytest.approx(agent.policy(*given), abs=1e-5)
     with pytest.raises(ValueError, match="start must be weights that this policy trained"):
         train("duel", 1, start=agent, width=16)
+
+
+@pytest.mark.parametrize("how", [{"method": "mmd", "games": 8}, {"policy": "lookahead", "rollout": 64}])
+@pytest.mark.parametrize("kind", [RowNetwork, LookaheadNetwork])
+def test_a_network_that_looks_ahead_starts_as_the_same_player_as_one_that_does_or_does_not(how, kind):
+    start, given = some_row_network("duel", kind=kind), infostates("duel")
+    agent = train("duel", 1, start=start, width=start.width, learning_rate=0, **how).agent
+    assert type(agent) is LookaheadNetwork
+    assert agent.policy(*given) == pytest.approx(start.policy(*given), abs=1e-5)
+    with pytest.raises(ValueError, match="give the same width"):
+        train("duel", 1, start=start, width=start.width + 8, **how)
+    with pytest.raises(ValueError, match="which honest is not"):
+        train("duel", 1, start="honest", **how)
+
+
+def test_a_run_knows_its_start_by_the_weights_and_not_by_their_name(tmp_path, monkeypatch):
+    monkeypatch.setattr("donburiko_agents.training.curves.GAMES", 20)
+    first = train("duel", 1, **QUICK).agent
+    first.save(path := tmp_path / "start.safetensors")
+    done = train("duel", 1, start=path, out=tmp_path / "run", **QUICK).agent
+    path = path.rename(tmp_path / "moved.safetensors")
+    assert train("duel", 1, start=path, out=tmp_path / "run", resume=True, **QUICK).agent.sha256 == done.sha256
+    first.sharpened().save(tmp_path / "start.safetensors")
+    with pytest.raises(ValueError, match="start"):
+        train("duel", 1, start=tmp_path / "start.safetensors", out=tmp_path / "run", resume=True, **QUICK)
 
 
 @pytest.mark.parametrize("setting", [{"opponents": ["honest"]}, {"rollout": 64}, {"games": 0}])
