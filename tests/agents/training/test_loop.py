@@ -50,7 +50,7 @@ def test_what_a_learner_cannot_take_is_refused(more, cause):
         train(**RUN | more)
 
 
-@pytest.mark.parametrize("method", ["ppo", "mmd", "nfsp", "psro", "rnad", "deep_cfr"])
+@pytest.mark.parametrize("method", ["ppo", "mmd", "nfsp", "psro", "rnad", "deep_cfr", "distill"])
 def test_every_method_counts_the_moves_that_the_engine_made(method, monkeypatch):
     step, made = BatchEnv.step, []
 
@@ -60,6 +60,7 @@ def test_every_method_counts_the_moves_that_the_engine_made(method, monkeypatch)
 
     monkeypatch.setattr(BatchEnv, "step", counted)
     small = {"games": 32} if method == "mmd" else {"rollout": 256}
+    small |= {"teacher": "honest"} if method == "distill" else {}
     result = train("mini", 3000, method=method, width=16, progress=lambda done, *_: done or made.clear(), **small)
     assert result.env_steps == sum(made)
     assert result.env_steps > result.steps if method == "ppo" else result.env_steps == result.steps

@@ -29,6 +29,13 @@ def test_the_step_vanishes_at_the_regularised_best_response_and_points_to_it_els
     assert mirror_step(uniform, magnet, values, masks, entropy, pull).sign().tolist() == [[1, 1, -1, 0]]
 
 
+@pytest.mark.parametrize(("players", "scale"), [(2, 1), (3, 4), (4, 9)])
+def test_regularisation_falls_over_the_run_and_with_the_size_of_the_table(players, scale):
+    settings = MMD.Settings(entropy=0.09, final_entropy=0.01, magnet=0.2, width=8)
+    learner = MMD(Rules(players=players), settings, 0, torch.device("cpu"))
+    assert learner.regularisation(0.5) == pytest.approx((0.03 / scale, 0.2 / scale))
+
+
 def test_returns_are_those_worked_out_by_hand():
     # Seat 0 moves, then seat 1, and the round is worth 1 to seat 0. Rows count players from the mover.
     values, made = np.array([[0.1, -0.4], [-0.1, 0.4]], "f4"), np.array([[0.2, -0.6], [-0.2, 0.6]], "f4")
