@@ -21,7 +21,7 @@ from donburiko_experiments.output.figures import estimate
 SEED = 2013  # for cards alone, so that nothing is chosen on these deals
 NEWEST, RESPONSES = f"champion:{in_force()}", Path(__file__).parents[1] / "results" / "responder"
 GAMES = dict.fromkeys(("greedy", "honest", "bluffer"), 1200) | {"search:2000": 240}
-GAMES |= dict.fromkeys((f"champion:{in_force() - 1}", f"{NEWEST}+honest"), 6000)
+GAMES |= dict.fromkeys((f"champion:{in_force() - 1}", f"{NEWEST}+honest"), 24_000)
 
 
 def against(opponent: str, rules: Rules) -> str:

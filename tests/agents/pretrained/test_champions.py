@@ -8,7 +8,7 @@ from donburiko_env import Rules
 from donburiko_experiments import tournament
 
 RULES = {name: rules for rules, name in CHAMPIONS.items()}
-SHIPPED = [*((name, 1) for name in RULES), ("duel", 2), ("standard-2", 2)]
+SHIPPED = [*((name, 1) for name in RULES), ("duel", 2), ("standard-2", 2), ("mini", 2), ("standard-3", 2)]
 
 
 @pytest.mark.parametrize(("name", "generation"), SHIPPED)
