@@ -20,12 +20,15 @@ from donburiko_experiments.output.figures import estimate
 
 SEED = 2013  # for cards alone, so that nothing is chosen on these deals
 NEWEST, RESPONSES = f"champion:{in_force()}", Path(__file__).parents[1] / "results" / "responder"
+OLDER = f"champion:{in_force() - 1}"
 GAMES = dict.fromkeys(("greedy", "honest", "bluffer"), 1200) | {"search:2000": 240}
-GAMES |= dict.fromkeys((f"champion:{in_force() - 1}", f"{NEWEST}+honest"), 24_000)
+GAMES |= dict.fromkeys((OLDER, f"{NEWEST}+honest"), 6000)
 
 
 def against(opponent: str, rules: Rules) -> str:
-    result = tournament([NEWEST, opponent], rules, GAMES[opponent], SEED, versus=True).to_dict()
+    # At larger tables the generations are close, so telling them apart takes more games.
+    games = GAMES[opponent] * (4 if opponent == OLDER and rules.players > 2 else 1)
+    result = tournament([NEWEST, opponent], rules, games, SEED, versus=True).to_dict()
     score, hidden = result["agents"][NEWEST], result["bluffing"]["agents"][NEWEST]["hide_rate"]
     cells = [
         f"`{opponent}`",
