@@ -8,10 +8,10 @@ from donburiko_env import Rules
 from donburiko_experiments import tournament
 
 RULES = {name: rules for rules, name in CHAMPIONS.items()}
-SHIPPED = [*((name, 1) for name in RULES), ("duel", 2), ("standard-2", 2), ("mini", 2), ("standard-3", 2)]
 
 
-@pytest.mark.parametrize(("name", "generation"), SHIPPED)
+@pytest.mark.parametrize("generation", [1, 2])
+@pytest.mark.parametrize("name", RULES)
 def test_each_champion_is_small_strong_and_made_by_its_config(name, generation):
     rules = RULES[name]
     agent, path = load(f"champion:{generation}", rules), weights_path(name, generation)
@@ -26,10 +26,9 @@ def test_each_champion_is_small_strong_and_made_by_its_config(name, generation):
 
 @pytest.mark.parametrize("name", RULES)
 def test_the_bare_name_is_the_newest_generation_for_the_rules(name):
-    newest = max(generation for other, generation in SHIPPED if other == name)
-    assert load("champion", RULES[name]).sha256 == load(f"champion:{newest}", RULES[name]).sha256
-    with pytest.raises(ValueError, match=f"the newest is {newest}"):
-        load(f"champion:{newest + 1}", RULES[name])
+    assert load("champion", RULES[name]).sha256 == load("champion:2", RULES[name]).sha256
+    with pytest.raises(ValueError, match="the newest is 2"):
+        load("champion:3", RULES[name])
 
 
 def test_rules_without_a_champion_are_told_so():
