@@ -4,6 +4,7 @@ import contextlib
 import copy
 import logging
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -104,4 +105,6 @@ class RayExecutor(Executor):
 
 
 def _call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    # Ray cancels a task by interrupting it, but the workers of a background job inherit SIGINT as ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     return function(*args, **kwargs)

@@ -13,7 +13,7 @@ from donburiko_experiments.parallel import ray_executor
 from tests.helpers import STORED
 
 CANCEL = """
-import pathlib, sys, time
+import pathlib, signal, sys, time
 from donburiko_experiments.parallel.ray_executor import RayExecutor
 
 def hold(path):
@@ -21,6 +21,7 @@ def hold(path):
     while True:
         time.sleep(0.1)
 
+signal.signal(signal.SIGINT, signal.SIG_IGN)  # as in a shell's background job
 started = pathlib.Path(sys.argv[1])
 with RayExecutor("local", cores=1) as pool:
     endless = pool.submit(hold, started)
