@@ -61,7 +61,6 @@ _RANGES = {
     "goal": (1, MAX_POINTS),
     "row_limit": (2, MAX_ROW_LIMIT),
     "rounds": (1, MAX_ROUNDS),
-    "hide_cost": (0, MAX_HIDE_COST),
     "show_reward": (0, MAX_SHOW_REWARD),
     "target": (MIN_TARGET, MAX_TARGET),
 }
@@ -89,7 +88,7 @@ class Rules:
     finish_round: bool
     rounds: int
     # Rules that the first release pickled lack these three, and find them on the class.
-    hide_cost: int = RESEARCH_FIELDS["hide_cost"]
+    hide_cost: int | tuple[int, ...] = RESEARCH_FIELDS["hide_cost"]  # one for all seats, or one for each
     show_reward: int = RESEARCH_FIELDS["show_reward"]
     target: int = RESEARCH_FIELDS["target"]
 
@@ -100,6 +99,7 @@ class Rules:
         values: dict[str, Any] = _STANDARD | _STANDARD_BY_PLAYERS[players] | fields | {"players": players}
         for name, (low, high) in _RANGES.items():
             values[name] = whole_number(name, values[name], low, high)
+        values["hide_cost"] = _checked_hide_cost(values["hide_cost"], players)
         if not isinstance(values["finish_round"], bool | np.bool_):
             raise InvalidValueError(
                 f"finish_round must be true or false, not {values['finish_round']!r}", "finish_round"
@@ -126,6 +126,15 @@ class Rules:
             )
             raise InvalidValueError(message, "players")
 
+    @property
+    def hide_costs(self) -> tuple[int, ...]:
+        """The price of hiding for each seat, whether `hide_cost` is one number or several.
+
+        >>> Rules(players=2).hide_costs, Rules(players=2, hide_cost=[0, 3]).hide_costs
+        ((1, 1), (0, 3))
+        """
+        return self.hide_cost if isinstance(self.hide_cost, tuple) else (self.hide_cost,) * self.players
+
     @classmethod
     def preset(cls, name: str = "standard", **fields: Any) -> "Rules":
         """A named variant, with any fields changed. Only `standard` derives its other fields from `players`."""
@@ -140,12 +149,26 @@ class Rules:
         return {name: value for name, value in self._fields().items() if (name, value) not in RESEARCH_FIELDS.items()}
 
     def _fields(self) -> dict[str, Any]:
-        return dataclasses.asdict(self) | {"deck": list(self.deck)}
+        fields = dataclasses.asdict(self)
+        return {name: list(value) if isinstance(value, tuple) else value for name, value in fields.items()}
 
     def differences(self, other: "Rules") -> str:
         """The fields in which these rules differ from `other`, in words."""
         ours, theirs = self._fields(), other._fields()
         return "; ".join(f"{name} {ours[name]}, not {theirs[name]}" for name in ours if ours[name] != theirs[name])
+
+
+def _checked_hide_cost(given: Any, players: int) -> int | tuple[int, ...]:
+    """Equal prices become one number, so that rules which play alike are equal."""
+    if isinstance(given, np.ndarray):
+        given = given.tolist()
+    if not isinstance(given, list | tuple):
+        return whole_number("hide_cost", given, 0, MAX_HIDE_COST)
+    if len(given) != players:
+        message = f"hide_cost must be one number, or one for each of the {players} players, not {list(given)}"
+        raise InvalidValueError(message, "hide_cost")
+    costs = tuple(whole_number("hide_cost", cost, 0, MAX_HIDE_COST) for cost in given)
+    return costs if len(set(costs)) > 1 else costs[0]
 
 
 RulesLike = Rules | str | Mapping[str, Any]

@@ -12,7 +12,7 @@ from donburiko_env.rules import RulesLike, as_rules
 
 
 def observation_space(rules: RulesLike = "standard") -> spaces.Box:
-    return spaces.Box(OBSERVATION_LOW, upper_bounds(as_rules(rules).hide_cost)[:OBSERVATION_SIZE], dtype=np.int8)
+    return spaces.Box(OBSERVATION_LOW, upper_bounds(max(as_rules(rules).hide_costs))[:OBSERVATION_SIZE], dtype=np.int8)
 
 
 def masked_observation_space(rules: RulesLike = "standard") -> spaces.Dict:
@@ -20,7 +20,7 @@ def masked_observation_space(rules: RulesLike = "standard") -> spaces.Dict:
 
 
 def state_space(rules: RulesLike = "standard") -> spaces.Box:
-    return spaces.Box(FULL_STATE_LOW, upper_bounds(as_rules(rules).hide_cost), dtype=np.int8)
+    return spaces.Box(FULL_STATE_LOW, upper_bounds(max(as_rules(rules).hide_costs)), dtype=np.int8)
 
 
 def _as_int8(mask: Any) -> Any:

@@ -27,6 +27,7 @@ pyspiel = require("pyspiel", "openspiel")
 
 # OpenSpiel fixes each parameter's type by its default, so these values stand for "as in the preset".
 _UNSET: dict[str, Any] = dict.fromkeys(Rules.__dataclass_fields__, -1) | {"deck": "", "finish_round": False}
+_HIDE_COSTS = "hide_costs"  # a price for each seat, as in "0 3", since `hide_cost` can hold only one number
 
 GAME_TYPE = pyspiel.GameType(
     short_name="donburiko",
@@ -42,13 +43,15 @@ GAME_TYPE = pyspiel.GameType(
     provides_information_state_tensor=True,
     provides_observation_string=True,
     provides_observation_tensor=True,
-    parameter_specification={"rules": "standard", "reward": "win", **_UNSET},
+    parameter_specification={"rules": "standard", "reward": "win", _HIDE_COSTS: "", **_UNSET},
 )
 
 
 def load_game(rules: RulesLike = "standard", reward: str = "win") -> Any:
     """The same as `pyspiel.load_game("donburiko", {"rules": preset, "reward": reward, field: value, ...})`."""
     given = as_rules(rules).to_dict()
+    if isinstance(given.get("hide_cost"), list):
+        given[_HIDE_COSTS] = " ".join(map(str, given.pop("hide_cost")))
     return pyspiel.load_game("donburiko", given | {"deck": " ".join(given["deck"]), "reward": reward})
 
 
@@ -58,6 +61,8 @@ class DonburikoGame(pyspiel.Game):  # type: ignore[name-defined]
     def __init__(self, params: dict[str, Any] | None = None) -> None:
         params = params or {}
         changes = {name: params[name] for name, unset in _UNSET.items() if params.get(name, unset) != unset}
+        if params.get(_HIDE_COSTS):
+            changes["hide_cost"] = [int(cost) for cost in params[_HIDE_COSTS].split()]
         rules, reward = Rules.preset(params.get("rules", "standard"), **changes), params.get("reward", "win")
         most = float((1, rules.total_points)[reward_code(reward)])
         info = pyspiel.GameInfo(

@@ -5,7 +5,7 @@ from donburiko_env.cards import HIDDEN, NONE
 from donburiko_env.core.legal import pack
 from donburiko_env.core.random_keys import Key, branch, shuffle
 from donburiko_env.core.scoring import payout, row_total, tally_of, wild_acorns
-from donburiko_env.core.state import CHOOSING_FIVES, DEALING, FORFEITED, OVER, TOOK, TURN
+from donburiko_env.core.state import CHOOSING_FIVES, DEALING, FORFEITED, OVER, TOOK, TURN, hide_cost_of
 from donburiko_env.jit import Array, Record, copy_into, kernel
 from donburiko_env.rules import MAX_PLAYERS, MAX_ROWS
 
@@ -112,7 +112,7 @@ def play_card(state: Record, kind: int, row: int, face_down: int) -> None:
     state["open_rows"] ^= int(slot + 1 == state["rules"]["row_limit"]) << 2 * row
     # Face up earns points from the bank; face down puts some on the card. No branch: it would be mispredicted.
     earned = min((1 - face_down) * state["rules"]["show_reward"], state["bank"])
-    staked = face_down * state["rules"]["hide_cost"]
+    staked = face_down * hide_cost_of(state["rules"], mover)
     state["bank"] -= earned
     state["stakes"][row] += staked
     state["points"][mover] += earned - staked
@@ -178,7 +178,7 @@ def pass_turn(state: Record) -> bool:
 
 @kernel
 def offer_turn(state: Record, player: int) -> bool:
-    faces = 0b11 if state["points"][player] >= state["rules"]["hide_cost"] else 0b01  # up, and perhaps down
+    faces = 0b11 if state["points"][player] >= hide_cost_of(state["rules"], player) else 0b01  # up, and perhaps down
     legal = pack(int(state["held"][player]), int(state["open_rows"]) * faces, int(state["takeable_rows"]))
     if legal:
         state["mover"], state["phase"], state["legal"] = player, TURN, legal

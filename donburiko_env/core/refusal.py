@@ -7,7 +7,7 @@ from donburiko_env.actions import FIVES, ROW_NAMES, TAKE, IllegalActionError, ac
 from donburiko_env.cards import LABELS, WILD
 from donburiko_env.core.engine import is_over
 from donburiko_env.core.legal import is_legal
-from donburiko_env.core.state import CHOOSING_FIVES
+from donburiko_env.core.state import CHOOSING_FIVES, hide_cost_of
 from donburiko_env.jit import Record
 
 
@@ -53,6 +53,6 @@ def _broken_rule(state: Record, action: int) -> str:
         return f"there is no {LABELS[kind_played(action)]} in {{their}} hand"
     if state["sizes"][row] == state["rules"]["row_limit"]:
         return f"row {ROW_NAMES[row]} is full, at {state['sizes'][row]} cards"
-    if (cost := state["rules"]["hide_cost"]) > 1:
+    if (cost := hide_cost_of(state["rules"], mover)) > 1:
         return f"playing face down takes {cost} points to put on the card, and {{they}} have {state['points'][mover]}"
     return "playing face down takes a point to put on the card, and {they} have none"

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from donburiko_env.cards import KINDS, MAX_CARDS, NONE, kinds_of
-from donburiko_env.jit import record_type
+from donburiko_env.jit import Record, kernel, record_type
 from donburiko_env.rules import MAX_PLAYERS, MAX_ROW_LIMIT, MAX_ROWS, RESEARCH_FIELDS, Rules
 
 # Phases. DEALING lasts from the end of a round to the next deal, and no seat ever observes it.
@@ -20,6 +20,8 @@ RULES = record_type(
     **dict.fromkeys((*_NUMBERS, "finish_round", "deck_size"), "i1"),
     deck=("i1", MAX_CARDS),
     **dict.fromkeys(RESEARCH_FIELDS, "i1"),  # last, in what was padding, so that pickled states keep their layout
+    # Two bits a seat: its price XOR `hide_cost`, which is seat 0's. The zeros of older pickles mean one price for all.
+    hide_cost_bits="u1",
 )
 
 STATE = record_type(
@@ -49,6 +51,11 @@ STATE = record_type(
 )
 
 
+@kernel
+def hide_cost_of(rules: Record, seat: int) -> int:
+    return int(rules["hide_cost"]) ^ (int(rules["hide_cost_bits"]) >> 2 * int(seat) & 3)
+
+
 def new_states(rules: Rules, count: int = 1) -> np.ndarray:
     """States that hold `rules` and await `engine.begin`."""
     return np.frombuffer(bytearray(_blank(rules)) * count, STATE)
@@ -71,8 +78,11 @@ def unpickled_states(states: np.ndarray | bytes) -> np.ndarray:
 @functools.lru_cache(maxsize=256)
 def _blank(rules: Rules) -> bytes:
     state = np.zeros(1, STATE)
-    for name in (*_NUMBERS, "finish_round", *RESEARCH_FIELDS):
+    for name in (*_NUMBERS, "finish_round", "show_reward", "target"):
         state["rules"][name] = getattr(rules, name)
+    costs = rules.hide_costs
+    state["rules"]["hide_cost"] = costs[0]
+    state["rules"]["hide_cost_bits"] = sum((cost ^ costs[0]) << 2 * seat for seat, cost in enumerate(costs))
     state["rules"]["deck_size"] = len(rules.deck)
     state["rules"]["deck"] = kinds_of(rules.deck) + [NONE] * (MAX_CARDS - len(rules.deck))
     return state.tobytes()

@@ -41,7 +41,7 @@ def picture(
     canvas.text(WIDTH - _MARGIN - 4, _HEADER // 2, status, anchor="rm")
     for index, row in enumerate(scene.rows):
         band = height // rules.rows
-        _draw_row(canvas, row, rules.hide_cost, _HEADER + index * band, band - _GAP, marks or {}, row.name == lit)
+        _draw_row(canvas, row, rules.hide_costs, _HEADER + index * band, band - _GAP, marks or {}, row.name == lit)
     for player in range(rules.players):
         band = height // rules.players
         _draw_player(canvas, scene, player, names[player] if names else "", _HEADER + player * band, band - _GAP)
@@ -81,7 +81,7 @@ class _Canvas:
         self._draw.text((x, y), words, fill, sprites.font(size, bold), anchor)
 
 
-def _draw_row(canvas: _Canvas, row: Row, hide_cost: int, top: int, height: int, marks: Marks, lit: bool) -> None:
+def _draw_row(canvas: _Canvas, row: Row, costs: Sequence[int], top: int, height: int, marks: Marks, lit: bool) -> None:
     fill, edge = (_FELT, None) if row.taker is None else (_PAPER, _FAINT)
     canvas.put(sprites.plate(_ROWS_WIDTH, height, fill, _MARK if lit else edge, 3 if lit else 2, 12), _MARGIN, top)
     top += (height - _BAND) // 2 + _GAP
@@ -93,7 +93,7 @@ def _draw_row(canvas: _Canvas, row: Row, hide_cost: int, top: int, height: int, 
         if card.face_down:
             canvas.put(sprites.plate(38, 24, sprites.BACK, radius=5), x, top + _CARD[1] - 24)
             canvas.text(x + 19, top + _CARD[1] - 12, f"P{card.player}", 19, True, _PAPER, "mm")
-            for point in range(hide_cost if row.stakes else 0):
+            for point in range(costs[card.player] if row.stakes and card.player is not None else 0):
                 canvas.put(sprites.figure("point", 26), x + _CARD[0] - 23, top + _CARD[1] - 23 - 14 * point)
         if mark := marks.get((row.name, place)):
             canvas.put(sprites.plate(_CARD[0] + 4, 23, _MARK, radius=5), x - 2, top + 41)

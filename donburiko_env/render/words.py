@@ -24,7 +24,8 @@ def rules_name(given: RulesLike) -> str:
     usual = dataclasses.replace(rules, **RESEARCH_FIELDS)  # type: ignore[arg-type]
     name = next((name for name in PRESETS if usual == Rules.preset(name)), "standard")
     preset = Rules.preset(name, players=rules.players)
-    changed = {field: value for field, value in dataclasses.asdict(rules).items() if value != getattr(preset, field)}
+    fields = dataclasses.asdict(rules) | rules.to_dict()
+    changed = {field: value for field, value in fields.items() if getattr(rules, field) != getattr(preset, field)}
     words = (f"{field} {' '.join(value) if field == 'deck' else value}" for field, value in changed.items())
     return name + f" with {', '.join(words)}" * bool(changed) + f", {rules.players} players"
 
@@ -34,7 +35,8 @@ def rules_in_words(rules: RulesLike) -> str:
     rules = as_rules(rules)
     copies = Counter(rules.deck)
     wild, ponds = "1/5" in copies, "-1" in copies or "-2" in copies
-    target, cost, reward = rules.target, rules.hide_cost, rules.show_reward
+    target = rules.target
+    reward = rules.show_reward
     aside = len(rules.deck) - rules.rows - rules.players * rules.hand_size
     lines = [
         f"Donburiko is a card game for {rules.players} players, numbered from 0. The most points wins; ties share it.",
@@ -52,8 +54,7 @@ def rules_in_words(rules: RulesLike) -> str:
         "taken a row. On your turn you must do one of these:",
         f"- 'up CARD ROW': play a card face up on a row with fewer than {rules.row_limit} cards"
         + (f", and gain {counted(reward, 'point')} from the bank." if reward else ". It gains you nothing."),
-        "- 'down CARD ROW': play a card face down on such a row"
-        + (f", and put {cost} of your points on it." if cost else ". It costs you nothing."),
+        f"- 'down CARD ROW': play a card face down on such a row{_hide_cost_words(rules)}",
         "- 'take ROW': take a row of 2 cards or more. You gain the points lying on it, its cards are shown and "
         "totalled, and you are out for the rest of the round."
         + " If it has wild acorns, you then say 'fives N': how many of them count as 5."
@@ -69,6 +70,13 @@ def rules_in_words(rules: RulesLike) -> str:
         + f" It ends in any case after {counted(rules.rounds, 'round')}.",
     ]
     return "\n".join(filter(None, lines))
+
+
+def _hide_cost_words(rules: Rules) -> str:
+    if isinstance(rules.hide_cost, tuple):
+        costs = ", ".join(f"{cost} for player {seat}" for seat, cost in enumerate(rules.hide_cost))
+        return f", and put some of your points on it: {costs}."
+    return f", and put {rules.hide_cost} of your points on it." if rules.hide_cost else ". It costs you nothing."
 
 
 def observation_in_words(observation: Any) -> str:

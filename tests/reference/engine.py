@@ -62,7 +62,7 @@ class Reference:
                 moves.add(72 + place)
             for label in self.hands[player] if len(row.cards) < self.rules.row_limit else []:
                 moves.add(LABELS.index(label) * 8 + place * 2)
-                if self.points[player] >= self.rules.hide_cost:
+                if self.points[player] >= self.rules.hide_costs[player]:
                     moves.add(LABELS.index(label) * 8 + place * 2 + 1)
         return sorted(moves)
 
@@ -87,8 +87,8 @@ class Reference:
             self.hands[self.player].remove(label)
             row.cards.append(Laid(label, self.player, face_down))
             if face_down:
-                self.points[self.player] -= self.rules.hide_cost
-                row.stakes += self.rules.hide_cost
+                self.points[self.player] -= self.rules.hide_costs[self.player]
+                row.stakes += self.rules.hide_costs[self.player]
             else:
                 self.points[self.player] += min(self.rules.show_reward, self.bank)
             self.after_turn(False)

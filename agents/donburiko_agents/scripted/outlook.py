@@ -6,6 +6,7 @@ from donburiko_agents.scripted.choice import NEVER
 from donburiko_env.actions import TAKE, play_action
 from donburiko_env.cards import KINDS, NONE
 from donburiko_env.core.scoring import TALLY
+from donburiko_env.core.state import hide_cost_of
 from donburiko_env.jit import Array, Record, kernel, record_type
 from donburiko_env.rules import MAX_ROWS
 
@@ -52,7 +53,7 @@ def _judge_row(
 ) -> None:
     """Set the outlook for `row` as it would be with one more card of ours, or as it is if `kind` is NONE."""
     tally, hidden = reading["tally"][row] + TALLY[kind], reading["hidden"][row]
-    stakes = observation["stakes"][row] + face_down * rules["hide_cost"]
+    stakes = observation["stakes"][row] + face_down * hide_cost_of(rules, observation["seat"])
     ours = reading["hidden_by"][row, 0] + face_down
     paid, outlook["six"][row] = appraise(reading["own"], tally, hidden, weights["suspicion"], reading["hidden_at"][row])
     outlook["value"][row] = stakes + paid
@@ -100,7 +101,7 @@ def score_plays(
 ) -> None:
     """Score each card on each row, face up or else face down. Hiding scores only as a stash or a bait."""
     # The weights were fitted where a card earns or costs one point.
-    surplus = 1 - rules["hide_cost"] if face_down else rules["show_reward"] - 1
+    surplus = 1 - hide_cost_of(rules, observation["seat"]) if face_down else rules["show_reward"] - 1
     earned = min(rules["show_reward"], observation["bank"])
     for row in range(MAX_ROWS):
         if not 0 < reading["size"][row] < rules["row_limit"]:

@@ -7,7 +7,7 @@ from donburiko_agents.base.policy import PolicyAgent
 from donburiko_agents.scripted.choice import score_fives, share_among_best
 from donburiko_env.actions import NUM_ACTIONS, TAKE, hides
 from donburiko_env.core.observation import OBSERVATION
-from donburiko_env.core.state import CHOOSING_FIVES, new_states
+from donburiko_env.core.state import CHOOSING_FIVES, hide_cost_of, new_states
 from donburiko_env.jit import Array, as_record, entry_point
 from donburiko_env.rules import MAX_ROWS
 
@@ -43,10 +43,9 @@ def _greedy(
             score_fives(rules, observation, scores)
         else:
             read(rules, observation, reading)
+            cost = hide_cost_of(rules, observation["seat"])
             for action in range(TAKE):
-                scores[action] = (
-                    -rules["hide_cost"] if hides(action) else min(rules["show_reward"], observation["bank"])
-                )
+                scores[action] = -cost if hides(action) else min(rules["show_reward"], observation["bank"])
             for row in range(MAX_ROWS):
                 if masks[index, TAKE + row]:
                     stakes = observation["stakes"][row]
