@@ -16,9 +16,9 @@ from open_spiel.python import rl_environment
 from open_spiel.python.pytorch import deep_cfr, nfsp
 
 from donburiko_agents import exploitability, train
-from donburiko_agents.base.run_folder import versions
 from donburiko_agents.methods import learner_class
 from donburiko_agents.open_spiel import from_open_spiel, load_game
+from donburiko_agents.results.run_folder import versions
 from donburiko_env.adapters.dealt_game import DealtGame
 
 RULES, REWARD, SEEDS = "micro", "margin", (1, 2, 3)

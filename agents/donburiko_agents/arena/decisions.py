@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents.arena.play import Played, play_games
-from donburiko_agents.base.card_counting import READING, appraise_shown, expected_payout, read
+from donburiko_agents.counting.card_counting import READING, appraise_shown, expected_payout, read
 from donburiko_agents.registry import AgentLike
 from donburiko_env import fields
 from donburiko_env.actions import FIVES, TAKE, WAIT, hides, kind_played, row_of
@@ -51,7 +51,8 @@ class DecisionLog:
     """Collects decisions in the order of play, from games that may be interleaved."""
 
     def __init__(self, rules: Rules) -> None:
-        self._states, self._reading = new_states(rules), np.empty(1, READING)
+        self._states = new_states(rules)
+        self._reading = np.empty(1, READING)
         self._players = rules.players
         self._parts: list[np.ndarray] = []
 
@@ -74,15 +75,19 @@ class DecisionLog:
 
 @entry_point
 def _describe(states: Array, observations: Array, actions: Array, games: Array, readings: Array, rows: Array) -> None:
-    rules, written = states[0]["rules"], 0
+    rules = states[0]["rules"]
+    written = 0
     for index in range(len(actions)):
         action = actions[index]
         if action == WAIT:
             continue
-        observation, row = as_record(observations[index], OBSERVATION), rows[written]
+        observation = as_record(observations[index], OBSERVATION)
+        row = rows[written]
         written += 1
-        row["game"], row["action"] = games[index], action
-        row["round"], row["seat"] = observation["round"], observation["seat"]
+        row["game"] = games[index]
+        row["action"] = action
+        row["round"] = observation["round"]
+        row["seat"] = observation["seat"]
         for offset in range(rules["players"]):
             seat = observation["seat"] + offset
             row["points"][seat if seat < rules["players"] else seat - rules["players"]] = observation["points"][offset]
@@ -95,7 +100,9 @@ def _describe(states: Array, observations: Array, actions: Array, games: Array, 
 @kernel
 def _edge(reading: Record, kind: int, row: int) -> float:
     """What the onlooker would add to the row's mean payout on being shown this one card."""
-    onlooker, tally, hidden = reading["onlooker"], reading["open_tally"][row], 0
+    onlooker = reading["onlooker"]
+    tally = reading["open_tally"][row]
+    hidden = 0
     for player in range(MAX_PLAYERS):
         hidden += reading["hidden_by"][row, player]
     expected = expected_payout(onlooker, tally, hidden + 1, -MAX_POINTS, MAX_POINTS)
@@ -107,7 +114,9 @@ def _edge(reading: Record, kind: int, row: int) -> float:
 def _follow_up(rows: Array, laters: Array, players: int) -> None:
     for index in range(len(rows) - 1, -1, -1):
         row = rows[index]
-        later, seat, action = laters[row["game"]], row["seat"], row["action"]
+        later = laters[row["game"]]
+        seat = row["seat"]
+        action = row["action"]
         if row["round"] != later["round"]:
             later["settled"] |= later["round"] != 0
             later["round"] = row["round"]
@@ -122,13 +131,15 @@ def _follow_up(rows: Array, laters: Array, players: int) -> None:
                 # A taker's points don't change again in the round, so those at its end tell what the take earned.
                 later["taker"][place] = seat
                 later["taker_gain"][place] = later["closing"][seat] - row["points"][seat]
-            row["taker"], row["taker_gain"] = later["taker"][place], later["taker_gain"][place]
+            row["taker"] = later["taker"][place]
+            row["taker_gain"] = later["taker_gain"][place]
         lead = 0
         for player in range(players):
             gain = int(later["closing"][player]) - int(row["points"][player])
             lead += gain * (players - 1) if player == seat else -gain
             later["next"][player] = row["points"][player]
-        row["lead"], row["settled"] = lead, later["settled"]
+        row["lead"] = lead
+        row["settled"] = later["settled"]
 
 
 def play_and_log(
@@ -146,7 +157,9 @@ def play_and_log(
 
 
 def decisions_of(record: GameRecord) -> np.ndarray:
-    arrays, game, log = records_to_arrays([record]), record.replay(), DecisionLog(record.rules)
+    arrays = records_to_arrays([record])
+    game = record.replay()
+    log = DecisionLog(record.rules)
     log.add(arrays["observations"], arrays["actions"], arrays["games"])
     last_round = fields(arrays["observations"])["round"].max(initial=0)
     settled = game.round > last_round or (game.is_over and not game.forfeited)

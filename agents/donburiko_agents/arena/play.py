@@ -62,7 +62,9 @@ def play_games(
     True
     """
     table = lay_table(agents, rules, games, seed, seating, names, noise=noise, threads=threads)
-    batch, moves, drawn = table.batch, 0, []
+    batch = table.batch
+    moves = 0
+    drawn = []
     if memories is not None:
         table.memories = memories
     if deals is not None:
@@ -89,7 +91,9 @@ def lay_table(
     **settings: Any,
 ) -> Table:
     """A dealt batch with an agent in every seat. `settings` go to `BatchEnv`."""
-    rules, games, seed = as_rules(rules), whole_number("games", games, 1), as_seed(seed)
+    rules = as_rules(rules)
+    games = whole_number("games", games, 1)
+    seed = as_seed(seed)
     if not isinstance(agents, list | tuple) or (seating is None and len(agents) != rules.players):
         raise ValueError(f"agents must be a list with one for each of the {rules.players} seats, or go with a seating")
     if seating is None:

@@ -37,7 +37,8 @@ class AgentError(ValueError):
 
     def __init__(self, message: str, agent: int = 0, game: int | None = None) -> None:
         super().__init__(message)
-        self.agent, self.game = agent, game
+        self.agent = agent
+        self.game = game
 
 
 def ask_move(
@@ -80,11 +81,13 @@ class Table:
     """
 
     def __init__(self, batch: BatchEnv, agents: Sequence[AnyAgent], keys: np.ndarray, names: Sequence[str]) -> None:
-        self.batch, self.agents = batch, list(agents)
+        self.batch = batch
+        self.agents = list(agents)
         self.names = list(names)
         self.seating = np.full((batch.num_games, batch.rules.players), NOBODY)
         self.probs = np.full(batch.num_games, np.nan)  # with which a policy drew each game's latest action
-        self.keys, self._everyone = keys, np.arange(batch.num_games)
+        self.keys = keys
+        self._everyone = np.arange(batch.num_games)
         self.memories: dict[int, Memories] = {}  # by place in the batch
         self._remembering = [index for index, agent in enumerate(self.agents) if remembers(agent)]
         self._finished = np.zeros(batch.num_games, np.bool_)
@@ -104,7 +107,8 @@ class Table:
         ended = self.batch.is_over & ~self._finished
         self._finished |= ended
         for game, seat in np.argwhere(ended[:, None] & np.isin(self.seating, self._remembering)).tolist():
-            index, memories = int(self.seating[game, seat]), self.memories.setdefault(game, {})
+            index = int(self.seating[game, seat])
+            memories = self.memories.setdefault(game, {})
             try:
                 tell_ending(cast(RememberingAgent, self.agents[index]), seat, self.batch.history(game, seat), memories)
             except (Exception, SystemExit) as error:
@@ -150,7 +154,8 @@ class Table:
 
     def _policy(self, index: int, games: np.ndarray) -> np.ndarray:
         masks = self.batch.masks.take(games, axis=0)
-        ask, keys = trusting(cast(Agent, self.agents[index]), self.batch.rules), self.keys[games] ^ _THINKING
+        ask = trusting(cast(Agent, self.agents[index]), self.batch.rules)
+        keys = self.keys[games] ^ _THINKING
         try:
             return checked(ask(self.batch.observations.take(games, axis=0), masks.copy(), keys), masks)
         except (Exception, SystemExit) as error:
@@ -174,9 +179,11 @@ class Table:
         return int(games[0]) if fails(games) else None
 
     def _ask_one(self, index: int, game: int) -> int:
-        batch, seat = self.batch, int(self.batch.players[game])
+        batch = self.batch
+        seat = int(self.batch.players[game])
         observation = {"observation": batch.observations[game].copy(), "action_mask": batch.masks[game].copy()}
-        history, memories = functools.partial(batch.history, game, seat), self.memories.setdefault(game, {})
+        history = functools.partial(batch.history, game, seat)
+        memories = self.memories.setdefault(game, {})
         try:
             return ask_move(self.agents[index], observation, seat, history, memories)
         except (Exception, SystemExit) as error:

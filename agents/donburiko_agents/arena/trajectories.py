@@ -85,7 +85,8 @@ class Trajectories(Sequence[Trajectory]):
 
     def history_by_decision(self, index: int) -> list[list[Event]]:
         """For each of that trajectory's decisions, the events since the one before: what `decide` would be told."""
-        events, seat = self.history(index), self.seats[index]
+        events = self.history(index)
+        seat = self.seats[index]
         own = [place for place, event in enumerate(events) if _decider(event) == seat]
         return [events[start:stop] for start, stop in itertools.pairwise([0, *own])]
 
@@ -114,8 +115,10 @@ def collect_trajectories(
     (20, 75, 1.0)
     """
     table = lay_table(agents, rules, games, seed, seating, histories=histories, reward=reward)
-    batch, players = table.batch, table.batch.rules.players
-    earned, steps = np.zeros((batch.num_games, players)), []
+    batch = table.batch
+    players = table.batch.rules.players
+    earned = np.zeros((batch.num_games, players))
+    steps = []
     for actions in table.turns():
         live = np.flatnonzero(actions != WAIT)
         seats = batch.players[live]
@@ -134,10 +137,12 @@ def collect_trajectories(
     order = np.argsort(np.concatenate([step["owners"] for step in steps]), kind="stable")
     columns = {name: np.concatenate([step[name] for step in steps])[order] for name in steps[0]}
     owners, firsts = np.unique(columns.pop("owners"), return_index=True)
-    starts, (which, seats) = np.append(firsts, len(order)), np.divmod(owners, players)
+    starts = np.append(firsts, len(order))
+    (which, seats) = np.divmod(owners, players)
     before = columns.pop("earned")
     after = np.roll(before, -1)
-    before[firsts], after[starts[1:] - 1] = 0, earned[which, seats]
+    before[firsts] = 0
+    after[starts[1:] - 1] = earned[which, seats]
     finals = batch.observe(seats, which)
     return Trajectories(
         starts, which, seats, table.seating[which, seats], finals, rewards=after - before, batch=batch, **columns

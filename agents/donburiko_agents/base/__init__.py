@@ -1,1 +1,1 @@
-"""What all kinds of agent build on: `PolicyAgent`, wrappers, card counting, and files."""
+"""What all kinds of agent build on: `PolicyAgent`, and wrappers around a policy."""

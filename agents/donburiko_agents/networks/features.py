@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from donburiko_agents.base.card_counting import READING, appraise, read
+from donburiko_agents.counting.card_counting import READING, appraise, read
 from donburiko_agents.networks.row_layout import layout
 from donburiko_env.cards import KINDS
 from donburiko_env.core.observation import OBSERVATION, OBSERVATION_SIZE, as_observations
@@ -70,9 +70,11 @@ def expand(rules: Rules, observations: np.ndarray) -> np.ndarray:
 
 @entry_point
 def _expand(states: Array, observations: Array, readings: Array, rows: Array) -> None:
-    rules, reading = states[0]["rules"], readings[0]
+    rules = states[0]["rules"]
+    reading = readings[0]
     for index in range(len(observations)):
-        observation, features = as_record(observations[index], OBSERVATION), as_record(rows[index], FEATURES)
+        observation = as_record(observations[index], OBSERVATION)
+        features = as_record(rows[index], FEATURES)
         read(rules, observation, reading)
         _describe_players(rules, observation, reading, features)
         for row in range(MAX_ROWS):
@@ -91,7 +93,8 @@ def _describe_players(rules: Record, observation: Record, reading: Record, featu
         features["unseen"][kind] = reading["own"]["unseen"][kind] / 2
     rivals = 0
     for player in range(rules["players"]):
-        points, in_round = observation["points"][player], observation["took"][player] < 0
+        points = observation["points"][player]
+        in_round = observation["took"][player] < 0
         features["points"][player] = points / 10
         features["near_goal"][player] = max(0, 1 - (rules["goal"] - points) / 8)
         features["in_round"][player] = in_round
@@ -105,7 +108,8 @@ def _describe_players(rules: Record, observation: Record, reading: Record, featu
 
 @kernel
 def _describe_row(rules: Record, observation: Record, reading: Record, row: int, features: Record) -> None:
-    tally, hidden = reading["tally"][row], reading["hidden"][row]
+    tally = reading["tally"][row]
+    hidden = reading["hidden"][row]
     features["size"][row, reading["size"][row] - 1] = 1
     features["stakes"][row] = observation["stakes"][row] / 2
     features["total"][row] = row_total(tally, 0) / rules["target"]

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from donburiko_agents.base.card_counting import BEST_PAYOUT, READING, read
+from donburiko_agents.counting.card_counting import BEST_PAYOUT, READING, read
 from donburiko_agents.networks import minimax
 from donburiko_agents.networks.minimax import POSITION, WON
 from donburiko_agents.networks.row_features import RowFeatures
@@ -53,10 +53,15 @@ def look_ahead(rules: Rules, observations: np.ndarray, features: RowFeatures, pr
 def _look(
     states: Array, observations: Array, columns: Array, table: Array, privileged: bool, work: tuple, found: Array
 ) -> None:
-    rules, reading, position, pool, values = states[0]["rules"], work[0][0], work[1][0], work[2], work[3]
+    rules = states[0]["rules"]
+    reading = work[0][0]
+    position = work[1][0]
+    pool = work[2]
+    values = work[3]
     stop = 0
     for index in range(len(observations)):
-        start, observation = stop, as_record(observations[index], OBSERVATION)
+        start = stop
+        observation = as_record(observations[index], OBSERVATION)
         while stop < len(columns) and columns[stop, 0] // COLUMNS == index:
             stop += 1
         rival = 0
@@ -68,8 +73,10 @@ def _look(
         unseen = 0
         for kind in range(KINDS):
             for _ in range(reading["own"]["unseen"][kind]):
-                pool[unseen], unseen = kind, unseen + 1
-        worlds, suspected = 1 if privileged else max(unseen, 1), 0
+                pool[unseen] = kind
+                unseen = unseen + 1
+        worlds = 1 if privileged else max(unseen, 1)
+        suspected = 0
         for world in range(worlds):
             _lay_out(rules, observation, reading, rival, position)
             is_suspected = False
@@ -91,13 +98,18 @@ def _look(
 @kernel
 def _lay_out(rules: Record, observation: Record, reading: Record, rival: int, position: Record) -> None:
     """What the observer sees."""
-    position["rows"], position["row_limit"], position["goal"] = rules["rows"], rules["row_limit"], rules["goal"]
-    position["target"], position["show_reward"] = rules["target"], rules["show_reward"]
-    position["points"][0], position["points"][1] = observation["points"][0], observation["points"][rival]
+    position["rows"] = rules["rows"]
+    position["row_limit"] = rules["row_limit"]
+    position["goal"] = rules["goal"]
+    position["target"] = rules["target"]
+    position["show_reward"] = rules["show_reward"]
+    position["points"][0] = observation["points"][0]
+    position["points"][1] = observation["points"][rival]
     position["hand"][:] = 0
     position["cards"][:] = 0
     for row in range(rules["rows"]):
-        position["tally"][row], position["size"][row] = reading["tally"][row], reading["size"][row]
+        position["tally"][row] = reading["tally"][row]
+        position["size"][row] = reading["size"][row]
         position["stakes"][row] = observation["stakes"][row]
     for kind in range(KINDS):
         for _ in range(observation["hand"][kind]):
@@ -116,12 +128,15 @@ def _reveal(state: Record, rival: int, position: Record) -> None:
 @kernel
 def _suppose(reading: Record, rival: int, pool: Array, place: int, position: Record) -> bool:
     """Deal the unseen cards from a place in their order, so that over all the worlds each has each role once."""
-    target, is_suspected, stride = position["target"], False, _STRIDES[len(pool)]
+    target = position["target"]
+    is_suspected = False
+    stride = _STRIDES[len(pool)]
     for row in range(position["rows"]):
         if reading["size"][row] and reading["hidden"][row]:
             hidden = 0
             for _ in range(reading["hidden"][row]):
-                hidden, place = hidden + TALLY[pool[place]], (place + stride) % len(pool)
+                hidden = hidden + TALLY[pool[place]]
+                place = (place + stride) % len(pool)
             position["tally"][row] += hidden
             is_suspected |= BEST_PAYOUT[target, reading["hidden_at"][row] + hidden] == target
     for _ in range(reading["cards_left"][rival]):
@@ -132,7 +147,8 @@ def _suppose(reading: Record, rival: int, pool: Array, place: int, position: Rec
 
 @kernel
 def _value_move(position: Record, table: Array, action: int, values: Array) -> None:
-    row, reward = row_of(action), position["show_reward"]
+    row = row_of(action)
+    reward = position["show_reward"]
     if action >= TAKE:
         values[:] = 0
         minimax.best_take(position, table, 0)
@@ -146,7 +162,9 @@ def _value_move(position: Record, table: Array, action: int, values: Array) -> N
     depth = cards if cards <= minimax.MAX_DEPTH else 1  # to the end when that is cheap, and otherwise one reply
     played = minimax.best_play(position, table, 1, depth, -WON, WON) if minimax.can_play(position, 1) else taken
     values[0] = WON if position["points"][0] >= position["goal"] else reward - max(taken, played)
-    values[1], values[2], values[3] = reward - this, reward - taken, reward - played
+    values[1] = reward - this
+    values[2] = reward - taken
+    values[3] = reward - played
     values[4] = minimax.best_take(position, table, 0)
     values[5] = BEST_PAYOUT[position["target"], position["tally"][row]]
     minimax.take_back(position, 0, kind_played(action), row)
@@ -161,10 +179,13 @@ def _summarise(moves: Array, worlds: int, suspected: int) -> None:
         for part in range(_VALUES):
             features["mean"][part] /= worlds * _UNIT
             features["suspected"][part] /= max(suspected, 1) * _UNIT
-        features["suspicion"], features["worst"] = 3 * suspected / worlds, features["worst"] / _UNIT
-        best, best_suspected = max(best, features["mean"][0]), max(best_suspected, features["suspected"][0])
+        features["suspicion"] = 3 * suspected / worlds
+        features["worst"] /= _UNIT
+        best = max(best, features["mean"][0])
+        best_suspected = max(best_suspected, features["suspected"][0])
     for move in range(len(moves)):
         features = as_record(moves[move], LOOKAHEAD)
-        features["best"][0], features["best"][1] = best, best_suspected
+        features["best"][0] = best
+        features["best"][1] = best_suspected
         features["gap"][0] = np.sqrt(best - features["mean"][0])
         features["gap"][1] = np.sqrt(best_suspected - features["suspected"][0])

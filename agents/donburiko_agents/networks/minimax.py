@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 from numba.extending import register_jitable
 
-from donburiko_agents.base.card_counting import BEST_PAYOUT
+from donburiko_agents.counting.card_counting import BEST_PAYOUT
 from donburiko_env.cards import KINDS
 from donburiko_env.core.scoring import TALLY
 from donburiko_env.jit import Array, Record, count_bits, kernel, record_type
@@ -95,31 +95,40 @@ def _best_payout(known: Record, target: int, ways: int) -> int:
 @_not_inlined
 def best_take(position: Record, table: Array, side: int) -> int:
     """The value of the side's best take, or -WON if it has none. Each row's is left in `takes`."""
-    hand, target, goal, reward = (
-        position["hand"][1 - side],
-        position["target"],
-        position["goal"],
-        position["show_reward"],
-    )
-    ways, first, second, places, rows = hand | _PAIR_BITS[np.uint64(hand & _SINGLES)], -_NO_ROW, -_NO_ROW, 0, 0
+    hand = position["hand"][1 - side]
+    target = position["target"]
+    goal = position["goal"]
+    reward = position["show_reward"]
+    ways = hand | _PAIR_BITS[np.uint64(hand & _SINGLES)]
+    first = -_NO_ROW
+    second = -_NO_ROW
+    places = 0
+    rows = 0
     for row in range(position["rows"]):
         rows += position["size"][row] > 0
     for row in range(MAX_ROWS):  # first, what the other side could make of each row, which `takes` holds meanwhile
         if row < position["rows"]:
-            size, known = position["size"][row], table[np.uint64(position["tally"][row])]
+            size = position["size"][row]
+            known = table[np.uint64(position["tally"][row])]
             room = (position["row_limit"] - size) * (size > 0)
             usable = (ways if room > 1 else ways & _SINGLES) * (room > 0)
             if rows > 2:
-                built, places = _best_payout(known, target, usable), places + room
+                built = _best_payout(known, target, usable)
+                places = places + room
             else:  # it would be the last row, so only the cards that go onto it earn anything
                 built = _best_payout(known, target, usable & _SINGLES) + reward
                 built = max(built, _best_payout(known, target, usable & ~_SINGLES) + 2 * reward)
             built = max(built, known["payout"] if size > 1 else -_NO_ROW) + position["stakes"][row]
-            position["takes"][row], first, second = built, max(first, built), max(second, min(first, built))
-    best, own, other = -WON, position["points"][side], position["points"][1 - side]
+            position["takes"][row] = built
+            second = max(second, min(first, built))
+            first = max(first, built)
+    best = -WON
+    own = position["points"][side]
+    other = position["points"][1 - side]
     for row in range(MAX_ROWS):
         if row < position["rows"]:
-            size, paid = position["size"][row], table[np.uint64(position["tally"][row])]["payout"]
+            size = position["size"][row]
+            paid = table[np.uint64(position["tally"][row])]["payout"]
             built = second if position["takes"][row] == first else first
             shown = min(position["cards"][1 - side], max(places - (position["row_limit"] - size), 0)) * reward
             alone = max(shown + built * (built > -_NO_ROW // 2), -other) * (paid != target)
@@ -143,7 +152,8 @@ def _deeper(search: Callable[..., int]) -> Callable[..., int]:
 
     def best_play(position: Record, table: Array, side: int, depth: int, alpha: int, beta: int) -> int:
         """The value of the side's best card, or `alpha` if that is more. It may stop once it reaches `beta`."""
-        reward, other = position["show_reward"], 1 - side
+        reward = position["show_reward"]
+        other = 1 - side
         if not can_play(position, side):
             return alpha
         if position["points"][side] + reward >= position["goal"]:

@@ -8,10 +8,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from donburiko_agents.base import tensor_files
 from donburiko_agents.base.policy import OtherRulesWarning, PolicyAgent, masked_softmax
-from donburiko_agents.base.tensor_files import blame_file, check_format, check_version
 from donburiko_agents.networks.features import FEATURES_VERSION, NUM_FEATURES, expand
+from donburiko_agents.results import tensor_files
+from donburiko_agents.results.tensor_files import blame_file, check_format, check_version
 from donburiko_env.actions import NUM_ACTIONS
 from donburiko_env.core.observation import OBSERVATION_VERSION
 from donburiko_env.rules import RulesLike, as_rules

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from donburiko_agents.base.card_counting import FINISHERS, READING, appraise, appraise_shown, read
-from donburiko_agents.base.solo import SOLO, list_plans, starts_plan
+from donburiko_agents.counting.card_counting import FINISHERS, READING, appraise, appraise_shown, read
+from donburiko_agents.counting.solo import SOLO, list_plans, starts_plan
 from donburiko_agents.networks.row_layout import COLUMNS, LOWEST_TOTAL, MOVE, NEEDS, ROW, SIZES, TABLE, TOTALS
 from donburiko_env.actions import FIVES, NUM_ACTIONS, TAKE, play_action
 from donburiko_env.cards import KINDS, LOACH, NONE
@@ -45,7 +45,8 @@ def describe(rules: Rules, observations: np.ndarray) -> RowFeatures:
     """From int8 observations that are known to fit the rules, or whole states, whose hidden cards are not read."""
     count = len(observations)
     most = count * max((rules.hand_size + 1) * rules.rows, NUM_ACTIONS - FIVES)
-    table, rows = np.zeros((count, SIZES["table"]), np.float32), np.zeros((count, rules.rows, SIZES["row"]), np.float32)
+    table = np.zeros((count, SIZES["table"]), np.float32)
+    rows = np.zeros((count, rules.rows, SIZES["row"]), np.float32)
     listed = np.empty((most, SIZES["move"]), np.float32), np.empty(most, np.int64), np.empty((most, 2), np.int64)
     moves = _describe(new_states(rules), observations, np.empty(1, READING), np.empty(1, _WORK), (table, rows, *listed))
     return RowFeatures(table, rows, *(array[:moves] for array in listed))
@@ -54,14 +55,18 @@ def describe(rules: Rules, observations: np.ndarray) -> RowFeatures:
 @entry_point
 def _describe(states: Array, observations: Array, readings: Array, works: Array, features: tuple) -> int:
     table, rows, moves, move_rows, columns = features
-    rules, reading, work, count = states[0]["rules"], readings[0], works[0], 0
+    rules = states[0]["rules"]
+    reading = readings[0]
+    work = works[0]
+    count = 0
     for index in range(len(observations)):
         observation = as_record(observations[index], OBSERVATION)
         read(rules, observation, reading)
         _describe_table(rules, observation, reading, work, as_record(table[index], TABLE))
         _describe_turns(reading, as_record(table[index], TABLE), rows[index])
         for row in range(rules["rows"]):
-            work["value"][row], work["six"][row] = _NO_ROW, 0.0
+            work["value"][row] = _NO_ROW
+            work["six"][row] = 0.0
             if reading["size"][row]:
                 _describe_row(rules, observation, reading, work, row, as_record(rows[index, row], ROW))
         choosing = observation["phase"] == CHOOSING_FIVES
@@ -101,22 +106,29 @@ def _action(rules: Record, observation: Record, reading: Record, row: int, choic
 def _describe_table(rules: Record, observation: Record, reading: Record, work: Record, table: Record) -> None:
     players = rules["players"]
     for kind in range(KINDS):
-        held, unseen = observation["hand"][kind], reading["own"]["unseen"][kind]
-        table["hand"][kind], table["unseen"][kind] = held, unseen
+        held = observation["hand"][kind]
+        unseen = reading["own"]["unseen"][kind]
+        table["hand"][kind] = held
+        table["unseen"][kind] = unseen
         table["own_hidden"][kind] = reading["onlooker"]["unseen"][kind] - held - unseen
     work["rival"] = rivals = most = 0
     for player in range(players - 1, -1, -1):
-        points, in_round = observation["points"][player], observation["took"][player] == NONE
-        needs, cards = rules["goal"] - points, in_round * reading["cards_left"][player]
+        points = observation["points"][player]
+        in_round = observation["took"][player] == NONE
+        needs = rules["goal"] - points
+        cards = in_round * reading["cards_left"][player]
         table["points"][player] = points / 10
-        table["near_goal"][player, 0], table["near_goal"][player, 1] = max(0, 1 - needs / 4), max(0, 1 - needs / 10)
+        table["near_goal"][player, 0] = max(0, 1 - needs / 4)
+        table["near_goal"][player, 1] = max(0, 1 - needs / 10)
         table["within_reach"][player] = in_round and needs <= cards * rules["show_reward"] + rules["target"]
         table["broke"][player] = points < rules["hide_cost"]
-        table["in_round"][player], table["cards_left"][player] = in_round, cards / 3
+        table["in_round"][player] = in_round
+        table["cards_left"][player] = cards / 3
         if player:
             most = max(most, points)
             if in_round:
-                work["rival"], rivals = player, rivals + 1
+                work["rival"] = player
+                rivals = rivals + 1
     for side in range(2):
         player = side * work["rival"]
         work["needs"][side] = rules["goal"] - (observation["points"][player] if player or not side else most)
@@ -127,7 +139,8 @@ def _describe_table(rules: Record, observation: Record, reading: Record, work: R
     table["starts_next"][(starter(observation["round"] + 1, players) - observation["seat"]) % players] = 1
     table["rivals"][rivals] = 1
     table["lead"] = (observation["points"][0] - most) / 5
-    table["bank"][0], table["bank"][1] = min(observation["bank"], 20) / 20, max(0, 1 - observation["bank"] / 8)
+    table["bank"][0] = min(observation["bank"], 20) / 20
+    table["bank"][1] = max(0, 1 - observation["bank"] / 8)
     table["last_round"] = observation["last_round"] or observation["round"] == rules["rounds"]
     table["choosing_fives"] = observation["phase"] == CHOOSING_FIVES
 
@@ -153,22 +166,27 @@ def _describe_turns(reading: Record, table: Record, rows: Array) -> None:
 def _describe_row(
     rules: Record, observation: Record, reading: Record, work: Record, row: int, features: Record
 ) -> None:
-    tally, hidden = reading["tally"][row], reading["hidden"][row]
+    tally = reading["tally"][row]
+    hidden = reading["hidden"][row]
     features["size"][reading["size"][row] - 1] = 1
     features["stakes"] = observation["stakes"][row] / 2
-    features["hidden"][0], features["hidden"][1] = hidden > 0, hidden > 1
+    features["hidden"][0] = hidden > 0
+    features["hidden"][1] = hidden > 1
     for player in range(MAX_PLAYERS):
         features["hidden_by"][player] = reading["hidden_by"][row, player]
-    features["loach"], features["wilds"] = tally >= TALLY[LOACH], wild_acorns(tally)
+    features["loach"] = tally >= TALLY[LOACH]
+    features["wilds"] = wild_acorns(tally)
     features["ponds"] = (row_total(tally % TALLY[LOACH] + TALLY[LOACH], 0) - row_total(tally % TALLY[LOACH], 0)) / 4
     features["open_total"] = row_total(reading["open_tally"][row], 0) / rules["target"]
     features["hidden_at"] = row_total(reading["hidden_at"][row], 0) / rules["target"]
     value, six = _judge(rules, observation, reading, work, row, NONE, features)
     if reading["cards_left"][0] and reading["size"][row] < MAX_ROW_LIMIT:
         looks = _looks(reading, row, NONE, 1)
-        work["looks_if_down"][row, 0], work["looks_if_down"][row, 1] = looks[0] / 3, 2 * looks[1]
+        work["looks_if_down"][row, 0] = looks[0] / 3
+        work["looks_if_down"][row, 1] = 2 * looks[1]
     if reading["size"][row] >= 2:
-        work["value"][row], work["six"][row] = value, six
+        work["value"][row] = value
+        work["six"][row] = six
 
 
 @kernel
@@ -176,21 +194,28 @@ def _judge(
     rules: Record, observation: Record, reading: Record, work: Record, row: int, kind: int, features: Record
 ) -> tuple[float, float]:
     """Describe a row with one more card face up, or as it is for NONE. Returns its value and probability of a six."""
-    tally, hidden, own = reading["tally"][row] + TALLY[kind], reading["hidden"][row], reading["own"]
+    tally = reading["tally"][row] + TALLY[kind]
+    hidden = reading["hidden"][row]
+    own = reading["own"]
     features["total"][_place_of(rules, row_total(tally, 0))] = 1
     paid, six = appraise(own, tally, hidden, 1.0, tally)
     suspected = appraise(own, tally, hidden, _SUSPICION, reading["hidden_at"][row])
     looks = _looks(reading, row, kind, 0)
     judged = features["judged"]
-    judged[0], judged[1], judged[2], judged[3] = paid / 3, 2 * six, suspected[0] / 3, 2 * suspected[1]
-    judged[4], judged[5] = looks[0] / 3, 2 * looks[1]
+    judged[0] = paid / 3
+    judged[1] = 2 * six
+    judged[2] = suspected[0] / 3
+    judged[3] = 2 * suspected[1]
+    judged[4] = looks[0] / 3
+    judged[5] = 2 * looks[1]
     held = unseen = pool = 0
     finishers = FINISHERS[rules["target"], tally]
     for other in range(KINDS):
         held += (finishers >> other & 1) * (observation["hand"][other] - (other == kind))
         unseen += (finishers >> other & 1) * own["unseen"][other]
         pool += own["unseen"][other]
-    features["finishers"][0], features["finishers"][1] = min(held, 1), 3 * unseen / max(pool, 1)
+    features["finishers"][0] = min(held, 1)
+    features["finishers"][1] = 3 * unseen / max(pool, 1)
     value = paid + observation["stakes"][row]
     features["wins"][0] = value + (kind != NONE) * rules["show_reward"] >= work["needs"][0]
     features["wins"][1] = value >= work["needs"][1]
@@ -206,7 +231,8 @@ def _place_of(rules: Record, total: int) -> int:
 @kernel
 def _looks(reading: Record, row: int, shown: int, more_hidden: int) -> tuple[float, float]:
     """A row's payout and probability of a six to an onlooker, with a card `shown` on it, or more hidden."""
-    onlooker, tally = reading["onlooker"], reading["open_tally"][row] + TALLY[shown]
+    onlooker = reading["onlooker"]
+    tally = reading["open_tally"][row] + TALLY[shown]
     hidden = reading["hidden"][row] + reading["hidden_by"][row, 0] + more_hidden
     if shown == NONE or not hidden:
         return appraise(onlooker, tally, hidden, 1.0, tally)
@@ -219,11 +245,16 @@ def _describe_move(
 ) -> None:
     """Playing a card of `kind` on the row, or for NONE taking it."""
     value, six = _judge(rules, observation, reading, work, row, kind, move)
-    first, second, solo = _NO_ROW, _NO_ROW, value
+    first = _NO_ROW
+    second = _NO_ROW
+    solo = value
     if kind == NONE:
-        move["take"], six = 1, 0.0
+        move["take"] = 1
+        six = 0.0
     else:
-        move["kind"][kind], move["pair"], first = 1, observation["hand"][kind] > 1, value
+        move["kind"][kind] = 1
+        move["pair"] = observation["hand"][kind] > 1
+        first = value
         move["fills"] = reading["size"][row] + 1 == rules["row_limit"]
         copy_into(move["looks_if_down"], work["looks_if_down"][row])
         card = 0
@@ -232,9 +263,12 @@ def _describe_move(
         solo = work["solo"][card, row]
     for other in range(rules["rows"]):
         if other != row:
-            first, second = max(first, work["value"][other]), max(second, min(first, work["value"][other]))
+            second = max(second, min(first, work["value"][other]))
+            first = max(first, work["value"][other])
             six = max(six, work["six"][other])
-    move["offered"][0], move["offered"][1], move["offered_six"] = first / 3, second / 3, 2 * six
+    move["offered"][0] = first / 3
+    move["offered"][1] = second / 3
+    move["offered_six"] = 2 * six
     if not work["rival"]:
         move["solo_gap"] = np.sqrt(min(max(work["solo_best"] - solo, 0.0), 9.0))
 
@@ -243,8 +277,10 @@ def _describe_move(
 def _describe_fives(rules: Record, observation: Record, work: Record, row: int, fives: int, move: Record) -> None:
     total = row_total(tally_of(observation["cards"][row]), fives)
     paid = payout(total, rules["target"])
-    move["fives"], move["total"][_place_of(rules, total)] = 1, 1
-    move["judged"][0], move["judged"][1] = paid / 3, 2 * (total == rules["target"])
+    move["fives"] = 1
+    move["total"][_place_of(rules, total)] = 1
+    move["judged"][0] = paid / 3
+    move["judged"][1] = 2 * (total == rules["target"])
     move["wins"][0] = paid >= work["needs"][0]
 
 

@@ -1,9 +1,9 @@
 """The agent called `champion`: shipped weights for five rules. `champion:N` names a generation for good."""
 
-from donburiko_agents.base.tensor_files import read_tensors
 from donburiko_agents.networks.row_network import LookaheadNetwork, RowNetwork
 from donburiko_agents.pretrained.generations import FOLDER as FOLDER
 from donburiko_agents.pretrained.generations import in_force, weights_path
+from donburiko_agents.results.tensor_files import read_tensors
 from donburiko_env.rules import Rules, RulesLike, as_rules
 from donburiko_env.utils.checks import whole_number
 

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from donburiko_agents.base.tensor_files import read_tensors
+from donburiko_agents.results.tensor_files import read_tensors
 from donburiko_env.utils.checks import whole_number
 from donburiko_env.utils.config import ConfigFile
 from donburiko_env.utils.files import write_whole

@@ -20,7 +20,8 @@ def best_score(scores: Array, mask: Array) -> float:
 @kernel
 def share_among_best(scores: Array, mask: Array, weight: float, probabilities: Array) -> None:
     """Add `weight` to `probabilities`, split evenly over the allowed actions with the best score."""
-    bar, count = best_score(scores, mask) - TIE, 0
+    bar = best_score(scores, mask) - TIE
+    count = 0
     for action in range(NUM_ACTIONS):
         count += (mask[action] != 0) & (scores[action] >= bar)
     share = weight / count

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from donburiko_agents.base.card_counting import READING, read
 from donburiko_agents.base.policy import PolicyAgent
+from donburiko_agents.counting.card_counting import READING, read
 from donburiko_agents.scripted.choice import NEVER, best_score, score_fives, share_among_best
 from donburiko_agents.scripted.outlook import OUTLOOK, score_alone, score_plays, score_takes, survey
 from donburiko_agents.scripted.weights import tuned_weights
@@ -47,10 +47,16 @@ class Honest(Bluffer):
 
 @entry_point
 def _plan(states: Array, all_weights: Array, rate: float, given: tuple, scratch: tuple, probabilities: Array) -> None:
-    (observations, masks), (readings, outlooks, scores, hiding) = given, scratch
-    rules, weights, reading, outlook = states[0]["rules"], all_weights[0], readings[0], outlooks[0]
+    (observations, masks) = given
+    (readings, outlooks, scores, hiding) = scratch
+    rules = states[0]["rules"]
+    weights = all_weights[0]
+    reading = readings[0]
+    outlook = outlooks[0]
     for index in range(len(observations)):
-        observation, mask, hidden = as_record(observations[index], OBSERVATION), masks[index], 0.0
+        observation = as_record(observations[index], OBSERVATION)
+        mask = masks[index]
+        hidden = 0.0
         for action in range(NUM_ACTIONS):
             scores[action] = NEVER if hides(action) else _LAST_RESORT
         if observation["phase"] == CHOOSING_FIVES:

@@ -11,7 +11,8 @@ from donburiko_env.rules import MAX_ROWS, RulesLike
 from donburiko_env.utils.checks import one_of
 
 STYLES = ("baiter", "stasher", "thief", "wary")
-_ALWAYS, _NEVER = 50.0, -1e6  # as scores: above any open move that doesn't win the game, and below them all
+_ALWAYS = 50.0  # a score above that of any open move that doesn't win the game
+_NEVER = -1e6  # a score below them all
 
 
 class Style(PolicyAgent):

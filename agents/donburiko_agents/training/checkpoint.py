@@ -4,8 +4,8 @@ from typing import Any
 
 import torch
 
-from donburiko_agents.base.run_folder import RunFolder
-from donburiko_agents.base.tensor_files import blame_file, check_format, check_version, read_tensors, write_tensors
+from donburiko_agents.results.run_folder import RunFolder
+from donburiko_agents.results.tensor_files import blame_file, check_format, check_version, read_tensors, write_tensors
 from donburiko_agents.training.learner import Learner, State
 from donburiko_env.core.observation import OBSERVATION_VERSION
 

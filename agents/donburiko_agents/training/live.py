@@ -11,8 +11,8 @@ from sb3_contrib import MaskablePPO
 
 from donburiko_agents.base.no_hiding import without_hiding
 from donburiko_agents.base.policy import PolicyAgent, masked_softmax
-from donburiko_agents.base.tensor_files import digest
 from donburiko_agents.networks.features import NUM_FEATURES, expand
+from donburiko_agents.results.tensor_files import digest
 from donburiko_env.actions import NUM_ACTIONS
 from donburiko_env.agent import AnyAgent
 from donburiko_env.core.observation import OBSERVATION_SIZE

@@ -9,9 +9,9 @@ from typing import Any
 import torch
 from stable_baselines3.common.logger import Logger
 
-from donburiko_agents.base.run_folder import Progress, RunFolder
-from donburiko_agents.base.tensor_files import WEIGHTS_NAME
 from donburiko_agents.networks.network import TrainedAgent
+from donburiko_agents.results.run_folder import Progress, RunFolder
+from donburiko_agents.results.tensor_files import WEIGHTS_NAME
 from donburiko_agents.training import checkpoint
 from donburiko_agents.training.curves import Curves, Point
 from donburiko_agents.training.learner import Learner, StoppedError

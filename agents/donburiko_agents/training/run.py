@@ -9,11 +9,11 @@ from typing import Any
 import torch
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
-from donburiko_agents.base.run_folder import Progress, RunFolder, open_run, versions
 from donburiko_agents.methods import learner_class
 from donburiko_agents.pretrained.generations import in_force, keeps_champions
 from donburiko_agents.recipe import CONFIG_NAME, Recipe, checked_settings
 from donburiko_agents.registry import relative_to, weights_hash
+from donburiko_agents.results.run_folder import Progress, RunFolder, open_run, versions
 from donburiko_agents.settings import AGENT_SETTINGS
 from donburiko_agents.training import checkpoint
 from donburiko_agents.training.curves import measuring

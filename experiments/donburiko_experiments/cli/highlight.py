@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from donburiko_agents.base.display import text
+from donburiko_agents.results.display import text
 from donburiko_env.utils import json_text
 from donburiko_experiments.cli import shared
 from donburiko_experiments.cli.shared import Force, Json, Players, RulesOption, Seed, check_target, export, working

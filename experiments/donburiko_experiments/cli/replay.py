@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from donburiko_agents.base.display import text
+from donburiko_agents.results.display import text
 from donburiko_env import read_records, records_to_arrays, write_records
 from donburiko_env.render import ALL
 from donburiko_env.render.frames import story

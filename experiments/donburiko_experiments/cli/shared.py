@@ -11,7 +11,7 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from donburiko_agents.base.display import text
+from donburiko_agents.results.display import text
 from donburiko_env.rules import Rules
 from donburiko_env.settings import FIELDS, named_rules
 from donburiko_env.utils import ConfigFile, json_text, one_of, parse_toml, write_whole

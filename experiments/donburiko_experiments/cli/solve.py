@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 import donburiko_agents
-from donburiko_agents.base.tensor_files import WEIGHTS_NAME
+from donburiko_agents.results.tensor_files import WEIGHTS_NAME
 from donburiko_env.utils import json_text, write_whole
 from donburiko_experiments.cli import shared
 from donburiko_experiments.cli.shared import Json, Out, Players, next_run, say, show, working

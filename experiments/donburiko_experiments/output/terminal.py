@@ -6,7 +6,7 @@ from typing import Any
 
 from rich.console import Group
 
-from donburiko_agents.base.display import table, text
+from donburiko_agents.results.display import table, text
 from donburiko_experiments.bluffs.counts import FIGURES
 from donburiko_experiments.output import figures as show
 from donburiko_experiments.output.figures import estimate, number

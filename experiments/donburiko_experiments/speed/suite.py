@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from donburiko_agents.base.display import Displayed, table
+from donburiko_agents.results.display import Displayed, table
 from donburiko_agents.search import Search
 from donburiko_agents.solver.solve import build_trees
 from donburiko_env import BatchEnv, Rules, donburiko_v0

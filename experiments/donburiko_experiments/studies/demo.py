@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import donburiko_agents
-from donburiko_agents.base.run_folder import Progress
 from donburiko_agents.registry import SCRIPTED
+from donburiko_agents.results.run_folder import Progress
 from donburiko_env.rules import Rules, RulesLike, as_rules
 from donburiko_env.utils import PathLike, whole_number
 from donburiko_experiments.studies.hiding import Hiding, measure_hiding

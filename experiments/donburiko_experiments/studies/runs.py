@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any, cast
 
 import donburiko_agents
-from donburiko_agents.base.run_folder import Progress, RunFolder
-from donburiko_agents.base.tensor_files import WEIGHTS_NAME
 from donburiko_agents.networks.network import TrainedAgent
 from donburiko_agents.pretrained.generations import as_of, in_force
 from donburiko_agents.recipe import CURVE_KEYS
+from donburiko_agents.results.run_folder import Progress, RunFolder
+from donburiko_agents.results.tensor_files import WEIGHTS_NAME
 from donburiko_env.utils import require
 from donburiko_experiments.parallel.executors import in_order
 

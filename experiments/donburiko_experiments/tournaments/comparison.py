@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from rich.console import Group
 
-from donburiko_agents.base.display import Displayed, table, text
-from donburiko_agents.base.run_folder import open_run, part_of
 from donburiko_agents.pretrained.generations import keeps_champions
 from donburiko_agents.registry import AgentLike, name_of
+from donburiko_agents.results.display import Displayed, table, text
+from donburiko_agents.results.run_folder import open_run, part_of
 from donburiko_env.core.random_keys import as_seed
 from donburiko_env.core.rewards import REWARDS, final_values
 from donburiko_env.render.words import rules_name

@@ -9,9 +9,9 @@ from typing import Any
 
 from scipy import special
 
-from donburiko_agents.base.run_folder import open_run, versions
 from donburiko_agents.pretrained.generations import keeps_champions
 from donburiko_agents.registry import AgentLike
+from donburiko_agents.results.run_folder import open_run, versions
 from donburiko_env import write_records
 from donburiko_env.core.random_keys import as_seed
 from donburiko_env.rules import RulesLike, as_rules

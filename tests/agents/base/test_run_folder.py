@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from donburiko_agents import solve
-from donburiko_agents.base.run_folder import RunFolder, open_run
+from donburiko_agents.results.run_folder import RunFolder, open_run
 from donburiko_env import Rules
 from donburiko_experiments import learn_exploiter, sweep, tournament
 from tests.helpers import STORED
@@ -25,7 +25,7 @@ RUNS = {
 }
 HOLD = """
 import sys
-from donburiko_agents.base.run_folder import open_run
+from donburiko_agents.results.run_folder import open_run
 with open_run(sys.argv[1], False, "run", "marker"):
     print(flush=True), input()
 """

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from donburiko_agents.base.tensor_files import read_tensors, write_tensors
+from donburiko_agents.results.tensor_files import read_tensors, write_tensors
 
 
 @pytest.mark.parametrize("flip", [1, 2, 32])

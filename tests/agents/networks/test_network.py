@@ -7,10 +7,10 @@ import safetensors.numpy
 
 from donburiko_agents import featurize, load
 from donburiko_agents.base.policy import OtherRulesWarning
-from donburiko_agents.base.tensor_files import read_tensors, write_tensors
 from donburiko_agents.networks.features import FEATURES
 from donburiko_agents.networks.row_features import describe
 from donburiko_agents.networks.row_layout import LOWEST_TOTAL, MOVE, ROW, TABLE
+from donburiko_agents.results.tensor_files import read_tensors, write_tensors
 from donburiko_env import Rules
 from tests.helpers import infostates, played, some_network
 

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from donburiko_agents import exploitability, load, solve
-from donburiko_agents.base.tensor_files import read_tensors, write_tensors
+from donburiko_agents.results.tensor_files import read_tensors, write_tensors
 from donburiko_agents.solver import nash, size
 from donburiko_env import Game, Rules, action_number
 from donburiko_experiments import tournament

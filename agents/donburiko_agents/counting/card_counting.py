@@ -59,7 +59,9 @@ READING = record_type(
 @kernel
 def read(rules: Record, observation: Record, reading: Record) -> None:
     """Fill `reading` from an observation that is known to fit the rules."""
-    players, own, onlooker = rules["players"], reading["own"], reading["onlooker"]
+    players = rules["players"]
+    own = reading["own"]
+    onlooker = reading["onlooker"]
     count_unseen(rules, observation, own["unseen"])
     for kind in range(KINDS):
         onlooker["unseen"][kind] = own["unseen"][kind] + observation["hand"][kind]
@@ -76,7 +78,9 @@ def read(rules: Record, observation: Record, reading: Record) -> None:
     read_turns(observation, players, turns)
     for index in range(turns["count"]):
         turn = turns["list"][index]
-        player, row, kind = turn["player"], turn["row"], turn["kind"]
+        player = turn["player"]
+        row = turn["row"]
+        kind = turn["kind"]
         if turn["move"] == TOOK:
             reading["size"][row] = 0
             continue
@@ -108,7 +112,9 @@ def _span(combinations: Record, hidden: int) -> tuple[int, int]:
     if combinations["depth"] == NONE:
         combinations["ways"][0] = 1.0
         combinations["tally"][0] = combinations["highest"][0] = combinations["copies"][0] = 0
-        combinations["starts"][0], combinations["starts"][1], combinations["depth"] = 0, 1, 0
+        combinations["starts"][0] = 0
+        combinations["starts"][1] = 1
+        combinations["depth"] = 0
     while combinations["depth"] < hidden:
         _add_a_card(combinations)
     return combinations["starts"][hidden], combinations["starts"][hidden + 1]
@@ -126,10 +132,8 @@ def _add_a_card(combinations: Record) -> None:
                     combinations["ways"][shorter] * (combinations["unseen"][kind] - used) / (used + 1)
                 )
                 combinations["tally"][end] = combinations["tally"][shorter] + TALLY[kind]
-                combinations["highest"][end], combinations["copies"][end] = (
-                    kind,
-                    combinations["copies"][shorter] + (1 << 2 * kind),
-                )
+                combinations["highest"][end] = kind
+                combinations["copies"][end] = combinations["copies"][shorter] + (1 << 2 * kind)
                 end += 1
     combinations["starts"][depth + 2] = end
     combinations["depth"] = depth + 1
@@ -139,7 +143,9 @@ def _add_a_card(combinations: Record) -> None:
 def expected_payout(combinations: Record, tally: int, hidden: int, least: int, most: int) -> float:
     """The mean of a row's payout, kept from `least` to `most`, with each unseen card equally likely."""
     first, stop = _span(combinations, hidden)
-    payouts, total, ways = BEST_PAYOUT[combinations["target"]], 0.0, 0.0
+    payouts = BEST_PAYOUT[combinations["target"]]
+    total = 0.0
+    ways = 0.0
     for index in range(first, stop):
         total += combinations["ways"][index] * min(max(payouts[tally + combinations["tally"][index]], least), most)
         ways += combinations["ways"][index]
@@ -181,5 +187,7 @@ def appraise_shown(combinations: Record, tally: int, hidden: int, shown: int) ->
         # A combination that leaves no copy to show has no weight, and its tally may lie beyond the table.
         paid = payouts[tally + combinations["tally"][index] * (left > 0)]
         weight = combinations["ways"][index] * left
-        total, sixes, ways = total + weight * paid, sixes + weight * (paid == target), ways + weight
+        total = total + weight * paid
+        sixes = sixes + weight * (paid == target)
+        ways = ways + weight
     return total / ways, sixes / ways

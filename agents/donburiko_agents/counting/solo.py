@@ -21,7 +21,8 @@ SOLO = record_type(
 @kernel
 def list_plans(rules: Record, hand: Array, sizes: Array, stakes: Array, solo: Record) -> int:
     """Every part of the hand on every row, where a row that is gone has size 0. Returns the number of plans."""
-    row_limit, show_reward = rules["row_limit"], rules["show_reward"]
+    row_limit = rules["row_limit"]
+    show_reward = rules["show_reward"]
     cards = room = count = solo["tallies"][0] = 0
     for kind in range(KINDS):
         for _ in range(hand[kind]):
@@ -34,10 +35,14 @@ def list_plans(rules: Record, hand: Array, sizes: Array, stakes: Array, solo: Re
         room += row_limit - sizes[row] if sizes[row] else 0
     for row in range(MAX_ROWS):
         for subset in range(1 << cards if sizes[row] else 0):
-            added, plan = count_bits(subset), solo["plans"][count]
+            added = count_bits(subset)
+            plan = solo["plans"][count]
             spare = min(cards - added, room - (row_limit - sizes[row]))
-            plan["row"], plan["subset"], plan["tally"] = row, subset, solo["tallies"][subset]
-            plan["spare"], plan["points"] = spare, (added + spare) * show_reward + stakes[row]
+            plan["row"] = row
+            plan["subset"] = subset
+            plan["tally"] = solo["tallies"][subset]
+            plan["spare"] = spare
+            plan["points"] = (added + spare) * show_reward + stakes[row]
             count += 2 <= sizes[row] + added <= row_limit
     return count
 

@@ -1,0 +1,1 @@
+"""How results are kept and shown: the folder of a run, files of tensors, and tables."""
