@@ -64,7 +64,7 @@ class LanguageAgent:
         self.complete, self.rules = complete, as_rules(rules)
         self.history = None if history is None else whole_number("history", history, 0)
         self.concurrency = whole_number("concurrency", concurrency, 1, MAX_CONCURRENCY)
-        self._model, self._retries = str(model), whole_number("retries", retries, 0, MAX_RETRIES)
+        self.model, self._retries = str(model), whole_number("retries", retries, 0, MAX_RETRIES)
         self._cache = None if cache is None else ReplyCache(cache)
         self._counts = {"fallbacks": 0, "games": 0}
         self.reseed(seed)
@@ -118,14 +118,14 @@ class LanguageAgent:
         cache = self._cache or (transcript.cache if transcript else None)
         # Without the game in the key, a model that samples would always answer a recurring prompt alike.
         moment = [turn.key, turn.game, len(memory.events) if memory else 0]
-        key = hashlib.sha256(json.dumps([self._model, moment, prompt]).encode()).hexdigest()
+        key = hashlib.sha256(json.dumps([self.model, moment, prompt]).encode()).hexdigest()
         kept = cache.get(key) if cache else None
         reply = self._ask(prompt) if kept is None else kept
         named = parse_reply(reply, mask)
         action = int(np.random.default_rng(int(key, 16)).choice(np.flatnonzero(mask))) if named is None else named
         with _COUNTING:
             self.fallbacks += named is None
-        entry = {"format": FORMAT, "version": VERSION, "model": self._model, "agent": None, "game": turn.game}
+        entry = {"format": FORMAT, "version": VERSION, "model": self.model, "agent": None, "game": turn.game}
         entry |= {"step": memory and _steps(memory.events), "seat": memory and int(memory.seat)}
         entry |= {"prompt": prompt, "reply": reply, "move": action_text(action), "fallback": named is None}
         if transcript:

@@ -12,7 +12,7 @@ from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.language.agent import LanguageAgent
 from donburiko_agents.registry import AgentLike, is_factory, load_all, name_of, searches, weights_hash
 from donburiko_agents.search.over_policy import PolicySearch
-from donburiko_env.agent import Agent, AnyAgent, has_policy
+from donburiko_env.agent import AnyAgent, has_policy
 from donburiko_env.rules import Rules
 from donburiko_env.utils import one_of
 
@@ -28,7 +28,7 @@ class Entrants:
     ]  # loaded, so that a worker needs no files; but a factory is called anew for each chunk
     sources: dict[str, dict[str, str | None]]
     code: dict[str, str | None]  # a hash of the file that defines each of the user's own agents
-    own: dict[str, Agent]  # those with a policy that neither a name nor a hash of weights pins down
+    live: dict[str, AnyAgent]
     chunk_games: int
 
 
@@ -55,14 +55,8 @@ def enter(agents: Any, rules: Rules, seed: int) -> Entrants:
     }
     playing = tuple(agent if is_factory(agent) else live for agent, live in zip(given, loaded, strict=True))
     code = dict(zip(names, map(_code_hash, playing), strict=True))
-    own = {
-        name: live
-        for name, agent, live in zip(names, given, loaded, strict=True)
-        if has_policy(live)
-        and (is_factory(agent) or not isinstance(agent, str))
-        and not (weights_hash(live) or searches(live))
-    }
-    return Entrants(tuple(names), playing, sources, code, own, min(map(_chunk_games, loaded)))
+    by_name = dict(zip(names, loaded, strict=True))
+    return Entrants(tuple(names), playing, sources, code, by_name, min(map(_chunk_games, loaded)))
 
 
 def spaced(name: str) -> str:

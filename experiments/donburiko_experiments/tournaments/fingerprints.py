@@ -1,41 +1,5 @@
-"""Knowing a live agent again by its probabilities on fixed observations, so that a resume can't mix two agents."""
+"""The released path of what is now `donburiko_agents.base.fingerprints`."""
 
-import contextlib
-import copy
+from donburiko_agents.base.fingerprints import Fingerprint, differ, fingerprint
 
-import numpy as np
-
-from donburiko_agents.base.policy import checked
-from donburiko_env.agent import Agent
-from donburiko_env.batch import BatchEnv
-from donburiko_env.core.random_keys import fractions, streams
-from donburiko_env.rules import Rules
-
-_GAMES, _STEPS, _SUMS = 16, 24, 8
-_ROUNDING = 1e-6  # what another machine's arithmetic may change
-
-Fingerprint = list[float] | None
-
-
-def fingerprint(agent: Agent, rules: Rules) -> Fingerprint:
-    """Some weighted means of its probabilities. None if it fails on these observations, or answers at random."""
-    batch, seen = BatchEnv(rules, _GAMES, seed=0), []
-    for _ in range(_STEPS):
-        seen.append((batch.observations.copy(), batch.masks.copy()))
-        batch.step(batch.random_actions())
-    observations, masks = map(np.concatenate, zip(*seen, strict=True))
-    weights = fractions(streams(0, 0, np.arange(_SUMS * masks.size))).reshape(_SUMS, -1) / len(masks)
-    with contextlib.suppress(Exception):
-        agent = copy.deepcopy(agent)  # so that asking moves none of its counters or generators
-    try:
-        first, again = (
-            (weights @ checked(agent.policy(observations.copy(), masks.copy()), masks).ravel()).tolist()
-            for _ in range(2)
-        )
-    except Exception:  # a game will name the fault, if one comes to it
-        return None
-    return None if differ(first, again) else first
-
-
-def differ(one: Fingerprint, other: Fingerprint) -> bool:
-    return one is not None and other is not None and not np.allclose(one, other, rtol=0, atol=_ROUNDING)
+__all__ = ["Fingerprint", "differ", "fingerprint"]

@@ -3,13 +3,16 @@
 import dataclasses
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+from donburiko_agents.base.fingerprints import differ, fingerprint
 from donburiko_agents.base.run_folder import RunFolder
 from donburiko_agents.base.tensor_files import check_version, read_tensors, write_tensors
+from donburiko_agents.identity import check_identities, identity
+from donburiko_env.agent import Agent, AnyAgent
+from donburiko_env.rules import Rules
 from donburiko_env.utils import PathLike, json_text, write_whole
 from donburiko_experiments.tournaments.chunks import Chunk
-from donburiko_experiments.tournaments.fingerprints import Fingerprint, differ
 from donburiko_experiments.tournaments.plan import Plan
 
 VERSION = 1
@@ -22,21 +25,28 @@ class TournamentFolder:
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path).expanduser()
 
-    def begin(self, folder: RunFolder, asked: dict[str, Any], policies: dict[str, Fingerprint]) -> list[str]:
+    def begin(self, folder: RunFolder, asked: dict[str, Any], agents: dict[str, AnyAgent], rules: Rules) -> list[str]:
         """Note what is asked, or check that it is what was. Returns the agents that were mended after failing."""
         if not folder.resumed:
-            self._write({"asked": asked, "policies": policies})
-            return []
+            self._write({"asked": asked})
         run = self.read()
         folder.check_same(run["asked"], asked)
-        changed = [name for name, now in policies.items() if differ(run.get("policies", {}).get(name), now)]
-        for name in set(changed) - {run.get("failed")}:
-            raise ValueError(
-                f"can't resume {self.path}, which differs in entrants: its {name!r} has other probabilities"
-            )
-        if changed:
-            self._write(run | {"policies": policies, "failed": None})
-        return [f"the policy of {name}" for name in changed]
+        identities = {name: identity(agent, rules) for name, agent in agents.items()}
+        mended = check_identities(folder, identities, run.get("failed"))
+        # Releases before identities kept only these fingerprints.
+        for name, was in run.get("policies", {}).items():
+            now = fingerprint(cast(Agent, agents[name]), rules)
+            if not differ(was, now):
+                continue
+            if name != run.get("failed"):
+                raise ValueError(
+                    f"can't resume {self.path}, which differs in entrants: its {name!r} has other probabilities"
+                )
+            run["policies"][name] = now
+            mended.append(name)
+        if mended:
+            self._write(run | {"failed": None})
+        return [f"the policy of {name}" for name in mended]
 
     def note_failure(self, entrant: str) -> None:
         self._write(self.read() | {"failed": entrant})

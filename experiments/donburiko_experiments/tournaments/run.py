@@ -20,7 +20,6 @@ from donburiko_experiments.estimates import t_quantile
 from donburiko_experiments.parallel.executors import in_order, open_executor
 from donburiko_experiments.tournaments.chunks import TournamentError, play_chunk
 from donburiko_experiments.tournaments.entrants import MODEL_CHUNK_GAMES, Entrants, checked_groups, enter
-from donburiko_experiments.tournaments.fingerprints import fingerprint
 from donburiko_experiments.tournaments.folder import RUN, TournamentFolder
 from donburiko_experiments.tournaments.plan import MAX_GAMES, MAX_MATCH, Plan, check_precision, seatings
 from donburiko_experiments.tournaments.result import TournamentResult
@@ -101,8 +100,7 @@ def tournament(
                 "shared_noise": plan.shared_noise or None,
             }
             asked |= {"precision": precision and float(precision), "games": plan.games, "records": plan.records}
-            policies = {name: fingerprint(agent, rules) for name, agent in entrants.own.items()}
-            mended = folder.begin(run, asked | {"chunk_games": plan.chunk_games}, policies)
+            mended = folder.begin(run, asked | {"chunk_games": plan.chunk_games}, entrants.live, rules)
             about["changes"] = folder.changes(about, mended)
         if precision is not None:
             pilot = dataclasses.replace(plan, pilot=True, records=False)

@@ -1,0 +1,148 @@
+"""A resume goes on with the very same agent, or is refused with what differs."""
+
+import functools
+import json
+
+import numpy as np
+import pytest
+
+from donburiko_agents import LanguageAgent, load, with_search, without_hiding
+from donburiko_agents.identity import NAME, difference, identity
+from donburiko_agents.search.adaptive import Adaptive
+from donburiko_env import Rules
+from donburiko_experiments import TournamentError, compare, tournament
+from tests.agents.language.models import Counting, fixed, legal_moves
+from tests.experiments.tournaments.test_entrants import Leaning
+
+RULES = Rules.preset("mini")
+
+
+class Nth:
+    def __init__(self, index):
+        self.index = index
+        self.calls = 0
+
+    def act(self, observation):
+        self.calls += 1
+        return np.flatnonzero(observation["action_mask"])[self.index]
+
+
+class Committee:
+    def __init__(self, *members):
+        self.members = list(members)
+
+    def act(self, observation):
+        return self.members[0].act(observation)
+
+
+def nth_move(index, prompt):
+    return f"Move: {legal_moves(prompt)[index]}"
+
+
+def counting_model(index):
+    calls = 0
+
+    def complete(prompt):
+        nonlocal calls
+        calls += 1
+        return nth_move(index, prompt)
+
+    return complete
+
+
+def searching(agent, seed=0):
+    return with_search(agent, RULES, seed, rollouts=8)
+
+
+def champion(sharp):
+    agent = load("champion:2", RULES)
+    return agent.sharpened() if sharp else agent
+
+
+# Each makes one agent for 0, and another for 1.
+PAIRS = {
+    "policy": (lambda n: Leaning(n / 2), "other probabilities"),
+    "honest policy": (lambda n: without_hiding(Leaning(n / 2), RULES), "other probabilities"),
+    "search over a policy": (lambda n: searching(Leaning(n / 2)), "other probabilities in its base"),
+    "search's seed": (lambda n: searching("random", n), "seed 0, not 1"),
+    "search over honest": (lambda n: searching(without_hiding(Leaning(n / 2), RULES)), "probabilities in its base"),
+    "sharpened": (champion, 'weights "'),
+    "actor": (lambda n: Nth(-n), "index 0, not -1"),
+    "adaptive": (lambda n: Adaptive(RULES, rollouts=2, styles={"one": Leaning(n / 2)}), r"in its styles\[one\]"),
+    "named model": (lambda n: LanguageAgent(fixed, RULES, model=f"m{n}"), 'model "m0", not "m1"'),
+    "closure": (lambda n: LanguageAgent(counting_model(-n), RULES), "another text function"),
+    "partial": (lambda n: LanguageAgent(functools.partial(nth_move, -n), RULES), "another text function"),
+    "lambda": (lambda n: LanguageAgent([lambda _: "take a", lambda _: "take b"][n], RULES), "another text function"),
+    "history": (lambda n: LanguageAgent(fixed, RULES, history=n), "history 0, not 1"),
+    "held model": (lambda n: Committee(LanguageAgent(fixed, RULES, model=f"m{n}")), r'"m0" in its members\[0\]'),
+}
+
+
+@pytest.mark.parametrize("kind", PAIRS)
+def test_a_tournament_resumes_only_with_the_same_agent(kind, tmp_path):
+    make, cause = PAIRS[kind]
+
+    def run(agent, **more):
+        return tournament({"a": agent, "b": "random"}, RULES, 2, out=tmp_path, **more).to_dict()
+
+    used = make(0)
+    first = run(used)
+    with pytest.raises(ValueError, match="can't resume"):
+        run(make(1), resume=True)
+    assert run(make(0), resume=True) == run(used, resume=True) == first
+    with pytest.raises(ValueError, match=cause):
+        raise ValueError(difference(identity(used, RULES), identity(make(1), RULES)))
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        lambda agent, **more: tournament([agent, "random"], RULES, 4, match=2, **more),
+        lambda agent, **more: compare(agent, "random", "random", RULES, 2, **more),
+        lambda agent, **more: compare("random", agent, "random", RULES, 2, **more),
+        lambda agent, **more: compare("random", "greedy", agent, RULES, 2, **more),
+    ],
+)
+def test_so_do_matches_and_comparisons(run, tmp_path):
+    run(searching(Leaning(0.1)), out=tmp_path)
+    with pytest.raises(ValueError, match="other probabilities in its base"):
+        run(searching(Leaning(0.9)), out=tmp_path, resume=True)
+
+
+def test_what_changes_no_move_is_no_difference(tmp_path):
+    champion(False).save(tmp_path / "copy.safetensors")
+    for one, other in [
+        (searching("champion:2"), searching(tmp_path / "copy.safetensors")),
+        (load("bluffer", RULES, 0), load("bluffer", RULES, 1)),
+        (LanguageAgent(fixed, RULES), LanguageAgent(fixed, RULES, 1, concurrency=4, cache=tmp_path, retries=9)),
+        (LanguageAgent(fixed, RULES, model="m"), LanguageAgent(Counting(), RULES, model="m")),
+    ]:
+        assert difference(identity(one, RULES), identity(other, RULES)) == ""
+
+
+def test_an_agent_that_failed_may_not_come_back_as_another_model(tmp_path):
+    def run(complete, model, **more):
+        return tournament([LanguageAgent(complete, RULES, model=model, retries=0)], RULES, 2, out=tmp_path, **more)
+
+    with pytest.raises(TournamentError):
+        run(Counting(fails=lambda calls: calls > 2), "small")
+    with pytest.raises(ValueError, match='has model "small", not "large"'):
+        run(fixed, "large", resume=True)
+    assert run(fixed, "small", resume=True).to_dict()["changes"] == []
+
+
+def test_an_identity_asks_no_model_and_keeps_no_secret():
+    secret = "sk-very-secret"
+    asked = []
+    found = identity(LanguageAgent(lambda prompt: asked.append(secret), RULES), RULES)
+    assert not asked
+    assert secret not in json.dumps(found)
+
+
+def test_damaged_or_newer_identities_are_refused_by_name(tmp_path):
+    tournament(["random"], RULES, 2, out=tmp_path)
+    saved = json.loads((tmp_path / NAME).read_text())
+    for change, cause in [({"agents": [1]}, f"{NAME} is damaged"), ({"version": 2}, "version 2")]:
+        (tmp_path / NAME).write_text(json.dumps(saved | change))
+        with pytest.raises(ValueError, match=cause):
+            tournament(["random"], RULES, 2, out=tmp_path, resume=True)
