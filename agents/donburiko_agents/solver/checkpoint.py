@@ -3,8 +3,8 @@
 import time
 from typing import Any
 
-from donburiko_agents.base.run_folder import RunFolder
-from donburiko_agents.base.tensor_files import blame_file, check_format, read_tensors, write_tensors
+from donburiko_agents.results.run_folder import RunFolder
+from donburiko_agents.results.tensor_files import blame_file, check_format, read_tensors, write_tensors
 from donburiko_agents.solver.cfr import Regrets
 
 FORMAT = "solver_checkpoint"

@@ -7,7 +7,7 @@ import warnings
 from pathlib import Path
 
 from donburiko_agents.base.policy import OtherRulesWarning
-from donburiko_agents.base.tensor_files import read_tensors
+from donburiko_agents.results.tensor_files import read_tensors
 from donburiko_agents.solver.size import threads_that_fit
 from donburiko_agents.solver.solve import solve
 from donburiko_agents.solver.tabular import VERSION, TabularPolicy

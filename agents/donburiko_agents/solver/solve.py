@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from rich.console import Group
 
-from donburiko_agents.base.display import Displayed, table
-from donburiko_agents.base.run_folder import Progress, open_run
-from donburiko_agents.base.tensor_files import WEIGHTS_NAME
+from donburiko_agents.results.display import Displayed, table
+from donburiko_agents.results.run_folder import Progress, open_run
+from donburiko_agents.results.tensor_files import WEIGHTS_NAME
 from donburiko_agents.solver.cfr import Regrets
 from donburiko_agents.solver.checkpoint import NAME, Checkpoint
 from donburiko_agents.solver.deals import openings

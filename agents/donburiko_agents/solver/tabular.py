@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents.base.policy import PolicyAgent
-from donburiko_agents.base.tensor_files import blame_file, check_format, check_version, digest, write_tensors
+from donburiko_agents.results.tensor_files import blame_file, check_format, check_version, digest, write_tensors
 from donburiko_agents.solver.keys import key_of, sort_rows
 from donburiko_agents.solver.tree import Choices
 from donburiko_agents.solver.values import plan_of
