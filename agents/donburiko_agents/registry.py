@@ -14,12 +14,12 @@ import numpy as np
 
 from donburiko_agents.base.no_hiding import unwrapped, without_hiding
 from donburiko_agents.base.policy import OtherRulesWarning, PolicyAgent
-from donburiko_agents.base.tensor_files import WEIGHTS_NAME, read_tensors
 from donburiko_agents.language.agent import LanguageAgent, with_rules
 from donburiko_agents.language.servers import is_llm, llm
 from donburiko_agents.networks.network import Network
 from donburiko_agents.networks.row_network import LookaheadNetwork, RowNetwork
 from donburiko_agents.pretrained.champions import champion
+from donburiko_agents.results.tensor_files import WEIGHTS_NAME, read_tensors
 from donburiko_agents.scripted import Bluffer, Greedy, Honest, Random, Style
 from donburiko_agents.search import Search
 from donburiko_agents.search.adaptive import Adaptive

@@ -7,7 +7,7 @@ from typing import Any
 
 from rich.console import Group
 
-from donburiko_agents.base.display import Displayed, table
+from donburiko_agents.results.display import Displayed, table
 from donburiko_env.utils import PathLike, as_list
 from donburiko_experiments.benchmarks.result import BenchmarkResult, training_cost
 from donburiko_experiments.benchmarks.scores import score_text

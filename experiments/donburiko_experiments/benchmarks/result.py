@@ -8,8 +8,8 @@ from typing import Any
 
 from rich.console import Group
 
-from donburiko_agents.base.display import Displayed, as_html, table, text
-from donburiko_agents.base.tensor_files import check_version
+from donburiko_agents.results.display import Displayed, as_html, table, text
+from donburiko_agents.results.tensor_files import check_version
 from donburiko_env.utils import PathLike, json_text, new_folder, read_text, write_whole
 from donburiko_env.utils.textfiles import MAX_SETTINGS_BYTES
 from donburiko_experiments.benchmarks.scores import HEADINGS, score_latex, score_text

@@ -7,9 +7,9 @@ from concurrent.futures import Executor
 from typing import Any, cast
 
 from donburiko_agents import exploitability
-from donburiko_agents.base.run_folder import Progress, RunFolder, open_run, part_of, versions
 from donburiko_agents.pretrained.generations import keeps_champions
 from donburiko_agents.registry import AgentLike, name_of
+from donburiko_agents.results.run_folder import Progress, RunFolder, open_run, part_of, versions
 from donburiko_env.agent import Agent
 from donburiko_env.utils import ConfigFile, PathLike
 from donburiko_experiments.benchmarks.entry import Entrant, command_for, enter_tracks

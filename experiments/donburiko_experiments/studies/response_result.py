@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from rich.console import Group
 
-from donburiko_agents.base.display import Displayed, table, text
+from donburiko_agents.results.display import Displayed, table, text
 from donburiko_agents.search.responses import Chunk, gains_by_deal
 from donburiko_env import fields
 from donburiko_env.actions import FIVES, TAKE, action_text, hides

@@ -9,9 +9,9 @@ from typing import Any
 from rich.console import Group
 
 from donburiko_agents import recipe
-from donburiko_agents.base.display import Displayed, table
-from donburiko_agents.base.run_folder import Progress, open_run, part_of
 from donburiko_agents.pretrained.generations import keeps_champions
+from donburiko_agents.results.display import Displayed, table
+from donburiko_agents.results.run_folder import Progress, open_run, part_of
 from donburiko_env.rules import Rules
 from donburiko_env.settings import FIELDS, named_rules
 from donburiko_env.utils import ConfigFile, InvalidValueError, PathLike, known_keys, whole_number
