@@ -11,6 +11,7 @@ from donburiko_env.cards import COPIES, HIDDEN, KINDS, NONE
 from donburiko_env.core.engine import next_player
 from donburiko_env.core.random_keys import Key, branch, fraction
 from donburiko_env.core.scoring import TALLIES, TALLY, payout, row_total, tally_of, wild_acorns
+from donburiko_env.core.state import hide_cost_of
 from donburiko_env.jit import Record, count_bits, kernel, record_type
 from donburiko_env.rules import MAX_HAND, MAX_ROW_LIMIT, MAX_ROWS
 
@@ -116,8 +117,9 @@ def _quick_play(state: Record, cards: int, key: Key, playout: Record) -> int:
     mover, rules = state["mover"], state["rules"]
     rival = next_player(state["took"], mover, rules["players"])
     needs = rules["goal"] - state["points"][rival]
-    may_hide = state["points"][mover] >= rules["hide_cost"] and fraction(branch(key, 1)) < _STASH_RATE
-    dearer = rules["hide_cost"] + rules["show_reward"] - 2  # than hiding was where `_STASH` was chosen
+    cost = hide_cost_of(rules, mover)
+    may_hide = state["points"][mover] >= cost and fraction(branch(key, 1)) < _STASH_RATE
+    dearer = cost + rules["show_reward"] - 2  # than hiding was where `_STASH` was chosen
     noise = np.int64(branch(key, 2) >> np.uint64(1))
     best, choice = _WORST * 9, 0
     for row in range(rules["rows"]):
