@@ -9,6 +9,7 @@ from donburiko_env.core.observation import OBSERVATION_SIZE, fields
 from donburiko_env.core.worlds import action_masks
 from donburiko_env.game import Game
 from donburiko_env.old_paths import OLD_PATHS
+from donburiko_env.public import public_observations
 from donburiko_env.records import GameRecord, read_records, records_to_arrays, write_records
 from donburiko_env.rules import PRESETS, Rules
 from donburiko_env.settings import read_rules
@@ -34,6 +35,7 @@ __all__ = [
     "decode",
     "donburiko_v0",
     "fields",
+    "public_observations",
     "read_records",
     "read_rules",
     "records_to_arrays",

@@ -86,7 +86,7 @@ class BatchEnv:
         self._rules = as_rules(rules)
         count = whole_number("num_games", num_games, 1)
         self._reward, self._forfeits, self._autoreset = reward_code(reward), forfeits(on_illegal), bool(autoreset)
-        self._slices = min(thread_count(threads), count // GAMES_PER_THREAD)
+        self._threads = thread_count(threads)
         self._lock, self._told = Lock(), dict[tuple[int, int], _Told]()
         try:
             self._allocate(count, histories)
@@ -96,6 +96,7 @@ class BatchEnv:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state, _lock=Lock(), _told={})  # the first release pickled neither
+        self._threads = state.get("_threads") or max(state["_slices"], 1)  # as releases kept it
         self._states, self._finals = unpickled_states(state["_states"]), unpickled_states(state["_finals"])
 
     def _allocate(self, count: int, histories: bool) -> None:
@@ -103,6 +104,10 @@ class BatchEnv:
         self._slots = np.zeros(count, SLOT)
         self._decks = np.empty((count, 0, MAX_CARDS), np.int8)
         self._logs = np.zeros((count, self._rules.rounds * MAX_ROUND_ACTIONS if histories else 0), np.int8)
+        self._allocate_outputs(count)
+
+    def _allocate_outputs(self, count: int) -> None:
+        self._slices = min(self._threads, count // GAMES_PER_THREAD)
         self._accepted = np.empty(count, np.int8)
         self._observations = np.empty((count, OBSERVATION_SIZE), np.int8)
         self._masks = np.empty((count, NUM_ACTIONS), np.int8)
@@ -309,6 +314,32 @@ class BatchEnv:
         else:
             raise ValueError("the saved batch has games that are over, which a batch with autoreset can't hold")
 
+    @synchronized
+    def select(self, indices: Any) -> "BatchEnv":
+        """A new batch of copies of these games, given as indices or as a boolean mask. An index may repeat.
+
+        A copy will be dealt the same later decks as its original. Repeats of a game draw `random_actions` of their own.
+
+        >>> batch = BatchEnv("duel", num_games=3)
+        >>> games, actions = batch.masks.nonzero()
+        >>> children = batch.select(games)
+        >>> rewards, done = children.step(actions)  # every legal move of every game
+        """
+        games = self._games(indices)
+        chosen = object.__new__(type(self))
+        chosen.__dict__.update(self.__dict__, _lock=Lock(), _told={})
+        chosen._states = _rows(self._states, games)
+        chosen._finals = _rows(self._finals, games)
+        chosen._slots = _rows(self._slots, games)
+        chosen._decks = self._decks[games]
+        chosen._logs = self._logs[games]
+        repeats = _earlier_copies(games)
+        draws = chosen._slots["draws"]
+        chosen._slots["draws"] = np.where(repeats > 0, streams(draws, ACTIONS, repeats), draws)
+        chosen._allocate_outputs(len(games))
+        chosen._publish(chosen._games(None))
+        return chosen
+
     def _publish(self, games: np.ndarray) -> None:
         kernels.publish(games, self._states, self._slots, self._observations, self._masks, self._players)
 
@@ -325,6 +356,20 @@ class BatchEnv:
     def _games_and_seats(self, games: Any, players: Any) -> tuple[np.ndarray, np.ndarray]:
         games = self._games(games)
         return games, whole_numbers("players", players, 0, self._rules.players - 1, len(games))
+
+
+def _rows(records: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    """`records[indices]`, but as bytes: NumPy copies records field by field."""
+    return records.view(np.uint8).reshape(-1, records.itemsize)[indices].reshape(-1).view(records.dtype)
+
+
+def _earlier_copies(games: np.ndarray) -> np.ndarray:
+    """How often each index has already appeared."""
+    order = games.argsort(kind="stable")
+    in_order = games[order]
+    copies = np.empty(len(games), np.int64)
+    copies[order] = np.arange(len(games)) - in_order.searchsorted(in_order)
+    return copies
 
 
 def _number_or_not(action: Any) -> int:

@@ -23,8 +23,8 @@ from donburiko_env.jit.compiler import short_entry_point
 from donburiko_env.jit.threads import Lock, synchronized
 from donburiko_env.render.scene import PUBLIC, as_viewpoint, scene_of
 from donburiko_env.render.text import table_text
-from donburiko_env.rules import RulesLike, as_rules
-from donburiko_env.utils import whole_number
+from donburiko_env.rules import Rules, RulesLike, as_rules
+from donburiko_env.utils import InvalidValueError, whole_number
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -37,9 +37,13 @@ _INT8 = np.dtype(np.int8)  # NumPy allocates sooner given this than given the ty
 
 # These take the state as plain bytes, which Numba's dispatcher recognises much sooner than a record.
 @entry_point
-def _start(raw: Array, seed: Array, episode: int, decks: Array) -> None:
+def _start(raw: Array, seed: Array, episode: int, decks: Array, points: Array, first_round: int) -> None:
     state = as_record(raw, STATE)
     engine.begin(state, branch(stream(seed[0], DEALS, 0), episode))
+    state["round"] = first_round - 1
+    for player in range(len(points)):
+        state["bank"] += state["points"][player] - points[player]
+        state["points"][player] = points[player]
     deal_next(state, decks)
 
 
@@ -65,7 +69,8 @@ class Game:
     """One game, dealt and ready for its first move.
 
     `decks` are lists of labels for the first rounds, in dealing order; `seed` and `episode` shuffle the rest.
-    `reward` chooses what `rewards` holds after each action.
+    `reward` chooses what `rewards` holds after each action. `points`, by seat, and `round` start the game at other
+    scores or in a later round; the bank holds the other points, and the first of `decks` is that round's.
 
     >>> game = Game("micro", decks=["1 2 5 4 3 -2 L"])
     >>> game.step("down 5 a")
@@ -82,17 +87,23 @@ class Game:
         *,
         episode: int = 0,
         reward: str = "win",
+        points: Any = None,
+        round: int = 1,
     ) -> None:
         self.rules = as_rules(rules)
         self._reward = reward_code(reward)
+        first_round = whole_number("round", round, 1, self.rules.rounds)
         self._decks = deck_array(self.rules, decks)
+        if first_round > 1:
+            self._decks = np.pad(self._decks, ((first_round - 1, 0), (0, 0)), constant_values=NONE)
         self._raw = new_states(self.rules).view(np.uint8)
         episode = whole_number("episode", episode, 0, 2**62)
-        _start(self._raw, np.array([as_seed(seed)], np.uint64), episode, self._decks)
+        seeds = np.array([as_seed(seed)], np.uint64)
+        _start(self._raw, seeds, episode, self._decks, _opening_points(self.rules, points), first_round)
         self._opening = self._raw.tobytes()
         self._actions: list[int] = []
         self._rewards = np.zeros(self.rules.players)
-        self._mover = 0
+        self._mover = engine.starter(first_round, self.rules.players)
         self._over = False
         self._lock = Lock()
 
@@ -132,6 +143,16 @@ class Game:
         return int(self._state["round"])
 
     @property
+    def first_round(self) -> int:
+        """The round in which the game began."""
+        return int(np.frombuffer(self._opening, STATE)[0]["round"])
+
+    @property
+    def first_points(self) -> list[int]:
+        """The points with which the game began."""
+        return points_of(np.frombuffer(self._opening, STATE)[0])
+
+    @property
     def winners(self) -> list[int]:
         """The players who share the win; none before the end."""
         return winners_of(self._state)
@@ -153,12 +174,10 @@ class Game:
 
     @property
     def decks(self) -> list[list[str]]:
-        """The deck of each round so far, in dealing order. With `actions`, they replay the game."""
+        """The deck of each round from `first_round`, in dealing order. With `actions`, they replay the game."""
         replay = self.clone()
         replay._raw = np.frombuffer(bytearray(self._opening), np.uint8)
-        if replay.round > 1:
-            raise ValueError("a world sampled after the first round has no earlier decks")
-        decks = {1: replay._state["deck"].tolist()}
+        decks = {replay.round: replay._state["deck"].tolist()}
         for action in self._actions:
             replay._advance(action)
             decks[replay.round] = replay._state["deck"].tolist()
@@ -261,6 +280,21 @@ class Game:
 
     def _seat(self, player: Any) -> int:
         return whole_number("player", player, 0, self.rules.players - 1)
+
+
+def _opening_points(rules: Rules, points: Any) -> np.ndarray:
+    """Points with which a round can open: the game would be over if anyone had the goal, or the bank had none."""
+    if points is None:
+        return np.full(rules.players, rules.start_points, np.int64)
+    if not (isinstance(points, list | tuple) or np.ndim(points) == 1) or len(points) != rules.players:
+        raise InvalidValueError(f"points must list {rules.players} scores, one for each seat, not {points!r}", "points")
+    scores = [whole_number("points", score, 0) for score in points]
+    if max(scores) >= rules.goal:
+        raise InvalidValueError(f"points ({max(scores)}) must be below goal ({rules.goal})", "points")
+    if sum(scores) >= rules.total_points:
+        message = f"the sum of points ({sum(scores)}) must be below total_points ({rules.total_points})"
+        raise InvalidValueError(message, "points")
+    return np.array(scores, np.int64)
 
 
 def fit_game(game: Game, observation: Array, keys: Array, order: Array | None = None) -> Game:

@@ -19,7 +19,7 @@ from donburiko_env.utils import PathLike, check_version_in, known_keys, parse_js
 VERSION = 1
 MAX_FILE_BYTES = 256 << 20
 MAX_LINE = 1 << 18  # characters; the longest possible game takes about 40,000
-_KEYS = ("version", "rules", "decks", "actions", "agents")
+_KEYS = ("version", "rules", "decks", "actions", "agents", "points", "round")
 _FORFEIT = "forfeit"
 _COLUMNS: dict[str, Any] = {"games": ["i8"], "seats": ["i8"], "observations": ["i1", OBSERVATION_SIZE]}
 _COLUMNS |= {"masks": ["i1", NUM_ACTIONS], "actions": ["i8"], "rewards": ["f8", MAX_PLAYERS]}
@@ -42,11 +42,24 @@ class GameRecord:
     forfeited: bool = False  # by the player to move after the last action
     # With which each action was drawn, or NaN. Only a tournament's records have them, and they are not written out.
     probabilities: tuple[float, ...] | None = field(default=None, compare=False, repr=False)
+    points: tuple[int, ...] | None = None  # with which the game began, unless those were the rules' own
+    round: int = 1  # in which it began
+
+    @property
+    def last_round(self) -> int:
+        """The last round that has a deck here."""
+        return self.round + len(self.decks) - 1
 
     @classmethod
     def from_game(cls, game: Game, agents: Sequence[str] | None = None) -> "GameRecord":
-        decks = tuple(map(tuple, game.decks))
-        return cls(game.rules, decks, tuple(game.actions), _agents(agents, game.rules), game.forfeited)
+        return cls._of(game, tuple(map(tuple, game.decks)), agents)
+
+    @classmethod
+    def _of(cls, game: Game, decks: tuple[tuple[str, ...], ...], agents: Any) -> "GameRecord":
+        is_usual = set(game.first_points) == {game.rules.start_points}
+        points = None if is_usual else tuple(game.first_points)
+        names = _agents(agents, game.rules)
+        return cls(game.rules, decks, tuple(game.actions), names, game.forfeited, points=points, round=game.first_round)
 
     @classmethod
     def from_dict(cls, written: Any) -> "GameRecord":
@@ -64,21 +77,24 @@ class GameRecord:
             raise ValueError("decks must hold at least the first round's deck")
         if not isinstance(fields["actions"], list):
             raise ValueError("actions must be a list of moves, as text or as numbers")
-        game = Game(rules, decks=decks)
+        first_round = 1 if fields.get("round") is None else fields["round"]
+        game = Game(rules, decks=decks, points=fields.get("points"), round=first_round)
         for number, action in enumerate(fields["actions"], 1):
-            if game.round > len(decks):
+            if game.round >= first_round + len(decks):
                 raise ValueError(f"action {number} is in round {game.round}, for which decks has no deck")
             try:
                 _make(game, action)
             except IllegalActionError as error:
                 raise IllegalActionError(f"action {number}: {error}") from None
-        return cls(rules, decks, tuple(game.actions), _agents(fields.get("agents"), rules), game.forfeited)
+        return cls._of(game, decks, fields.get("agents"))
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "version": VERSION,
             "rules": self.rules.to_dict(),
             **({} if self.agents is None else {"agents": list(self.agents)}),
+            **({} if self.points is None else {"points": list(self.points)}),
+            **({} if self.round == 1 else {"round": self.round}),
             "decks": [list(deck) for deck in self.decks],
             "actions": [ACTION_TEXTS[action] for action in self.actions] + [_FORFEIT] * self.forfeited,
         }
@@ -94,7 +110,7 @@ class GameRecord:
 
     def positions(self, reward: str = "win") -> Iterator[Game]:
         """One `Game`, yielded before each action and again at the end. Clone it to keep a position."""
-        game = Game(self.rules, decks=self.decks, reward=reward)
+        game = Game(self.rules, decks=self.decks, reward=reward, points=self.points, round=self.round)
         for action in self.actions:
             yield game
             game.step(action)

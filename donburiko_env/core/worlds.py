@@ -105,7 +105,7 @@ def open_round(state: Record, observation: Record, key: Key) -> int:
     bank = int(rules["total_points"])
     for offset in range(players):
         points = int(observation["opening_points"][offset])
-        if points >= rules["goal"] or (observation["round"] == 1 and points != rules["start_points"]):
+        if points >= rules["goal"]:
             return WRONG_POINTS
         state["points"][(observation["seat"] + offset) % players] = points
         bank -= points

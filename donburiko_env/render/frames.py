@@ -45,7 +45,7 @@ def frames(record: GameRecord, view: Viewpoint = ALL, you: int | None = None, af
             match event:
                 case Take() if len(events) > 1:
                     continue
-                case Deal() if event.round > len(record.decks):  # the record stops between rounds
+                case Deal() if event.round > record.last_round:  # the record stops between rounds
                     return
                 case Showdown():
                     taking = _caption(take, you).removesuffix(".") if event.fives is None else f"Row {event.row}"
@@ -65,12 +65,13 @@ def story(record: GameRecord, seat: int | None = None) -> str:
     lines = [f"Player {player} is {name}." for player, name in enumerate(record.agents or ())]
     hands = [[e.hand for e in game.history(player) if isinstance(e, Deal)] for player in range(record.rules.players)]
     for event in events_of(record, ALL if seat is None else seat):
-        if isinstance(event, Deal) and event.round > len(record.decks):
+        if isinstance(event, Deal) and event.round > record.last_round:
             break
         lines.append(("" if isinstance(event, Deal) else "  ") + event_in_words(event, seat))
         if isinstance(event, Deal) and seat is None:
-            lines += [f"  Player {p} is dealt {', '.join(hand[event.round - 1])}." for p, hand in enumerate(hands)]
-    if game.round <= len(record.decks):
+            dealt = [", ".join(hand[event.round - record.round]) for hand in hands]
+            lines += [f"  Player {player} is dealt {cards}." for player, cards in enumerate(dealt)]
+    if game.round <= record.last_round:
         lines.append(game.render(seat))
     if not game.is_over:
         lines.append(f"The record stops before the end of the game, with points {game.points}.")
