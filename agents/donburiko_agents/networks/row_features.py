@@ -12,7 +12,7 @@ from donburiko_env.cards import KINDS, LOACH, NONE
 from donburiko_env.core.engine import starter
 from donburiko_env.core.observation import OBSERVATION
 from donburiko_env.core.scoring import TALLY, payout, row_total, tally_of, wild_acorns
-from donburiko_env.core.state import CHOOSING_FIVES, DOWN, UP, new_states
+from donburiko_env.core.state import CHOOSING_FIVES, DOWN, UP, hide_cost_of, new_states
 from donburiko_env.jit import Array, Record, as_record, entry_point, kernel, record_type
 from donburiko_env.jit.primitives import copy_into
 from donburiko_env.rules import MAX_HAND, MAX_PLAYERS, MAX_ROW_LIMIT, MAX_ROWS, RESEARCH_FIELDS, Rules
@@ -121,7 +121,7 @@ def _describe_table(rules: Record, observation: Record, reading: Record, work: R
         table["near_goal"][player, 0] = max(0, 1 - needs / 4)
         table["near_goal"][player, 1] = max(0, 1 - needs / 10)
         table["within_reach"][player] = in_round and needs <= cards * rules["show_reward"] + rules["target"]
-        table["broke"][player] = points < rules["hide_cost"]
+        table["broke"][player] = points < hide_cost_of(rules, (observation["seat"] + player) % players)
         table["in_round"][player] = in_round
         table["cards_left"][player] = cards / 3
         if player:
