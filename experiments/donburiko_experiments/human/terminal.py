@@ -103,7 +103,7 @@ def _run(human: HumanGame, opponents: Mapping[str, Opponent], folder: Path | Non
     rules, told = human.game.rules, human.moves - 1
     length = "a single round" if rules.rounds == 1 else f"played to {rules.goal} points"
     _tell(f"Donburiko, {length}: the most points wins. You are player {human.seat}.")
-    _tell(_help(rules), wrap=False)
+    _tell(_help(rules, human.seat), wrap=False)
     if human.moves:
         _tell("")
     while True:
@@ -122,9 +122,9 @@ def _run(human: HumanGame, opponents: Mapping[str, Opponent], folder: Path | Non
                 pass
 
 
-def _help(rules: Rules) -> str:
+def _help(rules: Rules, seat: int) -> str:
     return _HELP.format(
-        reward=points_in_words(rules.show_reward), cost=points_in_words(rules.hide_cost), target=rules.target
+        reward=points_in_words(rules.show_reward), cost=points_in_words(rules.hide_costs[seat]), target=rules.target
     )
 
 
@@ -146,7 +146,7 @@ def _obey(human: HumanGame, line: str) -> bool:
         case "quit" | "exit" | "q":
             raise EOFError
         case "help" | "?":
-            _tell(_help(rules), wrap=False)
+            _tell(_help(rules, human.seat), wrap=False)
         case "rules":
             _tell(rules_in_words(rules))
         case "table":

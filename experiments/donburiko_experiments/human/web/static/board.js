@@ -14,8 +14,8 @@ function drawCard(label, classes = "", ...extras) {
 }
 
 /** The points that lie on a hidden card. */
-function drawStake(rules) {
-  return Array.from({ length: inFull(rules).hide_cost }, () => figure("point"));
+function drawStake(rules, seat) {
+  return Array.from({ length: hideCost(rules, seat) }, () => figure("point"));
 }
 
 function drawRowCard(card, row, rules, you, fresh) {
@@ -24,7 +24,7 @@ function drawRowCard(card, row, rules, you, fresh) {
     card.label,
     when(down, "down") + when(fresh, "fresh"),
     down && el("span.owner", null, card.hidden_by === you ? "you" : `P${card.hidden_by}`),
-    down && row.stakes > 0 && drawStake(rules),
+    down && row.stakes > 0 && drawStake(rules, card.hidden_by),
     card.mark && el(`span.mark.${card.mark}`, null, card.mark),
   );
   if (down) {

@@ -37,6 +37,8 @@ const when = (condition, className) => (condition ? `.${className}` : "");
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 /** Rules leave out `hide_cost`, `show_reward` and `target` where those have their usual values. */
 const inFull = (rules) => ({ ...given.usual, ...rules });
+/** `hide_cost` is one number, or a list of one for each seat. */
+const hideCost = (rules, seat) => inFull(rules).hide_cost[seat] ?? inFull(rules).hide_cost;
 const capital = (words) => words[0].toUpperCase() + words.slice(1);
 // True minus signs, and sums that stay on one line.
 const typeset = (words) => words.replace(/(^|[ (])-(?=[\d ])/g, "$1\u2212").replace(/ ([+=\u2212]) /g, "\u00a0$1\u00a0");

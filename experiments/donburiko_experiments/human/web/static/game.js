@@ -137,7 +137,8 @@ function showGame(state, fresh) {
   }
 
   function faces() {
-    const { hide_cost: cost, show_reward: reward } = inFull(rules);
+    const cost = hideCost(rules, you);
+    const reward = inFull(rules).show_reward;
     if (!state.legal.some((action) => action.startsWith("down"))) return `With ${cost > 1 ? `under ${cost}` : "no"} points, you must play face up.`;
     return `Up gains ${["nothing", "a point"][reward] ?? `${reward} points`}; down ${["is free", "stakes one", "stakes two", "stakes three"][cost]}.`;
   }

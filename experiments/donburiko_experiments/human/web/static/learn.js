@@ -19,11 +19,14 @@ function drawPayouts(rules) {
 
 function drawMoves(rules) {
   const { hide_cost: cost, show_reward: reward } = inFull(rules);
+  const price = Array.isArray(cost)
+    ? `and put some of your points on it: ${cost.map((points, seat) => `${points} for player ${seat}`).join(", ")}`
+    : cost ? `and put ${cost} of your points on it` : "which costs you nothing";
   return el(
     "ul.lessons",
     null,
     lesson(example(drawCard("1"), drawCard("3")), "Play a card face up", `on a row${reward ? `, and gain ${counted(reward, "point")} from the bank` : ". It gains you nothing"}. A row holds up to ${rules.row_limit} cards.`),
-    lesson(example(drawCard("1"), drawCard(null, "", drawStake(rules))), "Play a card face down,", `${cost ? `and put ${cost} of your points on it` : "which costs you nothing"}. Only you know what it is.`),
+    lesson(example(drawCard("1"), drawCard(null, "", drawStake(rules, 0))), "Play a card face down,", `${price}. Only you know what it is.`),
     lesson(example(drawCard("1"), drawCard("5")), "Take a row", "of 2 cards or more. You get the points on it, and its total pays or costs you. Then you sit out the round."),
   );
 }
