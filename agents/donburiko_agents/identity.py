@@ -14,9 +14,9 @@ import numpy as np
 
 from donburiko_agents.base.fingerprints import differ, fingerprint
 from donburiko_agents.base.no_hiding import unwrapped
-from donburiko_agents.base.run_folder import RunFolder
-from donburiko_agents.base.tensor_files import blame_file, check_format, digest
 from donburiko_agents.language.agent import LanguageAgent
+from donburiko_agents.results.run_folder import RunFolder
+from donburiko_agents.results.tensor_files import blame_file, check_format, digest
 from donburiko_agents.search.ismcts import Search
 from donburiko_agents.search.over_policy import PolicySearch
 from donburiko_env.agent import AnyAgent, has_policy, remembers

@@ -22,7 +22,8 @@ from donburiko_env.render.words import history_in_words, observation_in_words, r
 from donburiko_env.rules import Rules, RulesLike, as_rules
 from donburiko_env.utils import PathLike, whole_number
 
-MAX_CONCURRENCY, MAX_RETRIES = 1024, 100
+MAX_CONCURRENCY = 1024
+MAX_RETRIES = 100
 _FIRST_PAUSE = 0.5  # seconds before the first retry; each later one waits twice as long
 _COUNTING = threading.Lock()  # not the agent's own, which would keep it from being pickled
 
@@ -61,10 +62,12 @@ class LanguageAgent:
     ) -> None:
         if isinstance(complete, str):
             raise ValueError("complete must be a function from a prompt to a reply: for a name, use load('llm:MODEL')")
-        self.complete, self.rules = complete, as_rules(rules)
+        self.complete = complete
+        self.rules = as_rules(rules)
         self.history = None if history is None else whole_number("history", history, 0)
         self.concurrency = whole_number("concurrency", concurrency, 1, MAX_CONCURRENCY)
-        self.model, self._retries = str(model), whole_number("retries", retries, 0, MAX_RETRIES)
+        self.model = str(model)
+        self._retries = whole_number("retries", retries, 0, MAX_RETRIES)
         self._cache = None if cache is None else ReplyCache(cache)
         self._counts = {"fallbacks": 0, "games": 0}
         self.reseed(seed)
@@ -79,7 +82,8 @@ class LanguageAgent:
 
     def reseed(self, seed: int | None) -> None:
         """Start afresh the random keys of games outside a batch, which draw their fallbacks."""
-        self._random, self._counts["games"] = np.random.default_rng(as_seed(seed)), 0
+        self._random = np.random.default_rng(as_seed(seed))
+        self._counts["games"] = 0
 
     def prompt(self, observation: Observation, events: Sequence[Event] = (), seat: int | None = None) -> str:
         told = events if self.history is None else events[max(0, len(events) - self.history) :]

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from donburiko_agents.base.tensor_files import check_version
+from donburiko_agents.results.tensor_files import check_version
 from donburiko_env.utils import PathLike, write_whole
 
-FORMAT, VERSION = "reply", 1
+FORMAT = "reply"
+VERSION = 1
 
 Entry = dict[str, Any]  # a prompt, its reply and the move made, as docs/files.md describes them
 

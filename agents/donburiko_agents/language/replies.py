@@ -49,7 +49,8 @@ def parse_reply(reply: str, mask: np.ndarray) -> int | None:
     19
     """
     lines = [plain(line).replace("\u2019", "'") for line in reply[-_LONGEST:].rpartition("</think>")[2].splitlines()]
-    text, marked = " . ".join(lines), [index for index, line in enumerate(lines) if _ANSWER_LINE.match(line)]
+    text = " . ".join(lines)
+    marked = [index for index, line in enumerate(lines) if _ANSWER_LINE.match(line)]
     *before, answer = _ANSWER.split(" . ".join(lines[marked[-1] :]), maxsplit=1) if marked else _ANSWER.split(text)
     number = re.fullmatch(r"[^\w-]*(\d{1,2})\W*", answer)
     if number:

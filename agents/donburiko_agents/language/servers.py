@@ -34,7 +34,9 @@ class ChatModel:
     """A text-to-text function. It holds no key, so none travels with it to a worker: each process reads its own."""
 
     def __init__(self, model: str, settings: dict[str, Any], retries: int) -> None:
-        self.model, self.settings, self.retries = model, settings, retries
+        self.model = model
+        self.settings = settings
+        self.retries = retries
         self.base_url = os.environ.get("OPENAI_BASE_URL", "").strip() or None
         if self.base_url is None and not _key():
             raise ValueError(f"{PREFIX}{model} needs OPENAI_BASE_URL for a server of your own, or else OPENAI_API_KEY")

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from pathlib import Path
 
-from donburiko_agents.base.tensor_files import check_version
 from donburiko_agents.language.cache import VERSION, Entry, ReplyCache
 from donburiko_agents.language.turns import Turn
+from donburiko_agents.results.tensor_files import check_version
 from donburiko_env.utils import PathLike, write_whole
 
-_REPLIES, _TRANSCRIPTS = "replies", "transcripts"
+_REPLIES = "replies"
+_TRANSCRIPTS = "transcripts"
 
 
 class Transcript:
@@ -21,7 +22,8 @@ class Transcript:
     """
 
     def __init__(self, names: Sequence[str], folder: Path | None) -> None:
-        self._names, self._folder = names, folder
+        self._names = names
+        self._folder = folder
         self.cache = None if folder is None else ReplyCache(folder / _REPLIES)
         self._games: Sequence[int] = ()
         self._entries: list[Entry] = []
@@ -30,7 +32,8 @@ class Transcript:
     @contextlib.contextmanager
     def of(self, games: Sequence[int]) -> Iterator[None]:
         """Follow a batch whose games have these numbers."""
-        self._games, token = games, TRANSCRIPT.set(self)
+        self._games = games
+        token = TRANSCRIPT.set(self)
         try:
             yield
         finally:
