@@ -7,7 +7,7 @@ import os
 import re
 import tomllib
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from donburiko_env.utils.checks import InvalidValueError, one_of, plain
@@ -15,6 +15,7 @@ from donburiko_env.utils.files import PathLike
 
 MAX_NESTING = 8
 MAX_SETTINGS_BYTES = 1 << 20
+_GZIPPED = b"\x1f\x8b"
 
 # Strings and comments come first, so that nothing inside one is taken for syntax.
 _TOKENS = re.compile(
@@ -36,9 +37,25 @@ def read_text(path: PathLike, most_bytes: int) -> str:
     return decoded(data, path, most_bytes)
 
 
+def read_lines(path: PathLike, longest: int) -> Iterator[str]:
+    """The lines that `read_text` would give, in constant memory. A line over `longest` characters comes in parts."""
+    try:
+        with open(os.path.expanduser(path), "rb") as file:
+            data: Any = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIPPED) else file
+            with io.TextIOWrapper(data, json.detect_encoding(data.peek(4)[:4])) as text:
+                while line := text.readline(longest + 1):
+                    yield line.lstrip("\ufeff").rstrip("\n\x1a")
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise ValueError(f"{path} is gzipped, but damaged or cut off: {error}") from None
+    except OSError as error:
+        raise ValueError(f"can't read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is cut off, or is not UTF-8 or UTF-16; save it as UTF-8") from None
+
+
 def decoded(data: bytes, name: PathLike, most_bytes: int = 16 << 20) -> str:
     """UTF-8, UTF-16 or UTF-32, gzipped or not, with its line ends as newlines."""
-    if data.startswith(b"\x1f\x8b"):
+    if data.startswith(_GZIPPED):
         try:
             data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(most_bytes + 1)
         except (OSError, EOFError, zlib.error) as error:
