@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents.arena.decisions import BLUFFS, OPEN, decisions_of, play_and_log
-from donburiko_agents.base.display import Displayed
+from donburiko_agents.results.display import Displayed
 from donburiko_env import GameRecord, Rules, read_records
 from donburiko_env.actions import ACTION_TEXTS
 from donburiko_env.cards import NONE

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from donburiko_agents.base.display import Displayed
 from donburiko_agents.pretrained.generations import by_hash
+from donburiko_agents.results.display import Displayed
 from donburiko_env import GameRecord, write_records
 from donburiko_env.utils import PathLike, json_text, new_folder, write_whole
 from donburiko_experiments.bluffs.analysis import bluffing, random_baseline
