@@ -1,7 +1,7 @@
 """Game records: JSON Lines, one game a line. Reading one never runs code."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +15,7 @@ from donburiko_env.game import Game
 from donburiko_env.rules import MAX_PLAYERS, Rules
 from donburiko_env.settings import written_rules
 from donburiko_env.utils import PathLike, check_version_in, known_keys, parse_json, plain, read_text, write_whole
+from donburiko_env.utils.textfiles import read_lines
 
 VERSION = 1
 MAX_FILE_BYTES = 256 << 20
@@ -141,23 +142,32 @@ def read_records(path: PathLike) -> list[GameRecord]:
     return parse_records(read_text(path, MAX_FILE_BYTES), path)
 
 
+def iter_records(path: PathLike) -> Iterator[GameRecord]:
+    """`read_records`, a game at a time, in constant memory."""
+    return _parsed(read_lines(path, MAX_LINE), path, lambda: read_text(path, MAX_FILE_BYTES))
+
+
 def parse_records(content: str, path: PathLike) -> list[GameRecord]:
-    records = []
-    for first_line, text in _entries(content):
+    return list(_parsed(content.split("\n"), path, lambda: content))
+
+
+def _parsed(lines: Iterable[str], path: PathLike, whole_text: Callable[[], str]) -> Iterator[GameRecord]:
+    record = None
+    for first_line, text in _entries(lines):
         try:
             if len(text) > MAX_LINE:
                 raise ValueError(f"the game is longer than the limit of {MAX_LINE:,} characters")
             if text.lstrip().startswith("["):
                 raise ValueError("records are JSON Lines, with one {...} on each line, not a JSON array")
-            records.append(GameRecord.from_dict(parse_json(text)))
+            record = GameRecord.from_dict(parse_json(text))
         except ValueError as error:
             line = first_line + (getattr(error, "line", None) or 1) - 1
-            wrapped = _is_wrapped(content, first_line, text)
+            wrapped = _is_wrapped(whole_text(), first_line, text)
             cause = "this game goes on in the next line, but each game must be one line" if wrapped else error
             raise ValueError(f"{path}, line {line}: {cause}") from None
-    if not records:
+        yield record
+    if record is None:
         raise ValueError(f"{path} holds no games")
-    return records
 
 
 def _is_wrapped(content: str, line: int, text: str) -> bool:
@@ -169,10 +179,10 @@ def _is_wrapped(content: str, line: int, text: str) -> bool:
         return False
 
 
-def _entries(text: str) -> Iterator[tuple[int, str]]:
+def _entries(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
     """Each game's text with its first line's number. A game that an editor has laid out runs from a lone { to a }."""
     laid_out: list[str] = []
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(lines, 1):
         if laid_out or line.strip() == "{":
             laid_out.append(line)
             if line.rstrip() == laid_out[0].rstrip().replace("{", "}"):
