@@ -9,6 +9,7 @@ from donburiko_env.actions import NUM_ACTIONS, WAIT, IllegalActionError, action_
 from donburiko_env.cards import MAX_CARDS, NONE
 from donburiko_env.core import batch_kernels as kernels
 from donburiko_env.core.batch_kernels import SLOT
+from donburiko_env.core.chosen_starts import START, deal_chosen_starts, starts_for_batch
 from donburiko_env.core.decks import deck_array
 from donburiko_env.core.observation import FULL_STATE_SIZE, OBSERVATION_SIZE
 from donburiko_env.core.random_keys import ACTIONS, DEALS, as_seed, streams
@@ -36,6 +37,7 @@ class SavedBatch:
     slots: np.ndarray
     decks: np.ndarray
     logs: np.ndarray
+    starts: np.ndarray | None = None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state, states=unpickled_states(state["states"]), finals=unpickled_states(state["finals"]))
@@ -97,11 +99,13 @@ class BatchEnv:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state, _lock=Lock(), _told={})  # the first release pickled neither
         self._threads = state.get("_threads") or max(state["_slices"], 1)  # as releases kept it
+        self.__dict__.setdefault("_starts", np.zeros(len(self._states), START))
         self._states, self._finals = unpickled_states(state["_states"]), unpickled_states(state["_finals"])
 
     def _allocate(self, count: int, histories: bool) -> None:
         self._states, self._finals = new_states(self._rules, count), new_states(self._rules, count)
         self._slots = np.zeros(count, SLOT)
+        self._starts = np.zeros(count, START)
         self._decks = np.empty((count, 0, MAX_CARDS), np.int8)
         self._logs = np.zeros((count, self._rules.rounds * MAX_ROUND_ACTIONS if histories else 0), np.int8)
         self._allocate_outputs(count)
@@ -240,7 +244,7 @@ class BatchEnv:
         player = whole_number("player", player, 0, self._rules.players - 1)
         here = slice(game, game + 1)
         opening, decks = copy_states(self._states[here]), self._decks[here].copy()
-        kernels.start(np.zeros(1, np.int64), opening, self._slots[here].copy(), decks)
+        _deal(np.zeros(1, np.int64), opening, self._slots[here].copy(), self._starts[here].copy(), decks)
         actions = self._logs[game, : self._slots["logged"][game]]
         story, told = opening.tobytes() + decks.tobytes() + actions.tobytes(), self._told.pop((game, player), None)
         # An agent with memory asks at every move, so a game that has only gone on is not replayed from its start.
@@ -254,7 +258,9 @@ class BatchEnv:
         return list(told.events)
 
     @synchronized
-    def reset(self, games: Any = None, seeds: Any = None, decks: Any = None) -> None:
+    def reset(
+        self, games: Any = None, seeds: Any = None, decks: Any = None, *, points: Any = None, rounds: Any = None
+    ) -> None:
         """Deal new games.
 
         Args:
@@ -262,11 +268,17 @@ class BatchEnv:
             seeds: None goes on to each place's next episode. One seed starts as a new batch with that seed would.
                 With one for each of `games`, each is dealt like `Game(rules, seed)`, wherever it is in the batch.
             decks: for each of `games`, None or its decks for the first rounds. They last for this episode.
+            points: (games, players) scores to start this episode at, or one list for all, as in `Game`.
+            rounds: the round to start it in, for each of `games` or for all. The first of `decks` is that round's.
         """
         games = self._games(games)
         if len(np.unique(games)) < len(games):
             raise ValueError("games names a game twice")
+        starts = starts_for_batch(self._rules, points, rounds, len(games))
         given = self._given_decks(decks, len(games))
+        if given and rounds is not None:
+            skipped = (((int(first) - 1, 0), (0, 0)) for first in starts["round"])
+            given = [np.pad(own, pad, constant_values=NONE) for own, pad in zip(given, skipped, strict=True)]
         if seeds is None:
             self._slots["episode"][games] += 1
         else:
@@ -278,9 +290,11 @@ class BatchEnv:
         if more_rounds > 0:
             self._decks = np.pad(self._decks, ((0, 0), (0, more_rounds), (0, 0)), constant_values=NONE)
         self._decks[games] = NONE
-        for game, rounds in zip(games, given, strict=False):
-            self._decks[game, : len(rounds)] = rounds
-        kernels.start(games, self._states, self._slots, self._decks)
+        for game, own in zip(games, given, strict=False):
+            self._decks[game, : len(own)] = own
+        starts["episode"] = self._slots["episode"][games]
+        self._starts[games] = starts
+        _deal(games, self._states, self._slots, self._starts, self._decks)
         self._publish(games)
 
     def _given_decks(self, decks: Any, count: int) -> list[np.ndarray]:
@@ -294,7 +308,8 @@ class BatchEnv:
     def save(self) -> SavedBatch:
         """A copy of every game, with its coming deals and random actions."""
         states, finals = copy_states(self._states), copy_states(self._finals)
-        return SavedBatch(self._rules, states, finals, self._slots.copy(), self._decks.copy(), self._logs.copy())
+        others = self._slots, self._decks, self._logs, self._starts
+        return SavedBatch(self._rules, states, finals, *(array.copy() for array in others))
 
     @synchronized
     def restore(self, saved: SavedBatch) -> None:
@@ -310,6 +325,7 @@ class BatchEnv:
         if not self._autoreset or saved.slots["legal"].all():
             self._states, self._finals = copy_states(saved.states), copy_states(saved.finals)
             self._slots, self._decks, self._logs = saved.slots.copy(), saved.decks.copy(), saved.logs.copy()
+            self._starts = np.zeros(self.num_games, START) if saved.starts is None else saved.starts.copy()
             self._publish(self._games(None))
         else:
             raise ValueError("the saved batch has games that are over, which a batch with autoreset can't hold")
@@ -331,6 +347,7 @@ class BatchEnv:
         chosen._states = _rows(self._states, games)
         chosen._finals = _rows(self._finals, games)
         chosen._slots = _rows(self._slots, games)
+        chosen._starts = _rows(self._starts, games)
         chosen._decks = self._decks[games]
         chosen._logs = self._logs[games]
         repeats = _earlier_copies(games)
@@ -356,6 +373,11 @@ class BatchEnv:
     def _games_and_seats(self, games: Any, players: Any) -> tuple[np.ndarray, np.ndarray]:
         games = self._games(games)
         return games, whole_numbers("players", players, 0, self._rules.players - 1, len(games))
+
+
+def _deal(games: np.ndarray, states: np.ndarray, slots: np.ndarray, starts: np.ndarray, decks: np.ndarray) -> None:
+    kernels.start(games, states, slots, decks)
+    deal_chosen_starts(games, states, slots, starts, decks)
 
 
 def _rows(records: np.ndarray, indices: np.ndarray) -> np.ndarray:

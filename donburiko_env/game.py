@@ -9,6 +9,7 @@ from donburiko_env.actions import FORFEIT, NUM_ACTIONS, IllegalActionError, acti
 from donburiko_env.cards import LABELS, NONE
 from donburiko_env.core import engine
 from donburiko_env.core.batch_kernels import observe_states
+from donburiko_env.core.chosen_starts import deal_at, points_for_game
 from donburiko_env.core.decks import deal_next, deck_array
 from donburiko_env.core.legal import is_legal, write_mask
 from donburiko_env.core.observation import FULL_STATE_SIZE, OBSERVATION_SIZE, as_observations, observe
@@ -23,8 +24,8 @@ from donburiko_env.jit.compiler import short_entry_point
 from donburiko_env.jit.threads import Lock, synchronized
 from donburiko_env.render.scene import PUBLIC, as_viewpoint, scene_of
 from donburiko_env.render.text import table_text
-from donburiko_env.rules import Rules, RulesLike, as_rules
-from donburiko_env.utils import InvalidValueError, whole_number
+from donburiko_env.rules import RulesLike, as_rules
+from donburiko_env.utils import whole_number
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -40,11 +41,7 @@ _INT8 = np.dtype(np.int8)  # NumPy allocates sooner given this than given the ty
 def _start(raw: Array, seed: Array, episode: int, decks: Array, points: Array, first_round: int) -> None:
     state = as_record(raw, STATE)
     engine.begin(state, branch(stream(seed[0], DEALS, 0), episode))
-    state["round"] = first_round - 1
-    for player in range(len(points)):
-        state["bank"] += state["points"][player] - points[player]
-        state["points"][player] = points[player]
-    deal_next(state, decks)
+    deal_at(state, points, first_round, decks)
 
 
 @short_entry_point
@@ -99,7 +96,7 @@ class Game:
         self._raw = new_states(self.rules).view(np.uint8)
         episode = whole_number("episode", episode, 0, 2**62)
         seeds = np.array([as_seed(seed)], np.uint64)
-        _start(self._raw, seeds, episode, self._decks, _opening_points(self.rules, points), first_round)
+        _start(self._raw, seeds, episode, self._decks, points_for_game(self.rules, points), first_round)
         self._opening = self._raw.tobytes()
         self._actions: list[int] = []
         self._rewards = np.zeros(self.rules.players)
@@ -280,21 +277,6 @@ class Game:
 
     def _seat(self, player: Any) -> int:
         return whole_number("player", player, 0, self.rules.players - 1)
-
-
-def _opening_points(rules: Rules, points: Any) -> np.ndarray:
-    """Points with which a round can open: the game would be over if anyone had the goal, or the bank had none."""
-    if points is None:
-        return np.full(rules.players, rules.start_points, np.int64)
-    if not (isinstance(points, list | tuple) or np.ndim(points) == 1) or len(points) != rules.players:
-        raise InvalidValueError(f"points must list {rules.players} scores, one for each seat, not {points!r}", "points")
-    scores = [whole_number("points", score, 0) for score in points]
-    if max(scores) >= rules.goal:
-        raise InvalidValueError(f"points ({max(scores)}) must be below goal ({rules.goal})", "points")
-    if sum(scores) >= rules.total_points:
-        message = f"the sum of points ({sum(scores)}) must be below total_points ({rules.total_points})"
-        raise InvalidValueError(message, "points")
-    return np.array(scores, np.int64)
 
 
 def fit_game(game: Game, observation: Array, keys: Array, order: Array | None = None) -> Game:

@@ -151,3 +151,26 @@ def test_select_takes_a_mask_or_nothing_and_refuses_other_games():
     for indices in ([3], [-1], [0.5], [[0]]):
         with pytest.raises(ValueError, match="must"):
             batch.select(indices)
+
+
+def test_a_batch_starts_at_chosen_scores_as_a_game_does_for_one_episode():
+    deck = Game("duel", 9).decks
+    batch = BatchEnv("duel", 3, histories=True)
+    batch.reset([2, 0], [5, 6], [deck, None], points=[[7, 12], [0, 19]], rounds=[4, 2])
+    batch.restore(batch.save())
+    batch = batch.select([2, 0, 1])
+    games = [Game("duel", 5, deck, points=[7, 12], round=4), Game("duel", 6, points=[0, 19], round=2)]
+    for place, game in enumerate(games):
+        while not game.is_over:
+            assert batch.history(place, 1) == game.history(1)
+            assert (batch.state(0)[place] == game.state()).all()
+            actions = np.where(np.arange(3) == place, batch.random_actions(), -1)
+            batch.step(actions)
+            game.step(actions[place])
+    assert [batch.history(place, 0)[0].points for place in range(3)] == [(4, 4)] * 3
+    before = batch.state()
+    for start in ({"points": [[1, 2], [3, 4], [20, 0]]}, {"points": [[1, 2]]}, {"rounds": 0}, {"points": [1.5, 2]}):
+        with pytest.raises(ValueError, match=r"(points|rounds).* must"):
+            batch.reset(**start)
+    batch.restore(batch.save())
+    assert (batch.state() == before).all()
