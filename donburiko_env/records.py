@@ -66,6 +66,11 @@ class GameRecord:
     def from_dict(cls, written: Any) -> "GameRecord":
         """Check a line's JSON, by playing it."""
         if isinstance(written, dict):
+            if written.get("format") == "sitting":
+                raise ValueError(
+                    "this is a saved game, not a record. Go on with it by donburiko play --resume, or from the "
+                    "browser's saved games. Its record is in the games.jsonl of its folder"
+                )
             check_version_in(written, VERSION)
         fields = known_keys(written, _KEYS, "a record")
         missing = [key for key in ("rules", "decks", "actions") if fields.get(key) is None]
