@@ -128,7 +128,7 @@ def _identity(agent: Any, rules: Rules, holders: tuple[int, ...]) -> Identity:
 
 
 def _of_language_agent(agent: LanguageAgent) -> Identity:
-    found: Identity = {"model": agent.model, "history": agent.history}
+    found: Identity = {"model": agent.model, "history": agent.history, "reask": agent.reask}
     if not agent.model:
         # A hash, since what a function refers to may be a secret.
         described = json.dumps(_of_function(agent.complete, _FUNCTION_DEPTH))

@@ -1,19 +1,23 @@
 """An agent made from any text-to-text function."""
 
+import contextlib
 import copy
 import hashlib
 import json
 import threading
-import time
+import warnings
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import cast
 
 import numpy as np
 
-from donburiko_agents.language.cache import FORMAT, VERSION, ReplyCache
-from donburiko_agents.language.replies import parse_reply
+from donburiko_agents.language.cache import FORMAT, VERSION, Entry, ReplyCache
+from donburiko_agents.language.replies import Reply, parse_reply
 from donburiko_agents.language.transcripts import TRANSCRIPT
-from donburiko_agents.language.turns import TURN, Turn
+from donburiko_agents.language.turns import ASKED, TURN, Turn
+from donburiko_agents.language.waiting import backoff, wait
 from donburiko_env.actions import action_text
 from donburiko_env.agent import Observation
 from donburiko_env.core.random_keys import as_seed
@@ -24,6 +28,8 @@ from donburiko_env.utils import PathLike, whole_number
 
 MAX_CONCURRENCY = 1024
 MAX_RETRIES = 100
+RAISE_THE_LIMIT = "Raise it in the name, as in llm:MODEL:max_tokens=4000, or on the server."
+_AGAIN = "Your last reply gave no legal move. Reply with 'Move:' and one of the legal moves."
 _FIRST_PAUSE = 0.5  # seconds before the first retry; each later one waits twice as long
 _COUNTING = threading.Lock()  # not the agent's own, which would keep it from being pickled
 
@@ -33,12 +39,14 @@ class _Memory:
     seat: int
     turn: Turn  # stands for the game where no table says which it is
     events: list[Event] = field(default_factory=list)
+    asked: Counter[str] = field(default_factory=Counter)
 
 
 class LanguageAgent:
     """Asks `complete(prompt)` for each move, telling it the rules, the seat's history and the table.
 
     A reply with no legal move in it is replaced by a random one, and counted in `fallbacks`, which tournaments report.
+    Those that had reached the token limit are also counted in `cut_off`.
 
     Args:
         history: how many of the latest events the prompt tells; None for all.
@@ -46,6 +54,7 @@ class LanguageAgent:
         cache: a folder that keeps each prompt, reply and move. The same prompt in the same game is not asked twice.
         model: a name for `complete`, which keeps its replies apart from other models' in the same cache.
         retries: how often to ask again when `complete` raises an exception.
+        reask: how often to ask again after a reply with no legal move in it.
     """
 
     def __init__(
@@ -59,6 +68,7 @@ class LanguageAgent:
         *,
         model: str = "",
         retries: int = 2,
+        reask: int = 0,
     ) -> None:
         if isinstance(complete, str):
             raise ValueError("complete must be a function from a prompt to a reply: for a name, use load('llm:MODEL')")
@@ -68,8 +78,9 @@ class LanguageAgent:
         self.concurrency = whole_number("concurrency", concurrency, 1, MAX_CONCURRENCY)
         self.model = str(model)
         self._retries = whole_number("retries", retries, 0, MAX_RETRIES)
+        self.reask = whole_number("reask", reask, 0, MAX_RETRIES)
         self._cache = None if cache is None else ReplyCache(cache)
-        self._counts = {"fallbacks": 0, "games": 0}
+        self._counts = {"fallbacks": 0, "cut_off": 0, "games": 0}
         self.reseed(seed)
 
     @property
@@ -79,6 +90,10 @@ class LanguageAgent:
     @fallbacks.setter
     def fallbacks(self, count: int) -> None:
         self._counts["fallbacks"] = count
+
+    @property
+    def cut_off(self) -> int:
+        return self._counts["cut_off"]
 
     def reseed(self, seed: int | None) -> None:
         """Start afresh the random keys of games outside a batch, which draw their fallbacks."""
@@ -119,37 +134,85 @@ class LanguageAgent:
 
     def _choose(self, prompt: str, mask: np.ndarray, turn: Turn, memory: _Memory | None = None) -> int:
         transcript = TRANSCRIPT.get()
-        cache = self._cache or (transcript.cache if transcript else None)
+        caches = [cache for cache in (transcript and transcript.cache, self._cache) if cache]
+        for attempt in range(self.reask + 1):
+            question = prompt if attempt == 0 else f"{prompt}\n\n{_AGAIN}"
+            key = self._key(question, turn, memory)
+            reply, lacking = self._reply(question, key, caches)
+            action = parse_reply(reply, mask)
+            is_fallback = action is None and attempt == self.reask
+            if is_fallback:
+                action = int(np.random.default_rng(int(key, 16)).choice(np.flatnonzero(mask)))
+            entry = self._entry(question, reply, turn, memory)
+            entry["move"] = None if action is None else action_text(action)
+            entry["fallback"] = is_fallback
+            if transcript:
+                transcript.add(turn, entry, reply.is_cut_off)
+            for cache in lacking if reply.strip() else ():
+                cache.put(key, entry)
+            if action is not None:
+                break
+        if is_fallback:
+            self._count_fallback(reply)
+        return cast(int, action)
+
+    def _key(self, question: str, turn: Turn, memory: _Memory | None) -> str:
         # Without the game in the key, a model that samples would always answer a recurring prompt alike.
         moment = [turn.key, turn.game, len(memory.events) if memory else 0]
-        key = hashlib.sha256(json.dumps([self.model, moment, prompt]).encode()).hexdigest()
-        kept = cache.get(key) if cache else None
-        reply = self._ask(prompt) if kept is None else kept
-        named = parse_reply(reply, mask)
-        action = int(np.random.default_rng(int(key, 16)).choice(np.flatnonzero(mask))) if named is None else named
-        with _COUNTING:
-            self.fallbacks += named is None
-        entry = {"format": FORMAT, "version": VERSION, "model": self.model, "agent": None, "game": turn.game}
-        entry |= {"step": memory and _steps(memory.events), "seat": memory and int(memory.seat)}
-        entry |= {"prompt": prompt, "reply": reply, "move": action_text(action), "fallback": named is None}
-        if transcript:
-            transcript.add(turn, entry)
-        if cache and kept is None:
-            cache.put(key, entry)
-        return action
+        key = _hash([self.model, moment, question])
+        asked = ASKED.get()
+        if asked is None:
+            asked = memory.asked if memory else Counter()
+        asked[key] += 1
+        return key if asked[key] == 1 else _hash([key, asked[key]])
 
-    def _ask(self, prompt: str, tries: int = 0) -> str:
+    def _reply(self, question: str, key: str, caches: list[ReplyCache]) -> tuple[Reply, list[ReplyCache]]:
+        """A kept reply or else a new one, and the caches that should be given it."""
+        kept = [cache.get(key) for cache in caches]
+        reply = next(filter(None, kept), None)
+        lacking = []
+        for cache in [cache for cache, found in zip(caches, kept, strict=True) if found is None]:
+            with contextlib.suppress(ValueError, OSError) if reply else contextlib.nullcontext():
+                cache.check_writable(key)
+                lacking.append(cache)
+        return reply or self._ask(question), lacking
+
+    def _entry(self, question: str, reply: Reply, turn: Turn, memory: _Memory | None) -> Entry:
+        return {
+            "format": FORMAT,
+            "version": VERSION,
+            "model": self.model,
+            "agent": None,
+            "game": turn.game,
+            "step": memory and _steps(memory.events),
+            "seat": memory and int(memory.seat),
+            "prompt": question,
+            "reply": str(reply),
+            **reply.details,
+        }
+
+    def _count_fallback(self, reply: Reply) -> None:
+        with _COUNTING:
+            self.fallbacks += 1
+            self._counts["cut_off"] += int(reply.is_cut_off)
+        if reply.is_cut_off:
+            warnings.warn(f"a reply reached the token limit before it gave a move. {RAISE_THE_LIMIT}", stacklevel=1)
+
+    def _ask(self, prompt: str, tries: int = 0) -> Reply:
         try:
             reply = self.complete(prompt)
         except Exception:
-            if tries == self._retries:
+            if tries == self._retries or not wait(backoff(_FIRST_PAUSE, tries)):
                 raise
         else:
             if reply is not None and not isinstance(reply, str):
                 raise ValueError(f"the text function must return a string, not {type(reply).__name__}")
-            return reply or ""
-        time.sleep(min(_FIRST_PAUSE * 2**tries, 60))
+            return reply if isinstance(reply, Reply) else Reply(reply or "")
         return self._ask(prompt, tries + 1)
+
+
+def _hash(parts: list[object]) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 
 def with_rules(agent: LanguageAgent, rules: Rules) -> LanguageAgent:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from donburiko_agents.language.replies import DETAILS, Reply
 from donburiko_agents.results.tensor_files import check_version
 from donburiko_env.utils import PathLike, write_whole
 
@@ -23,17 +24,22 @@ class ReplyCache:
         if self.folder.is_file():
             raise ValueError(f"cache must be a folder, but {self.folder} is a file")
 
-    def get(self, key: str) -> str | None:
-        """The reply, or None once it is clear that a new one can be kept."""
-        path = self._path(key)
-        if entry := _read(path):
-            return entry["reply"]
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if not os.access(path.parent, os.W_OK):
+    def get(self, key: str) -> Reply | None:
+        """None also for an empty reply, which an earlier release may have kept."""
+        entry = _read(self._path(key))
+        if entry is None or not entry["reply"].strip():
+            return None
+        return Reply(entry["reply"], **{name: entry.get(name) for name in DETAILS})
+
+    def check_writable(self, key: str) -> None:
+        """So that no reply is paid for and then lost."""
+        folder = self._path(key).parent
+        folder.mkdir(parents=True, exist_ok=True)
+        if not os.access(folder, os.W_OK):
             raise ValueError(f"{self.folder} can't be written to, and lacks a reply")
-        return None
 
     def put(self, key: str, entry: Entry) -> None:
+        self._path(key).parent.mkdir(parents=True, exist_ok=True)
         write_whole(self._path(key), json.dumps(entry) + "\n")
 
     def entries(self) -> Iterator[Entry]:

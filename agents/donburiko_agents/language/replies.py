@@ -1,83 +1,122 @@
-"""Finding the move in what a language model wrote."""
+"""What a language model wrote, and the move that is its final answer."""
 
 import re
+from typing import Self
 
 import numpy as np
 
-from donburiko_env.actions import NUM_ACTIONS, action_number
-from donburiko_env.utils import plain
+from donburiko_agents.language.markup import answer_text
+from donburiko_agents.language.mentions import Mention, mentions
+from donburiko_env.actions import NUM_ACTIONS
 
-_LONGEST = 20_000  # characters read, from the end of a reply
-_NUMBERS = {"zero": "0", "none": "0", "one": "1", "two": "2", "both": "2", "three": "3", "four": "4", "five": "5"}
-_NAMES = {
-    r"\b(?:1 ?/ ?5 )?wild(?: acorns?| cards?)?(?: 1 ?/ ?5)?\b|\b1 ?/ ?5\b": "1/5",
-    r"\bloach(?: l\b)?": "l",
-    r"\b(?:minus|negative|pond) -?(?=\d)|(?<![^ ])- (?=\d)(?=\d (?:face|up|down|on|[a-d]\b))": "-",
-    r"\bface[ -]?(?=up|down)": "",
-    r"\bhide\b": "down",
-    r"\b(?:the|my|card|acorn|pond|row|on|onto|to|in|at)\b": "",
-}
-_CARD = r"(?<![\w/-])(?P<card>1/5|-[12]|[1-5l])(?![\w/])"
-_ROW = r"(?P<row>[a-d])\b"
-_MOVES = [
-    re.compile(pattern)
-    for pattern in (
-        rf"\b(?P<face>up|down) (?:a )?{_CARD} {_ROW}",
-        rf"{_CARD} (?P<face>up|down) {_ROW}",
-        rf"{_CARD} {_ROW} (?P<face>up|down)\b",
-        r"\b(?:take|takes|taking) (?P<taken>[a-d])\b",
-        r"\bfives (?P<fives>[0-2])\b",
-        r"\b(?P<fives>[0-2]) (?:1/5 )?(?:as 5|fives)\b",
-    )
-]
-_ANSWER = re.compile(r"\b(?:answer|move|action|decision|choice)(?: is)?[ *_\"']*[:=]")
-_ANSWER_LINE = re.compile(r"[\W_]*(?:(?:my|final) )*" + _ANSWER.pattern)
-_ARTICLE = re.compile(
-    r"\btak(?:e|es|ing) a (?!(?:and|as|because|for|instead|is|now|or|rather|since|to|with)\b|row [a-d]\b)(?=[a-z]{2})"
+DETAILS = "finish_reason", "reasoning", "refusal"
+_TOKEN_LIMIT = "length", "max_tokens"  # as servers name that reason
+
+_LABEL = re.compile(
+    r"(?<![a-z])(?:answer|move|action|decision|choice)"
+    r"(?:(?: is)?[ *_\"']*[:=]|[ *_]*$|(?: is| will be)(?=\W*(?:to )?(?:take|up|down|play|hide|fives)\b))",
+    re.MULTILINE,
 )
-_REFUSAL = re.compile(r"(?:\bnot|n't|\bnever|\bthan|\binstead of|\bavoid) (?:play(?:ing)? )?$")
+_OWN_WORDS = "my|the|our|so|and|ok|okay|thus|therefore|wait|no|actually|final|best|chosen|new|corrected|revised|real"
+# What may stand before a label of the model's own answer, unlike "their likely move:".
+_OWN_LABEL = re.compile(rf"(?:(?:^|[\n.!?;,])[\W_]*(?:(?:{_OWN_WORDS})[\W_]+)*|\bfinal[ _])\Z")
+_OTHER_LABEL = re.compile(
+    r"(?:opponent|their|his|her|previous|last|other|alternative|bad|worst|rejected|for)\b[^\n.,]*\Z"
+)
+_RETRACTION = re.compile(
+    r"\b(?:(?:wait|actually|oh|hmm)\W+no(?=\s*[^\w\s]|$)|no\W+wait|scratch that|changed? my mind)\b", re.MULTILINE
+)
+_SECOND_THOUGHT = re.compile(r"\b(?:wait ?[,.!-]|actually,|on second thought|correction\b)")
+
+
+class Reply(str):
+    """A reply's text, with what the server said about it. A text function may return one in place of a string."""
+
+    details: dict[str, str]
+
+    def __new__(cls, text: str, **details: str | None) -> Self:
+        reply = super().__new__(cls, text)
+        reply.details = {name: str(details[name]) for name in DETAILS if details.get(name)}
+        return reply
+
+    @property
+    def is_cut_off(self) -> bool:
+        return self.details.get("finish_reason", "").lower() in _TOKEN_LIMIT
 
 
 def parse_reply(reply: str, mask: np.ndarray) -> int | None:
-    """The legal action that a reply settles on, or None.
+    """The legal action that is a reply's final answer, or None.
 
-    That is the first move after its last "Move:" or "Answer:" (by preference one that starts a line), or else the
-    last move that it names. If that move is
-    illegal the result is None: another that the reply only mentioned is not put in its place.
+    Reasoning in tags such as `<think>` is left out. The answer follows the last "Move:" or "Answer:", which may be
+    in JSON or a LaTeX box. A reply with no such label answers with the last move that it chooses, unless it was cut
+    off. If the answer is no legal move, the result is None: a move that was only mentioned never takes its place.
 
     >>> parse_reply("Row A looks risky, so I'll play the **3** face down on row B.", np.ones(79))
     19
     """
-    lines = [plain(line).replace("\u2019", "'") for line in reply[-_LONGEST:].rpartition("</think>")[2].splitlines()]
-    text = " . ".join(lines)
-    marked = [index for index, line in enumerate(lines) if _ANSWER_LINE.match(line)]
-    *before, answer = _ANSWER.split(" . ".join(lines[marked[-1] :]), maxsplit=1) if marked else _ANSWER.split(text)
-    number = re.fullmatch(r"[^\w-]*(\d{1,2})\W*", answer)
-    if number:
-        action = int(number[1])
-    elif before and (moves := _moves_in(answer)):
-        action = moves[0]
-    elif moves := _moves_in(text):
-        action = moves[-1]
+    text = answer_text(reply)
+    label = _last_label(text)
+    if label is not None:
+        action = _labelled(text[label.end() :])
+    elif isinstance(reply, Reply) and reply.is_cut_off:
+        action = None
     else:
-        return None
-    return action if action < NUM_ACTIONS and mask[action] else None
+        action = _number(text)
+        action = _settled(text, None) if action is None else action
+    return action if action is not None and action < NUM_ACTIONS and mask[action] else None
 
 
-def _moves_in(text: str) -> list[int]:
-    text = re.sub(r"[^\w/'.;-]|_|(?<!n)'|'(?!t)", " ", text)
-    text = " ".join(_NUMBERS.get(word, word) for word in re.sub(r"[.;]", " . ", text).split())
-    text = _ARTICLE.sub("", text)
-    for pattern, name in _NAMES.items():
-        text = re.sub(pattern, name, text)
-    text = " ".join(text.split())
-    found = sorted((match for pattern in _MOVES for match in pattern.finditer(text)), key=re.Match.start)
-    return [_action(match.groupdict()) for match in found if not _REFUSAL.search(text[: match.start()][-30:])]
+def _last_label(text: str) -> re.Match | None:
+    own = []
+    unclear = []
+    for label in _LABEL.finditer(text):
+        start = max(label.start() - 60, 0)
+        is_heading = not label[0].strip(" *_").endswith((":", "=", " is", " be"))
+        if is_heading and not text[label.end() :].strip():
+            continue
+        if _OWN_LABEL.search(text, start, label.start()):
+            own.append(label)
+        elif not is_heading and not _OTHER_LABEL.search(text, start, label.start()):
+            unclear.append(label)
+    return next(reversed(own or unclear), None)
 
 
-def _action(parts: dict[str, str]) -> int:
-    if "taken" in parts:
-        return action_number(f"take {parts['taken']}")
-    if "fives" in parts:
-        return action_number(f"fives {parts['fives']}")
-    return action_number(f"{parts['face']} {parts['card']} {parts['row']}")
+def _labelled(text: str) -> int | None:
+    """The first sentence is the answer. What follows explains it, unless it takes it back."""
+    first, *rest = _sentences(text) or [""]
+    doubt = _RETRACTION.search(first) or _SECOND_THOUGHT.search(first)
+    if doubt:
+        rest.insert(0, first[doubt.start() :])
+        first = first[: doubt.start()]
+    # In JSON that doesn't parse, the next key ends the answer.
+    first = re.split(r"""["'] ?, ?["']\w+["'] ?:""", first)[0]
+    found = mentions(first)
+    answer = next((one.action for one in found if one.stance == "chosen"), None) if found else _number(first)
+    later = "\n".join(rest)
+    doubt = re.search(f"{_RETRACTION.pattern}|{_SECOND_THOUGHT.pattern}", later, re.MULTILINE)
+    return _settled(later[doubt.start() :], answer) if doubt else answer
+
+
+def _settled(text: str, action: int | None) -> int | None:
+    """The last move that is chosen and not taken back. `action` is the choice so far."""
+    *retracted, text = _RETRACTION.split(text)
+    if retracted:
+        action = None
+    for sentence in _sentences(text):
+        for mention in mentions(sentence):
+            if mention.stance == "chosen":
+                action = mention.action
+            elif mention == Mention(action, "rejected"):
+                action = None
+    return action
+
+
+def _sentences(text: str) -> list[str]:
+    """Those with a word in them. The number of an item in a list is left out."""
+    text = re.sub(r"^\W*\d[.)] (?=\W*[a-z])", "", text, flags=re.MULTILINE)
+    return [sentence for sentence in re.split(r"(?<=[.;!?\n])", text) if re.search(r"[^\W_]", sentence)]
+
+
+def _number(text: str) -> int | None:
+    number = re.fullmatch(r"[^\w-]*(\d{1,2})\W*", re.sub(r"(?<=\d) ?\([^()]*\)", "", text))
+    return int(number[1]) if number else None

@@ -18,7 +18,7 @@ _TRANSCRIPTS = "transcripts"
 class Transcript:
     """That of one chunk. It counts its own fallbacks, since other chunks may be playing with the same agents.
 
-    With a run's `folder` it keeps every entry, and has a cache there for the agents that have none.
+    With a run's `folder` it keeps every entry, and has a cache there, from which the run can go on.
     """
 
     def __init__(self, names: Sequence[str], folder: Path | None) -> None:
@@ -27,7 +27,8 @@ class Transcript:
         self.cache = None if folder is None else ReplyCache(folder / _REPLIES)
         self._games: Sequence[int] = ()
         self._entries: list[Entry] = []
-        self._fell_back: list[int | None] = []
+        self._fell_back: list[int] = []
+        self._cut_off: list[int] = []
 
     @contextlib.contextmanager
     def of(self, games: Sequence[int]) -> Iterator[None]:
@@ -39,18 +40,24 @@ class Transcript:
         finally:
             TRANSCRIPT.reset(token)
 
-    def add(self, turn: Turn, entry: Entry) -> None:
+    def add(self, turn: Turn, entry: Entry, is_cut_off: bool = False) -> None:
         """Give the entry its game's number and its entrant's name, and keep it."""
         if turn.agent is None:
             return
         entry |= {"game": int(self._games[turn.game]), "agent": self._names[turn.agent]}
         if entry["fallback"]:
             self._fell_back.append(turn.agent)
+        if entry["fallback"] and is_cut_off:
+            self._cut_off.append(turn.agent)
         if self._folder is not None:
             self._entries.append(entry)
 
     def fallbacks(self, agent: int) -> int:
         return self._fell_back.count(agent)
+
+    def cut_off(self, agent: int) -> int:
+        """How many of its fallbacks were for a reply that reached the token limit."""
+        return self._cut_off.count(agent)
 
     def save(self, chunk: int) -> None:
         if self._folder is not None and self._entries:

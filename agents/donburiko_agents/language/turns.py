@@ -1,6 +1,7 @@
 """Asking a model about many games at once, and letting its agent know which game each question is from."""
 
 import threading
+from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
@@ -15,6 +16,9 @@ class Turn(NamedTuple):
 
 # A variable and not an argument, so that it passes through wrappers such as `+honest`.
 TURN: ContextVar[Turn | None] = ContextVar("turn", default=None)
+# How often each question has been asked in this turn, by all the models in the mover.
+ASKED: ContextVar[Counter[str] | None] = ContextVar("asked", default=None)
+STOPPING: ContextVar[threading.Event | None] = ContextVar("stopping", default=None)
 
 
 def ask_together(ask: Callable[[int], int], turns: Sequence[Turn], concurrency: int) -> list[int | None]:
@@ -23,6 +27,8 @@ def ask_together(ask: Callable[[int], int], turns: Sequence[Turn], concurrency: 
 
     def one(turn: Turn) -> int | None:
         TURN.set(turn)
+        ASKED.set(Counter())
+        STOPPING.set(failed)
         try:
             return None if failed.is_set() else ask(turn.game)
         except BaseException:
@@ -33,4 +39,7 @@ def ask_together(ask: Callable[[int], int], turns: Sequence[Turn], concurrency: 
     if concurrency == 1:  # on the caller's thread, which some models need
         return [context.run(one, turn) for context, turn in zip(contexts, turns, strict=True)]
     with ThreadPoolExecutor(concurrency) as pool:
-        return list(pool.map(lambda context, turn: context.run(one, turn), contexts, turns))
+        try:
+            return list(pool.map(lambda context, turn: context.run(one, turn), contexts, turns))
+        finally:
+            failed.set()  # after Ctrl-C, so that no thread goes on waiting for a quota

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from donburiko_agents.language.agent import RAISE_THE_LIMIT
 from donburiko_env.render.words import rules_name
 
 BASELINE = "random (baseline)"
@@ -117,4 +118,6 @@ def notes(summary: dict[str, Any]) -> list[str]:
         if agent["fallbacks"] is not None:
             decisions = summary["bluffing"]["agents"][name]["decisions"]
             lines.append(f"{name} fell back on a random move in {agent['fallbacks']:,} of {decisions:,} decisions.")
+        if agent.get("cut_off"):
+            lines.append(f"In {agent['cut_off']:,} of them its reply had reached the token limit. {RAISE_THE_LIMIT}")
     return lines

@@ -47,6 +47,8 @@ class Chunk:
     lengths: np.ndarray  # how many actions each game had
     # With which each of `actions` was drawn, or NaN. The first release's chunks have none.
     probabilities: np.ndarray = dataclasses.field(default_factory=lambda: np.empty(0, np.float32))
+    # By entrant, the fallbacks for replies that reached the token limit. Older chunks have none.
+    cut_off: np.ndarray = dataclasses.field(default_factory=lambda: np.zeros(1, np.int64))
 
 
 def play_chunk(plan: Plan, agents: Sequence[AgentLike], folder: Path | None, chunk: int) -> Chunk:
@@ -85,6 +87,7 @@ def play_chunk(plan: Plan, agents: Sequence[AgentLike], folder: Path | None, chu
         buckets=buckets,
         counts=counts,
         fallbacks=np.where(before < 0, -1, _fallbacks(loaded, transcript) - before),
+        cut_off=np.array([transcript.cut_off(entrant) for entrant in range(len(loaded))]),
         actions=made[made != WAIT] if plan.records else np.empty(0, np.int8),
         lengths=(made != WAIT).sum(axis=1, dtype=np.int16),
         probabilities=(_by_match(probabilities, 0)[made != WAIT] if plan.records else np.empty(0)).astype(np.float32),

@@ -41,7 +41,7 @@ class Counting:
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body, server = json.loads(self.rfile.read(int(self.headers["Content-Length"]))), self.server
-        prompt, key = body["messages"][0]["content"], self.headers["Authorization"]
+        prompt, key = body["messages"][-1]["content"], self.headers["Authorization"]
         with server.lock:
             status = server.status(len(server.requests))
             server.requests.append(body | {"status": status, "key": key})
@@ -49,7 +49,8 @@ class _Handler(BaseHTTPRequestHandler):
         content = json.dumps(server.answer or (answer if status == 200 else {"error": {"message": f"Bad: {key}"}}))
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
-        self.send_header("Retry-After-Ms", "1")
+        for name, value in server.extra_headers.items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(content.encode())
 
@@ -67,6 +68,7 @@ def chat_server():
     with _Server(("127.0.0.1", 0), _Handler) as server:
         server.requests, server.lock = [], threading.Lock()
         server.status, server.aside, server.answer = lambda number: 200, "", None
+        server.extra_headers = {"Retry-After-Ms": "1"}
         server.url = f"http://127.0.0.1:{server.server_port}/v1"
         thread = threading.Thread(target=server.serve_forever, args=(0.01,))
         thread.start()
