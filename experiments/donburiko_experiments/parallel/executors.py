@@ -42,7 +42,7 @@ def open_executor(
     if ray is not None:
         from donburiko_experiments.parallel.ray_executor import RayExecutor
 
-        with RayExecutor(ray, cores=workers, gpus=str(device).startswith("cuda")) as cluster:
+        with RayExecutor(ray, cores=workers, gpus=str(device).startswith(("cuda", "auto"))) as cluster:
             yield cluster
     elif workers is not None and workers > 1:
         # Unlike the standard pool, loky needs no `if __name__ == "__main__"` in the user's script, and never forks.

@@ -66,8 +66,15 @@ class RayExecutor(Executor):
                 stack.callback(self._ray.shutdown)
                 with contextlib.redirect_stdout(sys.stderr):
                     self._ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **settings)
-            self._remote = self._ray.remote(max_retries=_RETRIES, scheduling_strategy="SPREAD")(_call)
+            # With max_calls left to Ray, a task that has a GPU may get a new worker, which imports everything again.
+            self._remote = self._ray.remote(max_retries=_RETRIES, max_calls=0, scheduling_strategy="SPREAD")(_call)
             self._to_close = stack.pop_all()
+
+    def for_device(self, device: str) -> "RayExecutor":
+        """The executor for tasks on this torch device. For `auto`, they get a GPU each if the cluster has any."""
+        if device.startswith("cuda") or (device == "auto" and self._ray.cluster_resources().get("GPU")):
+            return self.with_gpu()
+        return self
 
     def with_gpu(self) -> "RayExecutor":
         """The same executor, for tasks that need a GPU each. Ray hides its GPUs from any other task."""

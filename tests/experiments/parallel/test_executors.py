@@ -68,6 +68,17 @@ def test_a_sweep_on_cuda_asks_ray_for_a_gpu(ray, gpus, outcome):
     assert (mock.call(num_gpus=1) in ray.remote()().options.call_args_list) == bool(gpus)
 
 
+@pytest.mark.parametrize("gpus", [1, 0])
+def test_a_sweep_on_auto_asks_ray_for_a_gpu_if_there_is_one(ray, gpus):
+    ray.cluster_resources.return_value = {"GPU": gpus}
+    ray.remote()().remote().future.return_value = ray.remote()().options().remote().future()
+    with pytest.raises(ValueError, match="it was sent"):
+        sweep(STORED / "sweep-1.toml", ray="local", device="auto")
+    assert ray.init.call_args.kwargs["num_gpus"] is None
+    assert ray.remote.call_args.kwargs["max_calls"] == 0
+    assert (mock.call(num_gpus=1) in ray.remote()().options.call_args_list) == bool(gpus)
+
+
 @pytest.mark.slow
 def test_a_worker_ends_with_a_parent_that_is_killed():
     with subprocess.Popen([sys.executable, "-c", ORPHAN], stdout=subprocess.PIPE) as parent:

@@ -49,3 +49,24 @@ def test_a_cluster_that_loses_a_node_gives_the_same_result():
 def test_local_ray_from_the_command_line():
     command = [*COMMAND, "tournament", *AGENTS, "--rules", "duel", "--games", "600", "--ray", "local", "--json"]
     assert json.loads(subprocess.check_output(command, timeout=600)) == tournament(AGENTS, "duel", 600).to_dict()
+
+
+ONE_GPU = """
+import json, os
+from donburiko_experiments.parallel.ray_executor import LOCAL_NODE, RayExecutor, loopback_only
+
+def where():
+    return os.getpid(), os.environ.get("CUDA_VISIBLE_DEVICES")
+
+with loopback_only() as ray:
+    ray.init("local", num_cpus=1, **LOCAL_NODE | {"num_gpus": 1})
+    pool = RayExecutor().for_device("auto")
+    print(json.dumps([pool.submit(where).result() for _ in range(3)]))
+    ray.shutdown()
+"""
+
+
+def test_tasks_on_auto_see_a_gpu_and_keep_their_worker():
+    """Ray hands out GPUs by their count alone, so it need not have a real one."""
+    places = json.loads(subprocess.check_output([sys.executable, "-c", ONE_GPU], timeout=600).splitlines()[-1])
+    assert places == [[places[0][0], "0"]] * 3
