@@ -157,9 +157,9 @@ class HumanGame:
                 raise ValueError("its record names no agents")
             human = cls(record.rules, saved["seat"], record.agents, int(saved["seed"]), record.decks)
             human.generation = whole_number("generation", saved.get("generation", 1), 1)
-            human.hints = [int(move) for move in saved["hints"]]
-            human.probs = {int(move): dict(probs) for move, probs in saved["odds"].items()}
-        except (KeyError, TypeError, AttributeError) as error:
+            human.hints = [whole_number("a hint's move", move, 0) for move in saved["hints"]]
+            human.probs = {int(move): _checked_probs(probs) for move, probs in saved["odds"].items()}
+        except (KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
             raise ValueError(f"{path}: the saved game is damaged, at {error}") from None
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
@@ -169,3 +169,11 @@ class HumanGame:
             human.game.forfeit()
         human._finished = human.game.is_over
         return human
+
+
+def _checked_probs(probs: Any) -> MoveProbs:
+    for action, prob in probs.items():
+        action_number(action)
+        if not 0 <= prob <= 1:
+            raise ValueError(f"its odds hold {prob}, which is no probability")
+    return dict(probs)

@@ -42,6 +42,7 @@ def template(path: Path) -> Any:
     import jinja2  # slow to import
 
     pages = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    pages.loader = jinja2.FileSystemLoader(Path(__file__).parent)  # for tables.css
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":")}  # unsorted: moves come likeliest first
     return pages.from_string(path.read_text(encoding="utf-8"))
 

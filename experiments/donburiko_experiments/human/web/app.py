@@ -108,6 +108,10 @@ def make_app(store: GameStore) -> FastAPI:
     async def upload(request: Request, game: int = 0, you: int | None = None) -> Response:
         return _json(await run_in_threadpool(store.review_upload, await request.body(), game, you))
 
+    @app.get(UPLOADS + "/{upload}")
+    def uploaded(upload: str, game: int = 0, you: int | None = None) -> Response:
+        return _json(store.review_kept(upload, game, you))
+
     return app
 
 

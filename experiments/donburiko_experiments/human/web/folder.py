@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import logging
 import os
 import re
 from datetime import UTC, datetime
@@ -94,5 +95,6 @@ def _summary(path: Path, saved: float) -> dict[str, Any]:
     summary = {"id": path.stem, "saved": datetime.fromtimestamp(saved, UTC).isoformat(timespec="seconds")}
     try:
         return summary | {"damaged": False} | HumanGame.load(path).summary()
-    except ValueError:  # its message may name cards
+    except (ValueError, OSError) as error:
+        logging.getLogger(__name__).error("%s", error)  # not for the browser, since it may name cards
         return summary | {"damaged": True}

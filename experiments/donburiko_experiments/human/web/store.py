@@ -1,7 +1,9 @@
 """The game store: the games on a server, and all that a browser may ask of them."""
 
 import contextlib
+import hashlib
 import logging
+import re
 import secrets
 import threading
 import time
@@ -13,7 +15,7 @@ from donburiko_env import GameRecord
 from donburiko_env.core.random_keys import DEALS, as_seed, streams
 from donburiko_env.records import parse_records
 from donburiko_env.utils import decoded, one_of, whole_number
-from donburiko_experiments.human.game import HumanGame, tidy_person
+from donburiko_experiments.human.game import FORMAT, HumanGame, tidy_person
 from donburiko_experiments.human.web.folder import GameFolder
 from donburiko_experiments.human.web.menu import Offer
 from donburiko_experiments.replays.person import person_in
@@ -23,6 +25,7 @@ from donburiko_experiments.replays.review import plain_frame, review
 MAX_OPEN_GAMES = 200
 IDLE_SECONDS = 3600  # after which a game stops counting as open. It can still be picked up.
 MAX_REVIEWS = 2  # uploads being read at once
+KEPT_UPLOADS = 4
 
 _NO_SUCH_GAME = "there is no such game on this server"
 _log = logging.getLogger(__name__)
@@ -46,6 +49,7 @@ class GameStore:
         self._lock, self._filing = threading.Lock(), threading.Lock()
         self._game_locks = [threading.Lock() for _ in range(4 * MAX_OPEN_GAMES)]
         self._reviews = threading.BoundedSemaphore(MAX_REVIEWS)
+        self._uploads: dict[str, list[GameRecord]] = {}  # the latest, by their hashes
         for game_id in folder.unfiled():  # the last server may have been killed as a game ended
             with contextlib.suppress(RefusedError):
                 self._file(game_id, self._load(game_id), again=True)
@@ -114,26 +118,37 @@ class GameStore:
         return self._finished(game_id).record()
 
     def review_upload(self, content: bytes, game: int, you: int | None = None) -> dict[str, Any]:
-        """One game of a file of records. Its names are looked up on the menu, and never loaded.
+        """One game of a file of records, with the id `upload` by which `review_kept` gives its others.
 
         `you` is the seat to address, or -1 for none. By default it is the one that seems to be a person's.
         """
         if not self._reviews.acquire(blocking=False):
             raise RefusedError(429, f"the server reads {MAX_REVIEWS} uploads at a time: try again in a moment")
         try:
-            records = parse_records(decoded(content, "the file"), "the file")
-            record = records[whole_number("game", game, 0, len(records) - 1)]
-            if you is None:
-                you = person_in(record, {name for offer in self.offers.values() for name in offer.opponents})
-            elif whole_number("you", you, -1, record.rules.players - 1) < 0:
-                you = None
-            return review(record, self._asked_again(record), you) | {
-                "asked_again": True,
-                "game": game,
-                "games": len(records),
-            }
+            records = _uploaded_records(decoded(content, "the file"))
+            upload = hashlib.sha256(content).hexdigest()
+            with self._lock:
+                self._uploads.pop(upload, None)
+                self._uploads = dict([*self._uploads.items(), (upload, records)][-KEPT_UPLOADS:])
+            return self._review_record(records, game, you) | {"upload": upload}
         finally:
             self._reviews.release()
+
+    def review_kept(self, upload: str, game: int, you: int | None = None) -> dict[str, Any]:
+        records = self._uploads.get(upload)
+        if records is None:
+            raise RefusedError(404, "the server no longer has this file: upload it again")
+        return self._review_record(records, game, you) | {"upload": upload}
+
+    def _review_record(self, records: list[GameRecord], game: int, you: int | None) -> dict[str, Any]:
+        """The record's names are looked up on the menu, and never loaded."""
+        record = records[whole_number("game", game, 0, len(records) - 1)]
+        if you is None:
+            you = person_in(record, {name for offer in self.offers.values() for name in offer.opponents})
+        elif whole_number("you", you, -1, record.rules.players - 1) < 0:
+            you = None
+        about = {"asked_again": True, "game": game, "games": len(records)}
+        return review(record, self._asked_again(record), you) | about
 
     def _asked_again(self, record: GameRecord) -> dict[int, MoveProbs]:
         opponents = next((offer.opponents for offer in self.offers.values() if offer.rules == record.rules), {})
@@ -230,3 +245,12 @@ class GameStore:
             "wild_choices": human.wild_choices(),
             "frames": [plain_frame(frame) for frame in human.seen(after)],
         }
+
+
+def _uploaded_records(text: str) -> list[GameRecord]:
+    if re.search(rf'"format"\s*:\s*"{FORMAT}"', text):
+        raise ValueError(
+            "this is a saved game, not a record. Go on with it from the list of saved games, or with "
+            "donburiko play --resume. Its record is in the games.jsonl of its folder once it has ended"
+        )
+    return parse_records(text, "the file")

@@ -22,7 +22,8 @@ function showGame(state, fresh) {
   const [board, dock, log] = ["section.board", "section.dock", "ol.log"].map((what) => el(what));
   const main = el("div.main", null, board, dock);
   dock.tabIndex = -1;
-  const resign = el("button.quiet", { id: "resign", onclick: () => confirm("Give up this game? The others share the win.") && send("forfeit") }, "Give up");
+  const givingUp = `Give up this game? It ends now, and ${rules.players > 2 ? "the others share the win" : "your opponent wins"}. It is recorded as a forfeit, and you can still review it.`;
+  const resign = el("button.quiet", { id: "resign", onclick: () => confirm(givingUp) && send("forfeit") }, "Give up");
   const screen = { rules, press, leave: () => clearTimeout(timer) };
   const frame = () => shown.at(-1);
   const hand = () => frame().players[you].hand;
@@ -62,8 +63,15 @@ function showGame(state, fresh) {
     complain();
     if (!(answer instanceof Error)) return then(answer);
     draw();
-    if (answer.status === 409) await route(); // another tab has moved, so catch up with it
-    complain(answer.message, answer.status ? null : route);
+    if (answer.status === 404) {
+      await route();
+      return complain("this game was removed in another tab, or this server has another folder");
+    }
+    const latest = answer.status === 409 && (await ask(`games/${id}`).catch(() => null));
+    if (current !== screen) return;
+    if (!latest || latest.move === state.move) return complain(answer.message, answer.status ? null : route);
+    showGame(latest, false);
+    complain(`this game ${latest.is_over ? "ended" : "went on"} in another tab, so nothing was played from this one. The table has caught up`);
   }
 
   function send(action) {
@@ -143,6 +151,14 @@ function showGame(state, fresh) {
     return `Up gains ${["nothing", "a point"][reward] ?? `${reward} points`}; down ${["is free", "stakes one", "stakes two", "stakes three"][cost]}.`;
   }
 
+  /** Only the keyboard picks a row, so this names the keys that work there. */
+  function rowPrompt() {
+    const moves = { "\u2191 plays face up": `up ${hand()[card]} ${row}`, "\u2193 face down": `down ${hand()[card]} ${row}`, "T takes it": `take ${row}` };
+    const open = Object.keys(moves).filter((words) => may(moves[words]));
+    if (card === null && state.legal.some((action) => action.startsWith("up") && action.endsWith(row))) open.unshift("pick a card");
+    return `Row ${row}: ${open.join(", ") || "choose another"}.`;
+  }
+
   function prompt() {
     const { kind, caption, mover, rows } = frame();
     const alone = rows.filter(({ taker }) => taker !== null).length === rules.players - 1;
@@ -153,6 +169,7 @@ function showGame(state, fresh) {
     if (!myTurn()) return maySkip() && mover !== null && mover !== you && waiting(rows.some(({ taker }) => taker === you) && "You sit out this round. ", `Player ${mover} is thinking`);
     if (wildChoices().length) return typed ? `One counts as ${typed}. And the other?` : `How should ${wildChoices().length > 2 ? "they" : "it"} count?`;
     if (typed && card === null) return `You hold no ${typed === "-" ? "pond" : typeset(typed)}.`;
+    if (row !== null) return rowPrompt();
     if (!mayPlay()) return "You have no card to play, so take a row.";
     if (card !== null) return `Choose a row. ${faces()}`;
     return `${alone ? "You play on alone" : "Your turn"}: pick a card${state.legal.some((action) => action.startsWith("take")) ? ", or take a row" : ""}.`;
@@ -208,13 +225,14 @@ function showGame(state, fresh) {
     keepFocus();
   }
 
-  const keys = [[["1", "\u2026", "5", "\u22121", "\u22122", "W", "L"], "the card of that value, wild or loach"], [["\u2190", "\u2192"], "next card"], [["A", "\u2026", "D"], "row"], [["\u2191"], "face up"], [["\u2193"], "face down"], [["T"], "take"], [["H"], "hint"], [["S"], "skip"], [["N"], "next round"]];
+  const cardKeys = [...new Set(rules.deck)].map((label) => (given.figures[label] === "wild" ? "W" : typeset(label)));
+  const keys = [[cardKeys, "that card"], [["\u2190", "\u2192"], "next card"], [[..."ABCD".slice(0, rules.rows)], "row"], [["\u2191"], "face up"], [["\u2193"], "face down"], [["T"], "take"], [["H"], "hint"], [["S"], "skip"], [["N"], "next round"]];
   const aside = el(
     "aside",
     null,
-    el("section.panel", null, el("h3", null, "What a row pays"), drawPayouts()),
+    el("section.panel", null, el("h3", null, "What a row pays"), drawPayouts(rules)),
     el("section.panel", null, el("header", null, el("h3", null, "Moves, latest first"), resign), log),
-    el("p.keys", null, keys.map(([caps, does]) => el("span", null, caps.map((cap) => (cap === "\u2026" ? cap : key(cap))), ` ${does}`))),
+    el("p.keys", null, keys.map(([caps, does]) => el("span", null, caps.map(key), ` ${does}`))),
   );
   enter(screen, el("div.layout.game", null, main, aside));
   reportStall();

@@ -2,6 +2,8 @@
 
 const example = (...cards) => el("span.example", { "aria-hidden": "true" }, cards);
 const lesson = (picture, title, words) => el("li", null, picture, el("p", null, el("b", null, `${title} `), words));
+/** Cards that total 2 less than the target. */
+const twoShort = (target) => (target > 6 ? [4, target - 6] : [target - 2]).map((worth) => drawCard(`${worth}`));
 
 function drawPayouts(rules) {
   const { target } = inFull(rules);
@@ -18,7 +20,7 @@ function drawPayouts(rules) {
 }
 
 function drawMoves(rules) {
-  const { hide_cost: cost, show_reward: reward } = inFull(rules);
+  const { hide_cost: cost, show_reward: reward, target } = inFull(rules);
   const price = Array.isArray(cost)
     ? `and put some of your points on it: ${cost.map((points, seat) => `${points} for player ${seat}`).join(", ")}`
     : cost ? `and put ${cost} of your points on it` : "which costs you nothing";
@@ -27,7 +29,7 @@ function drawMoves(rules) {
     null,
     lesson(example(drawCard("1"), drawCard("3")), "Play a card face up", `on a row${reward ? `, and gain ${counted(reward, "point")} from the bank` : ". It gains you nothing"}. A row holds up to ${rules.row_limit} cards.`),
     lesson(example(drawCard("1"), drawCard(null, "", drawStake(rules, 0))), "Play a card face down,", `${price}. Only you know what it is.`),
-    lesson(example(drawCard("1"), drawCard("5")), "Take a row", "of 2 cards or more. You get the points on it, and its total pays or costs you. Then you sit out the round."),
+    lesson(example(twoShort(target), drawCard("2")), "Take a row", "of 2 cards or more. You get the points on it, and its total pays or costs you. Then you sit out the round."),
   );
 }
 
@@ -46,7 +48,6 @@ function drawCards(rules) {
 function drawGuide(rules) {
   const aside = rules.deck.length - rules.rows - rules.players * rules.hand_size;
   const { target } = inFull(rules);
-  const twoShort = () => (target > 6 ? [4, target - 6] : [target - 2]).map((worth) => drawCard(`${worth}`));
   const marked = (label, kind) => drawCard(label, ".down", el(`span.mark.${kind}`, null, kind));
   const heading = (words) => el("h3", null, words);
   const para = (...words) => el("p", null, words);
@@ -72,8 +73,8 @@ function drawGuide(rules) {
     el(
       "ul.lessons",
       null,
-      lesson(example(twoShort(), marked("5", "bait")), "A bait", `makes a row worse than it looks. This one totals ${target + 3}, and costs its taker 3.`),
-      lesson(example(twoShort(), marked("2", "stash")), "A stash", `makes it better than it looks. This one totals ${target}: come back for it, unless someone steals it first.`),
+      lesson(example(twoShort(target), marked("5", "bait")), "A bait", `makes a row worse than it looks. This one totals ${target + 3}, and costs its taker 3.`),
+      lesson(example(twoShort(target), marked("2", "stash")), "A stash", `makes it better than it looks. This one totals ${target}: come back for it, unless someone steals it first.`),
     ),
     heading("Rounds, and the end"),
     para("A round also ends when everyone has taken a row, or the player to move has no move. The last player left plays on alone. Points on rows that nobody took go to the bank, and the next seat starts the next round."),

@@ -7,6 +7,17 @@ function offerTitle({ key: name, rules }) {
   return name.startsWith("standard") ? `${rules.players} players` : capital(name);
 }
 
+function drawIntroduction(rules) {
+  const { target } = inFull(rules);
+  fill(
+    document.querySelector(".pitch"),
+    el("div.fan", { "aria-hidden": "true" }, ["3", "-2", null, "L", "1/5"].map((label) => drawCard(label))),
+    el("h2", null, `Make ${["four", "five", "six", "seven", "eight", "nine", "ten"][target - 4]}. Don't get fooled.`),
+    el("p", null, `A bluffing game of acorns, ponds and loaches. Build rows of cards, take one that totals ${target}, and end with the most points.`),
+  );
+  fill(document.querySelector(".brief"), el("h3", null, "On your turn, do one of these"), drawMoves(rules), drawPayouts(rules), el("button", { onclick: openGuide }, "All the rules"));
+}
+
 function drawSetup(form) {
   const { offer } = setup;
   const { rules } = offer;
@@ -24,6 +35,7 @@ function drawSetup(form) {
     );
   const length = rules.rounds === 1 ? "a single round" : `played to ${rules.goal} points`;
   current.rules = rules;
+  drawIntroduction(rules);
   fill(
     form,
     el("h2", null, "New game"),
@@ -69,15 +81,6 @@ function showLobby() {
   const form = el("form.panel.setup", { onsubmit: startGame });
   const chosen = ({ target }) => target.files.length && openRecord(target.files[0]).catch((error) => complain(error.message)).finally(() => (target.value = ""));
   const picker = el("input", { id: "record", type: "file", hidden: true, onchange: chosen });
-  const { target: total } = inFull(setup.offer.rules);
-  const pitch = el(
-    "section.pitch",
-    null,
-    el("div.fan", { "aria-hidden": "true" }, ["3", "-2", null, "L", "1/5"].map((label) => drawCard(label))),
-    el("h2", null, `Make ${["four", "five", "six", "seven", "eight", "nine", "ten"][total - 4]}. Don't get fooled.`),
-    el("p", null, `A bluffing game of acorns, ponds and loaches. Build rows of cards, take one that totals ${total}, and end with the most points.`),
-  );
-  const brief = el("section.brief", null, el("h3", null, "On your turn, do one of these"), drawMoves(setup.offer.rules), drawPayouts(setup.offer.rules), el("button", { onclick: openGuide }, "All the rules"));
   const records = el(
     "section.panel.records",
     null,
@@ -86,6 +89,6 @@ function showLobby() {
     el("button", { onclick: () => picker.click() }, "Open a record\u2026"),
     picker,
   );
-  enter({}, el("div.lobby", null, el("div", null, pitch, brief), el("div", null, form, records)));
+  enter({}, el("div.lobby", null, el("div", null, el("section.pitch"), el("section.brief")), el("div", null, form, records)));
   drawSetup(form);
 }

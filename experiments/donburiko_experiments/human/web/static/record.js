@@ -5,14 +5,47 @@ async function openRecord(file) {
   await showRecord({ name: file.name, bytes: await file.arrayBuffer(), opened: Date.now(), game: 0, you: null });
 }
 
+/** The server keeps a file for a while, under the id `upload`. It is sent again only once that is gone. */
+async function reviewOf({ bytes, upload, game, you }) {
+  const which = `?game=${game}${you === null ? "" : `&you=${you}`}`;
+  const kept = upload && (await ask(`reviews/${upload}${which}`).catch((error) => (error.status === 404 ? null : Promise.reject(error))));
+  return kept || ask(`reviews${which}`, new Blob([bytes]));
+}
+
 /** `game` counts from 0, as `donburiko replay --game` does. `you` is a seat, -1 for none, or null for the server's guess. */
 async function showRecord(record) {
-  const { name, bytes, opened, game, you } = record;
   const from = current;
-  const review = await ask(`reviews?game=${game}${you === null ? "" : `&you=${you}`}`, new Blob([bytes]));
-  if (current !== from) return;
+  const review = await reviewOf(record);
+  if (current === from) drawRecord(record, review);
+}
 
-  const change = (changes) => showRecord({ ...record, ...changes }).catch((error) => complain(error.message));
+function drawRecord(asked, review) {
+  const record = { ...asked, upload: review.upload };
+  const { name, opened, game } = record;
+  let wanted = null;
+
+  /** One request at a time. Steps made meanwhile are not lost: the latest is asked for next. */
+  async function change(changes) {
+    const isAsking = wanted !== null;
+    wanted = { ...(wanted ?? record), ...changes };
+    if (isAsking) return;
+    const from = current;
+    try {
+      let [sent, answer] = [null, null];
+      while (sent !== wanted) {
+        sent = wanted;
+        answer = await reviewOf({ ...sent, upload: answer?.upload ?? sent.upload });
+      }
+      if (current !== from) return;
+      const scrolled = scrollY;
+      drawRecord(sent, answer);
+      scrollTo(0, scrolled);
+    } catch (error) {
+      complain(error.message);
+    }
+    wanted = null;
+  }
+
   const choose = ({ target }) => target.reportValidity() && change({ game: target.valueAsNumber, you: null });
   const number = el("input", { id: "game-number", type: "number", required: true, min: 0, max: review.games - 1, value: game, onchange: choose });
   const picker = review.games > 1 && el("label", null, "Game ", number, ` of 0 to ${review.games - 1}`);

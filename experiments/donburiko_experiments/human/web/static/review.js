@@ -37,13 +37,15 @@ function showReview(review, tools = null, title = location.pathname) {
   thinking.id = "thinking";
   beliefs.id = "beliefs";
   bluffs.id = "bluffs";
+  const side = el("aside"); // the list of bluffs lies above all that changes with the step, so that it stays still
 
   function go(to, fresh = to === index + 1) {
     index = Math.min(Math.max(to, 0), last);
     keepPlace(title, { view, index });
     const frame = review.views[view][index];
+    side.style.minHeight = `${side.offsetHeight}px`; // a page that shrank would scroll
     fill(board, drawBoard(frame, { rules, names, you, fresh }));
-    fill(caption, typeset(frame.caption));
+    fill(caption, el("span", null, typeset(frame.caption)));
     fill(counter, `${index + 1} / ${last + 1}`);
     fill(thinking, drawThinking(frame));
     fill(beliefs, drawBeliefs(frame));
@@ -61,6 +63,7 @@ function showReview(review, tools = null, title = location.pathname) {
     const button = (name) => el("button", { id: `view-${name}`, "aria-pressed": name === view, onclick: () => look(name) }, label(name));
     fill(switcher, el("span", null, "View"), views.map(button));
     fill(bluffs, drawBluffs());
+    caption.dataset.longest = typeset(review.views[view].reduce((longest, step) => (step.caption.length > longest.length ? step.caption : longest), ""));
     go(index);
   }
 
@@ -131,6 +134,6 @@ function showReview(review, tools = null, title = location.pathname) {
 
   const keys = el("p.keys", null, el("span", null, key("\u2190"), key("\u2192"), " step"), el("span", null, key("Home"), key("End"), " jump"), views.length > 1 && el("span", null, key("V"), " view"));
   const dock = el("section.dock", null, caption, el("div.stepper", null, back, slider, counter, next));
-  enter({ rules, press }, el("div.layout.review", null, el("div.main", null, switcher, board, dock), el("aside", null, tools, thinking, beliefs, bluffs, keys)));
+  enter({ rules, press }, el("div.layout.review", null, el("div.main", null, switcher, board, dock), fill(side, tools, bluffs, thinking, beliefs, keys)));
   look(view);
 }

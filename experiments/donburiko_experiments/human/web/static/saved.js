@@ -5,7 +5,7 @@ const FIRST_LISTED = 30;
 function drawSavedGame(game, remove) {
   const date = el("time", { datetime: game.saved }, new Date(game.saved).toLocaleString([], { dateStyle: "medium", timeStyle: "short" }));
   const removal = (what) => el("button.quiet.remove", { id: `remove-${game.id}`, "aria-label": `Remove ${what}`, onclick: () => remove(game, what) }, "Remove");
-  if (game.damaged) return el("li", null, el("span.about", null, el("b", null, "A damaged file"), el("small", null, date)), removal(`the damaged game of ${date.textContent}`));
+  if (game.damaged) return el("li", null, el("span.about", null, el("b", null, "A damaged file"), el("small", null, `${game.id}.json`), el("small", null, date, " \u00b7 The server's terminal says how.")), removal(`the damaged game of ${date.textContent}`));
 
   const { names, you, points, winners } = game;
   const others = (values) => values.filter((_, seat) => seat !== you);
