@@ -35,6 +35,7 @@ class TournamentResult(Displayed):
         self._points = np.zeros((plan.games, plan.rules.players), np.int8)
         self._counts = np.zeros((BUCKETS, len(plan.names), len(COLUMNS)), np.int64)
         self._fallbacks = np.full(len(plan.names), -1)
+        self._cut_off = np.zeros(len(plan.names), np.int64)
         self._actions: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
         self._played = self.moves = 0
 
@@ -44,6 +45,7 @@ class TournamentResult(Displayed):
         self._played += len(chunk.points)
         self._counts[chunk.buckets] += chunk.counts
         self._fallbacks = np.where(chunk.fallbacks < 0, self._fallbacks, self._fallbacks.clip(0) + chunk.fallbacks)
+        self._cut_off += chunk.cut_off
         self.moves += int(chunk.lengths.sum())
         if self.plan.records:
             drawn = chunk.probabilities if len(chunk.probabilities) else np.full(len(chunk.actions), np.nan)
@@ -128,6 +130,8 @@ class TournamentResult(Displayed):
             if generation := by_hash().get(about["entrants"][name]["sha256"]):
                 figures["agents"][name]["generation"] = generation
             figures["agents"][name] |= about["entrants"][name] | {"fallbacks": None if fallbacks < 0 else fallbacks}
+            if self._cut_off[entrant]:
+                figures["agents"][name]["cut_off"] = int(self._cut_off[entrant])
         if plan.match > 1:
             scores = np.array(per_deal(self.points, self.seatings, len(self.names))).T
             for name, own in zip(self.names, scores, strict=True):
