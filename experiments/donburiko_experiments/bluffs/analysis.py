@@ -59,7 +59,7 @@ def bluffing(records: Iterable[GameRecord] | PathLike) -> Bluffing:
         players = record.rules.players
         names = record.agents or [f"player_{seat}" for seat in range(players)]
         rows = decisions_of(record)
-        _tabulate(table, rows, number, names)
+        tabulate(table, rows, number, names)
         # Games on the same first deck are one deal, as in a duplicate tournament.
         bucket = deals.setdefault(record.decks[0], len(deals)) % BUCKETS
         by_seat = count(rows, np.arange(players)[None], np.zeros(1, np.int64), players)[0]
@@ -72,7 +72,8 @@ def bluffing(records: Iterable[GameRecord] | PathLike) -> Bluffing:
     return Bluffing(table, {name: summarise(columns) for name, columns in counts.items()}, baseline)
 
 
-def _tabulate(table: dict[str, list[Any]], rows: np.ndarray, game: int, names: Any) -> None:
+def tabulate(table: dict[str, list[Any]], rows: np.ndarray, game: int, names: Any) -> None:
+    """Add one game's decisions to a table with `TABLE_COLUMNS`."""
     columns = ("round", "seat", "action", "points", "bluff", "edge", "settled", "taker", "taker_gain", "lead")
     for round_, seat, action, points, bluff, edge, settled, taker, gain, lead in zip(
         *(rows[column].tolist() for column in columns), strict=True

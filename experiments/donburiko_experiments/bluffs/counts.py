@@ -13,6 +13,7 @@ from donburiko_env.rules import MAX_POINTS
 from donburiko_experiments.estimates import mean_interval, share_interval, t_quantile
 
 BUCKETS = 200  # whole deals go in each, so buckets are independent, and memory doesn't grow with the games
+_POINTS = -MAX_POINTS, MAX_POINTS
 _NO_WIDTH = 1e-9  # an interval narrower than this is rounding
 
 _OUTCOMES = ("count", "settled", "taken_by_others", "taken_by_self", "others_gain", "sixths_earned")
@@ -75,29 +76,30 @@ def summarise(counts: np.ndarray) -> dict[str, Any]:
     baits, stashes = (counts[:, first : first + len(_OUTCOMES)].T for first in (_BAITS, _STASHES))
     totals = {"decisions": counts[:, 0], "plays": plays, "hidden": hidden, "baits": baits[0], "stashes": stashes[0]}
     return {name: int(column.sum()) for name, column in totals.items()} | {
-        "hide_rate": _ratio(hidden, plays),
-        "bait_rate": _ratio(baits[_COUNT], plays),
-        "stash_rate": _ratio(stashes[_COUNT], plays),
-        "bait_taken": _ratio(baits[_BY_OTHERS], baits[_SETTLED]),
-        "stash_stolen": _ratio(stashes[_BY_OTHERS], stashes[_SETTLED]),
-        "stash_collected": _ratio(stashes[_BY_SELF], stashes[_SETTLED]),
-        "bait_earns": _ratio(baits[_EARNED] / 6, baits[_SETTLED], points=True),
-        "stash_earns": _ratio(stashes[_EARNED] / 6, stashes[_SETTLED], points=True),
-        "bait_taker_gains": _ratio(baits[_OTHERS_GAIN], baits[_BY_OTHERS], points=True),
-        "stash_thief_gains": _ratio(stashes[_OTHERS_GAIN], stashes[_BY_OTHERS], points=True),
+        "hide_rate": ratio(hidden, plays),
+        "bait_rate": ratio(baits[_COUNT], plays),
+        "stash_rate": ratio(stashes[_COUNT], plays),
+        "bait_taken": ratio(baits[_BY_OTHERS], baits[_SETTLED]),
+        "stash_stolen": ratio(stashes[_BY_OTHERS], stashes[_SETTLED]),
+        "stash_collected": ratio(stashes[_BY_SELF], stashes[_SETTLED]),
+        "bait_earns": ratio(baits[_EARNED] / 6, baits[_SETTLED], _POINTS),
+        "stash_earns": ratio(stashes[_EARNED] / 6, stashes[_SETTLED], _POINTS),
+        "bait_taker_gains": ratio(baits[_OTHERS_GAIN], baits[_BY_OTHERS], _POINTS),
+        "stash_thief_gains": ratio(stashes[_OTHERS_GAIN], stashes[_BY_OTHERS], _POINTS),
         "information": _information(faces[plays > 0]),
     }
 
 
-def _ratio(sums: np.ndarray, cases: np.ndarray, points: bool = False) -> dict[str, Any] | None:
-    """A total over its cases, with the spread between the buckets that had any."""
-    sums, cases = sums[cases > 0], cases[cases > 0]
+def ratio(sums: np.ndarray, cases: np.ndarray, bounds: tuple[float, float] | None = None) -> dict[str, Any] | None:
+    """A total over its cases, with the spread between the buckets that had any. With no `bounds` it is a share."""
+    sums = sums[cases > 0]
+    cases = cases[cases > 0]
     if not len(cases):
         return None
     value = float(sums.sum() / cases.sum())
     variance = float((((sums - value * cases) / cases.mean()) ** 2).sum() / max(len(cases) - 1, 1))
-    if points:
-        interval = mean_interval(value, variance, len(cases), -MAX_POINTS, MAX_POINTS)
+    if bounds:
+        interval = mean_interval(value, variance, len(cases), *bounds)
     else:
         interval = share_interval(value, variance, len(cases))
     return {"value": value, "interval": interval, "cases": int(cases.sum())}

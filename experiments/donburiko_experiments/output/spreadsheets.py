@@ -71,14 +71,22 @@ def head_to_head_csv(summary: dict[str, Any]) -> str:
     return csv_text(("agent", "opponent", *_SCORES, "ahead", "ahead_low", "ahead_high", "p_corrected"), rows)
 
 
-def bluffing_csv(bluffing: dict[str, Any]) -> str:
+def bluffing_csv(bluffing: dict[str, Any], deception: dict[str, Any] | None = None) -> str:
+    """A tournament's `deception` comes first, with the rates of free choices."""
+    free_rates = [
+        [name, f"{kind}_{key}", group[kind][key], *group[kind][f"{key}_interval"], group[kind]["free_choices"]]
+        for name, group in (deception["agents"].items() if deception else ())
+        for kind in ("bait", "stash")
+        for key in ("taken_if_hidden", "taken_if_shown", "effect")
+        if group[kind]["free_choices"]
+    ]
     rows = (
         [name, key, figures[key]["value"], *figures[key]["interval"], figures[key]["cases"]]
         for name, figures in bluffers(bluffing)
         for key in FIGURES
         if figures[key]
     )
-    return csv_text(("agent", "figure", "value", "low", "high", "cases"), rows)
+    return csv_text(("agent", "figure", "value", "low", "high", "cases"), [*free_rates, *rows])
 
 
 def deals_csv(names: Sequence[str], seeds: np.ndarray, shares: np.ndarray, margins: np.ndarray) -> str:

@@ -8,6 +8,7 @@ from rich.console import Group
 
 from donburiko_agents.results.display import table, text
 from donburiko_experiments.bluffs.counts import FIGURES
+from donburiko_experiments.hidden_cards.tables import brief_table
 from donburiko_experiments.output import figures as show
 from donburiko_experiments.output.figures import estimate, number
 
@@ -32,6 +33,7 @@ def tournament_tables(summary: dict[str, Any]) -> Group:
         *([_by_game(summary)] if "match" in summary else []),
         *([table("Groups", ["Group", *_SCORES], groups)] if groups else []),
         table("Seats", ["Seat", *_SCORES], seats),
+        *([brief_table(summary["deception"])] if "deception" in summary else []),
         bluffing_table(summary["bluffing"], _BRIEF),
         *map(text, show.notes(summary)),
     )

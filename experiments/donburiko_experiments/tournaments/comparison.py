@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from rich.console import Group
 
+from donburiko_agents.oracles.oracle import SEES_ALL_CARDS, sees_all_cards
 from donburiko_agents.pretrained.generations import keeps_champions
-from donburiko_agents.registry import AgentLike, name_of
+from donburiko_agents.registry import AgentLike, load, name_of
 from donburiko_agents.results.display import Displayed, table, text
 from donburiko_agents.results.run_folder import open_run, part_of
 from donburiko_env.core.random_keys import as_seed
@@ -66,7 +67,12 @@ def compare(
     opponents: list[Any] = list(against.values()) if isinstance(against, Mapping) else as_list(against)
     if not opponents:
         raise ValueError("against must name at least one opponent")
-    names = numbered([*_SIDES, *(against if isinstance(against, Mapping) else map(name_of, opponents))])
+    # An oracle's name must say what it is, in the folder of its games too.
+    sides = [
+        f"{side} (oracle)" if sees_all_cards(load(agent, rules)) else side
+        for side, agent in zip(_SIDES, (a, b), strict=True)
+    ]
+    names = numbered([*sides, *(against if isinstance(against, Mapping) else map(name_of, opponents))])
     everyone = dict(zip(names, [a, b, *opponents], strict=True))
     asked = {"format": _FORMAT, "entrants": list(enter(everyone, rules, seed).sources.values())}
 
@@ -82,7 +88,7 @@ def compare(
         play = functools.partial(tournament, rules=rules, games=games, seed=seed, versus=True, shared_noise=True)
         first, second = (
             play(
-                {name: everyone[name] for name in (side, *names[2:])},
+                {name: everyone[name] for name in (names[index], *names[2:])},
                 executor=pool,
                 progress=functools.partial(report, index),
                 **part_of(folder, side, RUN),
@@ -113,9 +119,9 @@ class Comparison(Displayed):
             **{key: summaries["a"][key] for key in ("rules", "seed", "games", "deals", "versions")},
             **overall,
             "efficiency": _efficiency(shares.mean(axis=(2, 3)), overall["interval"]),
-            **{side: {key: one["agents"][side].get(key) for key in _KEPT} for side, one in summaries.items()},
+            **{side: _kept(next(iter(one["agents"].values())), _KEPT) for side, one in summaries.items()},
             "against": {
-                name: {key: summaries["a"]["agents"][name].get(key) for key in _KEPT[:3]}
+                name: _kept(summaries["a"]["agents"][name], _KEPT[:3])
                 | self._differences(shares[:, :, [index]], margins[:, :, [index]])
                 for index, name in enumerate(plan.names[1:])
             },
@@ -161,6 +167,8 @@ class Comparison(Displayed):
             lines.append(f"Independent runs would need {summary['efficiency']:.1f} times the games for this precision.")
         if summary["deals"] < FEW_DEALS:
             lines.append(f"With fewer than {FEW_DEALS} deals the intervals are rough: play more games.")
+        agents = {side: summary[side] for side in _SIDES} | summary["against"]
+        lines += [f"{name} {SEES_ALL_CARDS}" for name, agent in agents.items() if agent.get("sees_all_cards")]
         if summary["changes"]:
             lines.append(f"Some games were played before a change to {'; '.join(summary['changes'])}.")
         return Group(
@@ -171,6 +179,11 @@ class Comparison(Displayed):
         )
 
     __repr__ = Displayed.__str__
+
+
+def _kept(agent: dict[str, Any], keys: tuple[str, ...]) -> dict[str, Any]:
+    mark = {"sees_all_cards": True} if agent.get("sees_all_cards") else {}
+    return {key: agent.get(key) for key in keys} | mark
 
 
 def _efficiency(by_deal: np.ndarray, interval: list[float]) -> float | None:

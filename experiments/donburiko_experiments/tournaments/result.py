@@ -103,8 +103,8 @@ class TournamentResult(Displayed):
         """(deals, entrants): each entrant's point margin in each deal."""
         return per_deal(self.points, self.seatings, len(self.names))[1]
 
-    def records(self) -> Iterator[GameRecord]:
-        """Every game in the order of `points`, if the tournament ran with `records=True`."""
+    def records(self, as_played: bool = False) -> Iterator[GameRecord]:
+        """Every game, if the tournament ran with `records=True`: in the order of `points`, or else match by match."""
         if not self.plan.records:
             raise ValueError("this tournament kept no records: run it with records=True")
         actions, drawn, lengths = map(np.concatenate, zip(*self._actions, strict=True))
@@ -115,7 +115,7 @@ class TournamentResult(Displayed):
             played = record_of(self.plan, int(numbers[game]), actions[moves].tolist())
             return dataclasses.replace(played, probabilities=tuple(drawn[moves].tolist()))
 
-        return map(record, numbers.argsort())
+        return map(record, range(len(numbers)) if as_played else numbers.argsort())
 
     def to_dict(self) -> dict[str, Any]:
         return copy.deepcopy(self._summary)

@@ -1,0 +1,1 @@
+"""Agents that see all cards. They are controls for experiments, and never fair players."""

@@ -1,0 +1,50 @@
+"""The agents that played some games, and what each can be asked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from donburiko_agents.arena.positions import full_states_of, observations_of
+from donburiko_agents.base.policy import Policy, policy_of
+from donburiko_agents.oracles.oracle import ask_oracle, sees_all_cards
+from donburiko_agents.registry import searches
+from donburiko_env.agent import AnyAgent, has_policy
+from donburiko_env.core.legal import masks_of
+from donburiko_env.rules import Rules
+
+
+@dataclass(frozen=True)
+class Lineup:
+    """`agents` has None for one that can't be asked, such as a person."""
+
+    rules: Rules
+    names: Sequence[str]
+    agents: Sequence[AnyAgent | None]
+
+    def quick(self) -> list[int]:
+        """The places of the agents whose probabilities are known, and cheap to ask for."""
+        return [
+            place
+            for place, agent in enumerate(self.agents)
+            if agent is not None and has_policy(agent) and not searches(agent)
+        ]
+
+    def with_probabilities(self) -> list[int]:
+        """`quick`, and those that search or see all cards."""
+        return [place for place, agent in enumerate(self.agents) if has_policy(agent) or sees_all_cards(agent)]
+
+    def policies(self) -> dict[int, Policy]:
+        """Of the `quick` agents, by place."""
+        return {place: self._policy(place) for place in self.quick()}
+
+    def ask(self, place: int, states: np.ndarray, indices: np.ndarray) -> np.ndarray:
+        """The probabilities of an agent that has them, as the mover in these of the engine's states."""
+        movers = states["mover"][indices]
+        masks = masks_of(states["legal"][indices])
+        if sees_all_cards(self.agents[place]):
+            return ask_oracle(self.agents[place], full_states_of(states, indices, movers), masks)
+        return self._policy(place)(observations_of(states, indices, movers), masks)
+
+    def _policy(self, place: int) -> Policy:
+        return policy_of(self.agents[place], self.rules, self.names[place], "measuring deception")  # type: ignore[arg-type]
