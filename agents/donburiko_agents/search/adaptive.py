@@ -4,7 +4,7 @@ import functools
 import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy import special
@@ -126,7 +126,9 @@ class Adaptive:
 def _last_table(rules: Rules, events: Sequence[Event], seat: int) -> tuple[Rules, np.ndarray]:
     """What the seat knew as the latest round ended. Only a game's last table is observed, so the rules end there."""
     decks, actions = imagine(rules, events, seat, random.Random(0))
-    game = Game(replace(rules, rounds=len(decks)), decks=decks)
+    first = cast(Deal, events[0])
+    last_round = first.round + len(decks) - 1
+    game = Game(replace(rules, rounds=last_round), decks=decks, points=first.points, round=first.round)
     for action in actions:
         game.step(action)
     return game.rules, game.observation(seat)
