@@ -46,6 +46,8 @@ def table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) ->
 
 def as_html(part: Any) -> str:
     if isinstance(part, Group):
+        if any(isinstance(inner, Table) and not inner.row_count for inner in part.renderables):
+            return ""  # a table with no rows, and its title
         return "".join(map(as_html, part.renderables))
     if isinstance(part, Table):
         head = _row("th", [column.header for column in part.columns])
