@@ -70,7 +70,8 @@ class _RLPolicy:
         self._agent = agent
 
     def action_probabilities(self, state: Any) -> dict[int, float]:
-        legal, seats = state.legal_actions(), state.num_players()
+        legal = state.legal_actions()
+        seats = state.num_players()
         own = getattr(self._agent, "player_id", getattr(self._agent, "_player_id", state.current_player()))
         seen = {"info_state": [state.information_state_tensor()] * seats, "legal_actions": [legal] * seats}
         step = _rl_environment.TimeStep(seen | {"current_player": own}, None, None, _rl_environment.StepType.MID)
@@ -90,7 +91,8 @@ class _Exported(_policies.Policy):  # type: ignore[name-defined]
         self.agent = agent
 
     def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
-        legal, masks = state.legal_actions(), np.zeros((1, NUM_ACTIONS), np.int8)
+        legal = state.legal_actions()
+        masks = np.zeros((1, NUM_ACTIONS), np.int8)
         masks[0, legal] = 1
         observations = np.frombuffer(bytearray(state.game.tables(state.current_player(), 1)[0]), np.int8)[None]
         ask = trusting(self.agent, state.game.rules)
@@ -109,7 +111,8 @@ def _weights(policy: Any, state: Any) -> np.ndarray:
 class _Imported(PolicyAgent):
     def __init__(self, players: list[Any], game: DonburikoGame, seed: int | None) -> None:
         super().__init__(game.rules, seed)
-        self._players, self._game = players, game
+        self._players = players
+        self._game = game
 
     def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         distinct, places = np.unique(observations, axis=0, return_inverse=True)
@@ -123,7 +126,8 @@ class _Imported(PolicyAgent):
 
 class _Remembering:
     def __init__(self, players: list[Any], game: DonburikoGame, seed: int | None) -> None:
-        self._players, self._game = players, game
+        self._players = players
+        self._game = game
         self.reseed(seed)
 
     def reseed(self, seed: int | None) -> None:

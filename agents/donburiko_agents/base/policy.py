@@ -145,7 +145,8 @@ def checked(probabilities: Any, masks: np.ndarray) -> np.ndarray:
     row = _find_improper(array, masks)
     if row < 0:
         return array
-    weights, illegal = array[row], np.flatnonzero((array[row] != 0) & (masks[row] == 0))
+    weights = array[row]
+    illegal = np.flatnonzero((array[row] != 0) & (masks[row] == 0))
     if not np.isfinite(weights).all():
         fault = "NaN" if np.isnan(weights).any() else "an infinite probability"
     elif (weights < 0).any():
@@ -167,7 +168,8 @@ def draw(probabilities: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
 @entry_point
 def _find_improper(probabilities: Array, masks: Array) -> int:
     for row in range(len(masks)):
-        total, faults = 0.0, 0
+        total = 0.0
+        faults = 0
         for action in range(NUM_ACTIONS):
             weight = probabilities[row, action]
             total += weight

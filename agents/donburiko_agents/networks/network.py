@@ -93,7 +93,9 @@ class TrainedAgent(PolicyAgent):
 class Network(TrainedAgent):
     """`featurize`, dense layers with ReLU between them, and a softmax over the legal actions."""
 
-    FORMAT, VERSION, FEATURES_VERSION = "network", 1, FEATURES_VERSION
+    FORMAT = "network"
+    VERSION = 1
+    FEATURES_VERSION = FEATURES_VERSION
 
     def __init__(
         self,

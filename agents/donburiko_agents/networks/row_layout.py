@@ -11,7 +11,9 @@ from donburiko_env.rules import MAX_HAND, MAX_PLAYERS, MAX_ROW_LIMIT
 FEATURES_VERSION = 1  # stored weights name it: a change here is a new version beside this one
 COLUMNS = NUM_ACTIONS + 1  # each move has two scores; the last column takes the second where there is no face down
 
-NEEDS, TOTALS, LOWEST_TOTAL = 10, 12, -2  # steps of points short of the goal; totals told apart; the first of them
+NEEDS = 10  # steps of points short of the goal
+TOTALS = 12  # that are told apart
+LOWEST_TOTAL = -2
 
 
 def layout(**shapes: Any) -> np.dtype:

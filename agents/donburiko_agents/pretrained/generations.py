@@ -69,7 +69,8 @@ def keeps_champions(run: Function) -> Function:
 
     @functools.wraps(run)
     def kept(*arguments: Any, **keywords: Any) -> Any:
-        given, generation = inspect.signature(run).bind(*arguments, **keywords).arguments, in_force()
+        given = inspect.signature(run).bind(*arguments, **keywords).arguments
+        generation = in_force()
         if given.get("resume") and given.get("out") and any((folder := Path(given["out"]).expanduser()).glob("[!.]*")):
             generation = (
                 ConfigFile(folder / NAME, ["generation"]).values.get("generation", 0) if (folder / NAME).exists() else 1

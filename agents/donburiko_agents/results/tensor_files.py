@@ -15,7 +15,8 @@ from donburiko_env.utils import PathLike, write_whole
 
 WEIGHTS_NAME = "agent.safetensors"  # the agent in a run's folder
 _KEY = "donburiko"
-_CHECKSUM, _PREFIX = "checksum", "header-sha256:"
+_CHECKSUM = "checksum"
+_PREFIX = "header-sha256:"
 
 
 def write_tensors(path: PathLike, header: dict[str, Any], tensors: dict[str, np.ndarray]) -> None:

@@ -136,7 +136,8 @@ def _last_table(rules: Rules, events: Sequence[Event], seat: int) -> tuple[Rules
 
 def _only(seat: int, policy: Policy, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
     """The likelihood of each move: by a trembling `policy` for this seat, and 1 for the others."""
-    likelihoods, own = masks.astype(np.float64), fields(observations)["seat"] == seat
+    likelihoods = masks.astype(np.float64)
+    own = fields(observations)["seat"] == seat
     if own.any():
         uniform = likelihoods[own] / likelihoods[own].sum(axis=1, keepdims=True)
         likelihoods[own] = (1 - _TREMBLE) * policy(observations[own], masks[own]) + _TREMBLE * uniform
@@ -151,7 +152,8 @@ class _BySeat(PolicyAgent):
         self._policies = [policy_of(agent, rules, type(agent).__name__, "a style") for agent in agents]
 
     def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        probabilities, seats = np.empty(masks.shape), fields(observations)["seat"]
+        probabilities = np.empty(masks.shape)
+        seats = fields(observations)["seat"]
         for seat, policy in enumerate(self._policies):
             if (own := seats == seat).any():
                 probabilities[own] = policy(observations[own], masks[own])
@@ -159,7 +161,8 @@ class _BySeat(PolicyAgent):
 
 
 class _Reply(PolicySearch):
-    own_play, tremble = OwnPlay(optimise=True), _TREMBLE
+    own_play = OwnPlay(optimise=True)
+    tremble = _TREMBLE
 
     def choose(self, probs: np.ndarray, values: np.ndarray, best: np.ndarray, masks: np.ndarray) -> np.ndarray:
         return np.eye(NUM_ACTIONS)[best]

@@ -54,7 +54,8 @@ class SeatBatch:
         if not self._opponents:
             raise ValueError("opponents must name at least one agent")
         self._seat = None if seat is None else whole_number("seat", seat, 0, self.rules.players - 1)
-        self._forfeits, self._seed = forfeits(on_illegal), as_seed(seed)
+        self._forfeits = forfeits(on_illegal)
+        self._seed = as_seed(seed)
         self._agents = load_all(self._opponents, self.rules, self._seed)
         histories = any(map(remembers, self._agents))
         self.batch = BatchEnv(self.rules, count, self._seed, reward, False, threads, histories, on_illegal=on_illegal)
@@ -88,7 +89,8 @@ class SeatBatch:
 
         Given a list with a seed or None for each place, a seeded game starts as it would in a batch of its own.
         """
-        games, listed = self._everyone if games is None else games, isinstance(seed, list | tuple | np.ndarray)
+        games = self._everyone if games is None else games
+        listed = isinstance(seed, list | tuple | np.ndarray)
         if listed and len(seed) != len(self.seats):
             raise ValueError(f"a list of seeds must have one for each of the {len(self.seats)} games, not {len(seed)}")
         seeded = (
@@ -107,7 +109,9 @@ class SeatBatch:
             keys = streams(self._seed, CHOICES, self._everyone)
             self._table = Table(self.batch, self._agents, keys, list(map(name_of, self._opponents)))
             if not len(seeded):
-                seeded, seeds, listed = games, self._seed, False
+                seeded = games
+                seeds = self._seed
+                listed = False
         if len(seeded):
             self.table.keys[seeded] = streams(seeds, CHOICES, 0 if listed else seeded)
         for some, given in ((seeded, seeds), (np.setdiff1d(games, seeded), None)):
@@ -131,14 +135,17 @@ class SeatBatch:
             self._take_seats(games)
             self._owed[games] = 0
             self._let_opponents_move()
-            games, seed, decks = games[self.batch.is_over[games]], None, None
+            games = games[self.batch.is_over[games]]
+            seed = None
+            decks = None
             if not len(games):
                 return
         raise ValueError(f"{_MOST_REDEALS} games in a row ended before the learner's first move: try another seat")
 
     def _take_seats(self, games: np.ndarray) -> None:
         """Seat the opponents in a random order, each once before any twice."""
-        table, players = self.table, self.rules.players
+        table = self.table
+        players = self.rules.players
         table.forget(games)
         seats = (table.uniforms(games) * players).astype(np.int64) if self._seat is None else self._seat
         self.seats[games] = seats
@@ -163,7 +170,8 @@ class SeatBatch:
             advice = "Call reset()" if over.any() and not skip_over else _HOW_TO_MASK
             raise IllegalActionError(f"{error}. {advice}") from None
         self._let_opponents_move()
-        rewards, self._owed = self._owed, np.zeros(len(self._owed))
+        rewards = self._owed
+        self._owed = np.zeros(len(self._owed))
         return rewards, self.batch.is_over
 
     def _without_passes(self, actions: Any) -> Any:

@@ -49,7 +49,8 @@ class SeatEnv(gymnasium.Env[np.ndarray, Any]):
         self._games = SeatBatch(rules, opponents, 1, seat, reward, on_illegal, None, observation=observation)
         self._lock = Lock()
         self.rules = self._games.rules
-        self.render_mode, self._renderer = render_mode, Renderer(self.rules, render_mode, render_view)
+        self.render_mode = render_mode
+        self._renderer = Renderer(self.rules, render_mode, render_view)
         self.observation_space = self._games.observation_space()
         self.action_space = self._games.guide(spaces.ActionSpace(), self._mask)
 

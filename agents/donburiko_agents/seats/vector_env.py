@@ -67,7 +67,8 @@ class SeatVectorEnv(VectorEnv):
         self.rules = self._games.rules
         self.render_mode = None if render_mode is None else one_of("render_mode", render_mode, _RENDER_MODES)
         self._renderer = Renderer(self.rules, render_mode, render_view)
-        self.single_observation_space, self.single_action_space = self._games.observation_space(), spaces.ActionSpace()
+        self.single_observation_space = self._games.observation_space()
+        self.single_action_space = spaces.ActionSpace()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = self._games.guide(spaces.BatchActionSpace(self.num_envs), self._masks)
 
@@ -81,7 +82,8 @@ class SeatVectorEnv(VectorEnv):
 
         One seed serves them all. With a list, each game starts as a `SeatEnv` with its seed would.
         """
-        decks, chosen = decks_in(options), np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs, bool)))
+        decks = decks_in(options)
+        chosen = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs, bool)))
         if chosen.dtype != np.bool_ or chosen.shape != (self.num_envs,) or not chosen.any():
             raise ValueError(f"reset_mask must be {self.num_envs} booleans, one for each game, and not all false")
         self._games.reset(seed, None if decks is None else [decks] * self.num_envs, np.flatnonzero(chosen))
@@ -91,12 +93,14 @@ class SeatVectorEnv(VectorEnv):
     @synchronized
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         """One action for each game. All arrays returned are new, and nothing is ever truncated."""
-        games, finals = self._games, {}
+        games = self._games
+        finals = {}
         resting = games.batch.is_over
         rewards, over = games.step(actions, skip_over=True)
         terminated = over & ~resting
         if self.autoreset_mode is AutoresetMode.SAME_STEP and terminated.any():
-            resting, finals = terminated, self._finals(terminated)
+            resting = terminated
+            finals = self._finals(terminated)
         if resting.any():
             games.deal(np.flatnonzero(resting))
         return self._observations(), rewards, terminated, np.zeros(self.num_envs, np.bool_), self._info() | finals
@@ -122,7 +126,8 @@ class SeatVectorEnv(VectorEnv):
     def _observations(self) -> np.ndarray:
         # The batch shows a finished game from its last mover's seat, which may be an opponent's.
         batch = self._games.batch
-        observations, over = batch.observations.copy(), np.flatnonzero(batch.is_over)
+        observations = batch.observations.copy()
+        over = np.flatnonzero(batch.is_over)
         if len(over):
             observations[over] = batch.observe(self._games.seats[over], over)
         return self._games.shown(observations)
@@ -135,7 +140,8 @@ class SeatVectorEnv(VectorEnv):
         return _given({"action_mask": self._masks(), "seat": self._games.seats.copy()}, np.ones(self.num_envs, bool))
 
     def _finals(self, ended: np.ndarray) -> dict[str, Any]:
-        observations, tables = self._observations(), np.full(self.num_envs, None, object)
+        observations = self._observations()
+        tables = np.full(self.num_envs, None, object)
         for game in np.flatnonzero(ended).tolist():
             tables[game] = observations[game]
         info = {"action_mask": np.zeros_like(self._games.batch.masks), "seat": self._games.seats * ended}
