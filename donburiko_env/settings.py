@@ -10,19 +10,30 @@ from donburiko_env.utils import ConfigFile, InvalidValueError, PathLike, known_k
 
 FIELDS = tuple(Rules.__dataclass_fields__)
 RULES_KEYS = ("preset", *FIELDS)
+_SIZES = ("rows", "hand_size", "start_points")
 
 
 def written_rules(value: Any, players: int | None = None, changes: Mapping[str, Any] | None = None) -> Rules:
     """Rules as a file gives them: a preset's name, or fields, which may start from a `preset`."""
     fields: dict[str, Any] = {"preset": value} if isinstance(value, str) else known_keys(value, RULES_KEYS, "rules")
-    fields |= changes or {}
-    preset = plain(str(fields.pop("preset", "standard")))
+    changes = changes or {}
+    preset = plain(str(changes.get("preset", fields.get("preset", "standard"))))
+    if preset == "standard" and "players" in fields and changes.get("players", fields["players"]) != fields["players"]:
+        fields = _without_sizes(fields)
+    fields |= changes
+    fields.pop("preset", None)
     if players is not None and preset == "standard":
         fields.setdefault("players", players)
     rules = Rules.preset(preset, **fields)
     if players is not None and rules.players != players:
         raise InvalidValueError(f"players is {players!r}, but these rules are for {rules.players}", "players")
     return rules
+
+
+def _without_sizes(fields: dict[str, Any]) -> dict[str, Any]:
+    """For another number of players: rows, hands and start points that were only `standard`'s follow that number."""
+    standard = Rules(players=fields["players"])
+    return {name: value for name, value in fields.items() if name not in _SIZES or value != getattr(standard, name)}
 
 
 def read_rules(path: PathLike, players: int | None = None) -> Rules:

@@ -64,10 +64,12 @@ def chosen_rules(
     changes = {one_of("field of the rules", name, FIELDS): value for name, value in typed}
     if config is not None:
         file = ConfigFile(config)
-        players = file.values.get("players") if players is None else players
+        written = file.values.get("players")
+        if players is None and "players" not in changes:
+            players = written
         if not rules:
             with file.blame("rules"):
-                default = named_rules(file.values.get("rules", default), players, file.folder)
+                default = named_rules(file.values.get("rules", default), players or written, file.folder)
     return named_rules(rules or default, players, changes=changes)
 
 

@@ -62,6 +62,7 @@ def tournament(
     settings = {key: value for key, value in given.items() if value is not None}
     if rule:
         settings["rules"] = shared.chosen_rules(rules, players, rule, config=config)
+        settings["players"] = settings["rules"].players  # in place of the config's
     if config is None and not agents:
         raise ValueError("name some agents, as in: donburiko tournament honest bluffer")
     try:

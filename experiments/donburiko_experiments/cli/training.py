@@ -66,7 +66,7 @@ def train(
     given |= {"method": method, "first_rounds": first_rounds, "eval_every": eval_every}
     given |= {"rules": os.path.abspath(rules) if rules and os.path.isfile(rules) else rules}
     typed = dict(shared.name_and_value(one, "--set", "entropy=0.2") for one in setting or ())
-    for name in typed.keys() & {"out", "resume", "device", "callback", "progress", "policy_kwargs"}:
+    for name in typed.keys() & {"out", "resume", "device", "callback", "progress", "policy_kwargs", "extra_measure"}:
         raise ValueError(f"{name} is not a method's setting, so --set doesn't take it: see --help")
     settings = typed | {key: value for key, value in given.items() if value is not None}
     if resume and out is None:
@@ -90,6 +90,7 @@ def train(
         config = out / CONFIG_NAME
     if rule:
         settings["rules"] = shared.chosen_rules(rules, players, rule, config=config)
+        settings["players"] = settings["rules"].players  # in place of the config's
     with working("Training") as update:
         if config is not None:
             settings = read_recipe(config, **settings)
