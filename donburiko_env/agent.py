@@ -28,6 +28,9 @@ class RememberingAgent(Protocol):
     """One that follows the whole game, or a whole match.
 
     It may also have `finish(memory, events)`, which is called after each game with the events since its last decision.
+
+    And it may have `decide_batch(memories, events, observations, masks)`, which is asked in place of `decide` about
+    all the games of a batch at once. Its arguments have an entry for each, and it returns (n, 79) probabilities.
     """
 
     def new_memory(self, seat: int) -> Any:
@@ -42,6 +45,11 @@ AnyAgent = Agent | ActingAgent | RememberingAgent
 
 def remembers(agent: object) -> TypeGuard[RememberingAgent]:
     return hasattr(agent, "new_memory") and hasattr(agent, "decide")
+
+
+def decides_in_batches(agent: object) -> bool:
+    """Whether the agent has memory, and gives probabilities for many games at once."""
+    return remembers(agent) and callable(getattr(agent, "decide_batch", None))
 
 
 def has_policy(agent: object) -> TypeGuard[Agent]:

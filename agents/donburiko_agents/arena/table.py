@@ -13,12 +13,21 @@ from donburiko_agents.language.agent import LanguageAgent
 from donburiko_agents.language.turns import Turn, ask_together
 from donburiko_env import BatchEnv, IllegalActionError, action_number, action_text
 from donburiko_env.actions import WAIT
-from donburiko_env.agent import ActingAgent, Agent, AnyAgent, Observation, RememberingAgent, has_policy, remembers
+from donburiko_env.agent import (
+    ActingAgent,
+    Agent,
+    AnyAgent,
+    Observation,
+    RememberingAgent,
+    decides_in_batches,
+    has_policy,
+    remembers,
+)
 from donburiko_env.core.random_keys import branch, fraction
 from donburiko_env.history import Event
 from donburiko_env.jit import Array, entry_point
 
-_THINKING = np.uint64(0x5EA4C4)  # parts the random keys of an agent's search from the draw of its action
+_SEARCH_KEY = np.uint64(0x5EA4C4)  # parts the random keys of an agent's search from the draw of its action
 NOBODY = -1  # in a seating: the caller moves for this seat
 
 
@@ -140,11 +149,14 @@ class Table:
         return uniforms
 
     def _ask(self, index: int, games: np.ndarray) -> Any:
-        if not has_policy(self.agents[index]):
+        if has_policy(self.agents[index]):
+            probabilities = self._policy(index, games)
+        elif decides_in_batches(self.agents[index]):
+            probabilities = self._decide_batch(index, games)
+        else:
             self.probs[games] = np.nan
             turns = [Turn(int(self.keys[game]), game, index) for game in games.tolist()]
             return ask_together(functools.partial(self._ask_one, index), turns, self._models.get(index, 1))
-        probabilities = self._policy(index, games)
         actions = self._draw(probabilities, games)
         self.probs[games] = probabilities[self._everyone[: len(games)], actions]
         return actions
@@ -155,13 +167,35 @@ class Table:
     def _policy(self, index: int, games: np.ndarray) -> np.ndarray:
         masks = self.batch.masks.take(games, axis=0)
         ask = trusting(cast(Agent, self.agents[index]), self.batch.rules)
-        keys = self.keys[games] ^ _THINKING
+        keys = self.keys[games] ^ _SEARCH_KEY
         try:
             return checked(ask(self.batch.observations.take(games, axis=0), masks.copy(), keys), masks)
         except (Exception, SystemExit) as error:
             if isinstance(error, PolicyError) and error.row is not None:
                 raise self._failure(index, int(games[error.row]), error) from error
             raise self._failure(index, self._first_to_fail(ask, games), error) from error
+
+    def _decide_batch(self, index: int, games: np.ndarray) -> np.ndarray:
+        agent: Any = self.agents[index]
+        batch = self.batch
+        places = list(zip(games.tolist(), batch.players[games].tolist(), strict=True))
+        histories = [batch.history(game, seat) for game, seat in places]
+        masks = batch.masks.take(games, axis=0)
+        memories = []
+        news = []
+        try:
+            for (game, seat), events in zip(places, histories, strict=True):
+                memory, untold = _recall(agent, seat, events, self.memories.setdefault(game, {}))
+                memories.append(memory)
+                news.append(untold)
+            observations = batch.observations.take(games, axis=0)
+            probabilities = checked(agent.decide_batch(list(memories), news, observations, masks.copy()), masks)
+        except (Exception, SystemExit) as error:
+            row = error.row if isinstance(error, PolicyError) else None
+            raise self._failure(index, None if row is None else int(games[row]), error) from error
+        for (game, seat), memory, events in zip(places, memories, histories, strict=True):
+            self.memories[game][seat] = SeatMemory(memory, len(events))
+        return probabilities
 
     def _first_to_fail(self, ask: Callable[..., Any], games: np.ndarray) -> int | None:
         """The game that makes a policy raise, found by halving. None if it doesn't raise again."""

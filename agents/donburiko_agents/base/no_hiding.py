@@ -1,13 +1,13 @@
 """`AGENT+honest`: the same agent with its hiding masked out, so that a paired run shows what hiding is worth."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from donburiko_agents.base.policy import PolicyAgent, checked, trusting
 from donburiko_env.actions import FACE_DOWN, FACE_UP, action_number, hides, kind_played, play_action, row_of
-from donburiko_env.agent import Agent, AnyAgent, Observation, has_policy, remembers
+from donburiko_env.agent import Agent, AnyAgent, Observation, decides_in_batches, has_policy, remembers
 from donburiko_env.history import Event
 from donburiko_env.rules import RulesLike
 
@@ -22,8 +22,6 @@ def without_hiding(agent: AnyAgent, rules: RulesLike = "standard", seed: int | N
 
 
 class _OpenPolicy(PolicyAgent):
-    """The weight on hiding is spread over the other actions in proportion; if it was all, those cards go face up."""
-
     def __init__(self, inner: Agent, rules: RulesLike, seed: int | None) -> None:
         super().__init__(rules, seed)
         self.inner = inner
@@ -32,12 +30,16 @@ class _OpenPolicy(PolicyAgent):
         return self.in_play(observations, masks, None)
 
     def in_play(self, observations: np.ndarray, masks: np.ndarray, luck: np.ndarray | None) -> np.ndarray:
-        weights = checked(trusting(self.inner, self.rules)(observations, masks.copy(), luck), masks).copy()
-        hidden = weights[:, FACE_DOWN].copy()
-        weights[:, FACE_DOWN] = 0
-        all_hidden = ~weights.any(axis=1)
-        weights[all_hidden, FACE_UP] = hidden[all_hidden]
-        return weights / weights.sum(axis=1, keepdims=True)
+        return _face_up_only(checked(trusting(self.inner, self.rules)(observations, masks.copy(), luck), masks))
+
+
+def _face_up_only(probabilities: np.ndarray) -> np.ndarray:
+    """The weight on hiding is spread over the other actions in proportion; if it was all, those cards go face up."""
+    weights = probabilities.copy()
+    weights[:, FACE_DOWN] = 0
+    all_hidden = ~weights.any(axis=1)
+    weights[all_hidden, FACE_UP] = probabilities[all_hidden, FACE_DOWN]
+    return weights / weights.sum(axis=1, keepdims=True)
 
 
 class _Open:
@@ -73,6 +75,17 @@ class _OpenMemory(_Open):
 
     def decide(self, memory: Any, events: Sequence[Event], observation: Observation) -> int:
         return self._face_up(self.inner.decide(memory, events, self._narrowed(observation)))
+
+    @property
+    def decide_batch(self) -> Callable[..., np.ndarray] | None:
+        return self._decide_batch if decides_in_batches(self.inner) else None
+
+    def _decide_batch(
+        self, memories: Sequence[Any], events: Sequence[Sequence[Event]], observations: np.ndarray, masks: np.ndarray
+    ) -> np.ndarray:
+        narrowed = masks.copy()
+        narrowed[:, FACE_DOWN] = 0
+        return _face_up_only(checked(self.inner.decide_batch(memories, events, observations, narrowed), masks))
 
 
 class _OpenFinisher(_OpenMemory):
