@@ -22,6 +22,7 @@ MODULES = {
     "donburiko_agents": None,
     "donburiko_agents.open_spiel": None,
     "donburiko_agents.training": None,
+    "donburiko_agents.training.common": None,
     "donburiko_experiments": None,
 }
 INTERNAL = {

@@ -1,6 +1,8 @@
 """From what a user calls a method of training to its learner."""
 
+import os
 import pkgutil
+import sys
 from typing import Any
 
 from donburiko_agents.registry import is_factory
@@ -17,6 +19,11 @@ METHODS = {
     "deep_cfr": "donburiko_agents.training.learners.deep_cfr:DeepCFR",
     "distill": "donburiko_agents.training.learners.distill:Distill",
 }
+# What `train` and a run's config take beside a method's settings.
+RUN_ARGUMENTS = {
+    *("method", "rules", "players", "seed", "version", "first_rounds", "eval_every", "extra_measure"),
+    *("out", "resume", "device", "threads", "callback", "policy_kwargs", "progress"),
+}
 
 
 def method_name(method: Any) -> str:
@@ -24,6 +31,12 @@ def method_name(method: Any) -> str:
     if isinstance(method, type) or is_factory(method):
         return class_name(method)
     return one_of("method", plain(method) if isinstance(method, str) else method, METHODS)
+
+
+def method_of(learner: type) -> str:
+    """What a user would call this learner: its name in `METHODS`, or else `package.module:Class`."""
+    names = {place: name for name, place in METHODS.items()}
+    return names.get(class_name(learner), class_name(learner))
 
 
 def learner_class(method: Any) -> Any:
@@ -35,11 +48,20 @@ def learner_class(method: Any) -> Any:
         raise InvalidValueError(
             f"the method {method_name(method)} is no learner: it lacks {', '.join(missing)}", "method"
         )
+    if taken := RUN_ARGUMENTS & found.Settings.model_fields.keys():
+        fault = f"the method {method_name(method)} has a setting called {min(taken)!r}, which is the run's own"
+        raise InvalidValueError(f"{fault}: give it another name", "method")
     return found
 
 
 def class_name(named: type | str) -> str:
     return f"{named.__module__}:{named.__qualname__}" if isinstance(named, type) else named
+
+
+def main_script() -> str | None:
+    """The file that a class of the module `__main__` comes from; None in a notebook or at a prompt."""
+    script = getattr(sys.modules["__main__"], "__file__", None)
+    return os.path.abspath(script) if script and os.path.isfile(script) else None
 
 
 def find_class(named: type | str, key: str) -> Any:

@@ -1,5 +1,7 @@
 """Where each module of a release now lives."""
 
+_COMMON = ("branches", "critic", "optimizer", "privileged", "rounds", "row_layers", "start")
+
 OLD_PATHS = {
     **{name: f"arena.{name}" for name in ("decisions", "play", "table", "trajectories", "wilson")},
     **{name: f"base.{name}" for name in ("no_hiding", "policy")},
@@ -7,7 +9,9 @@ OLD_PATHS = {
     **{f"base.{name}": f"results.{name}" for name in ("display", "run_folder", "tensor_files")},
     **{name: f"networks.{name}" for name in ("features", "network", "row_features", "row_layout", "row_network")},
     **{f"seat_{name}": f"seats.{name}" for name in ("batch", "env", "vector_env")},
-    **{f"training.{name}": f"training.learners.{name}" for name in ("branches", "mirror")},
+    **{f"training.{name}": f"training.runs.{name}" for name in ("checkpoint", "curves", "loop")},
+    **{f"training.{name}": f"training.sb3.{name}" for name in ("live", "model", "policies", "row_policy", "vec_env")},
+    **{f"training.{name}": f"training.common.{name}" for name in _COMMON},
     "champions": "pretrained.champions",
     "inputs": "networks.features",
     "reading": "counting.card_counting",
@@ -15,9 +19,20 @@ OLD_PATHS = {
     "scripted.alone": "scripted.outlook",
     "search.agent": "search.ismcts",
     "tensor_files": "results.tensor_files",
-    "training.folder": "training.loop",
+    "training.baselines": "training.common",
+    "training.baselines.base": "training.common.base_learner",
+    "training.baselines.dqn": "training.common.dqn",
+    "training.baselines.episodes": "training.common.collector",
+    "training.baselines.memory": "training.common.buffers",
+    "training.baselines.model": "training.common.row_model",
+    "training.baselines.reservoir": "training.common.reservoir",
+    "training.folder": "training.runs.loop",
+    "training.learners.branches": "training.common.branches",
+    "training.mirror": "training.learners.mirror",
     "training.pool": "training.learners.ppo",
     "training.repeats": "base.repeats",
-    "training.secrets": "training.privileged",
-    "training.self_play": "training.model",
+    "training.rollout": "training.sb3.buffer",
+    "training.sb3_learner": "training.sb3.learner",
+    "training.secrets": "training.common.privileged",
+    "training.self_play": "training.sb3.model",
 }

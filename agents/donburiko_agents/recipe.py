@@ -8,7 +8,7 @@ from typing import Any
 
 from donburiko_agents.methods import METHODS, class_name, learner_class, method_name
 from donburiko_agents.registry import load, name_of, relative_to, tidy_name
-from donburiko_agents.settings import AGENT_SETTINGS, MirrorSettings, PolicySettings, PPOSettings, Settings
+from donburiko_agents.settings import BY_NAME, MirrorSettings, PolicySettings, PPOSettings, Settings
 from donburiko_env.rules import Rules
 from donburiko_env.settings import named_rules
 from donburiko_env.utils import (
@@ -25,7 +25,8 @@ from donburiko_env.utils import (
 CONFIG_NAME = "config.json"  # in a run's folder
 CURVE_KEYS = ("first_rounds", "eval_every")
 RUN_KEYS = ("rules", "players", "seed", *CURVE_KEYS)  # what a file may hold beside a method's settings
-_PPO, _MIRROR = PPOSettings(), MirrorSettings()
+_PPO = PPOSettings()
+_MIRROR = MirrorSettings()
 _SETTINGS: dict[str, type[PolicySettings]] = {"ppo": PPOSettings, "mirror": MirrorSettings}
 
 
@@ -98,6 +99,20 @@ def keys_of(method: Any = "ppo") -> tuple[str, ...]:
     return KEYS if method_name(method) in _SETTINGS else ("method", *learner_class(method).Settings.model_fields)
 
 
+def agent_settings(method: Any) -> list[str]:
+    """Those of the method's settings that name agents. A user's setting is one by its type, whatever it is called."""
+    if method_name(method) in _SETTINGS:
+        return ["opponents", "start"]
+    return [name for name, field in learner_class(method).Settings.model_fields.items() if BY_NAME in field.metadata]
+
+
+def default_settings(method: Any) -> dict[str, Any]:
+    """As a run's files hold them."""
+    if method_name(method) in _SETTINGS:
+        return Recipe(method=method).to_dict()
+    return learner_class(method).Settings.model_construct().model_dump(mode="json")
+
+
 def refuse_others_settings(method: Any, names: Iterable[str]) -> None:
     """Name the methods that a misplaced setting belongs to. A name that none has is left for a check of spelling."""
     own = {*keys_of(method), *RUN_KEYS}
@@ -105,7 +120,8 @@ def refuse_others_settings(method: Any, names: Iterable[str]) -> None:
         owners = []
         for other in METHODS:
             with contextlib.suppress(MissingExtraError):
-                owners += [other] * (name in (_SETTINGS.get(other) or learner_class(other).Settings).model_fields)
+                if name in (_SETTINGS.get(other) or learner_class(other).Settings).model_fields:
+                    owners.append(other)
         if owners:
             raise InvalidValueError(
                 f"unknown setting {name!r} for the method {method_name(method)}: it belongs to {', '.join(owners)}",
@@ -146,12 +162,10 @@ def arguments(config: ConfigFile, written: dict[str, Any], /, **changes: Any) ->
     values |= changes
     with config.blame("rules"):
         values["rules"] = named_rules(values.get("rules", "standard"), values.pop("players", None), config.folder)
-    if "opponents" in own:
-        values["opponents"] = [
-            written_agent(config, "opponents", name, values["rules"]) for name in as_list(own["opponents"])
-        ]
-    for key in AGENT_SETTINGS:
-        if own.get(key) is not None:
+    for key in [key for key in agent_settings(method) if own.get(key) is not None]:
+        if isinstance(values[key], list | tuple):
+            values[key] = [written_agent(config, key, name, values["rules"]) for name in as_list(own[key])]
+        else:
             values[key] = written_agent(config, key, own[key], values["rules"])
     return values
 

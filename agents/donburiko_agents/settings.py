@@ -3,8 +3,11 @@
 A method keeps its own in its file. Those of `ppo` and `mirror` are here, since `Recipe` reads them without torch.
 """
 
+import contextlib
+import json
 import numbers
-from typing import Annotated, Any, Literal, get_args, get_origin
+from types import UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import (
     BaseModel,
@@ -12,6 +15,7 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainSerializer,
+    TypeAdapter,
     ValidationError,
     ValidationInfo,
     field_validator,
@@ -21,9 +25,10 @@ from donburiko_agents.registry import is_factory, name_of
 from donburiko_env.utils import InvalidValueError, as_list, one_of, plain
 
 Share = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=1, le=1 << 24)]
 Weight = Annotated[float, Field(ge=0, le=10)]
-AgentSetting = Annotated[Any, PlainSerializer(name_of, when_used="unless-none")]  # files hold its name
-AGENT_SETTINGS = ("start", "teacher")  # those of that type, in any method
+BY_NAME = PlainSerializer(name_of, when_used="unless-none")
+AgentSetting = Annotated[Any, BY_NAME]  # anything that `load` takes; files hold its name
 POLICIES = ("rows", "lookahead", "flat", "raw")
 
 
@@ -45,19 +50,34 @@ class Settings(BaseModel):
             super().__init__(**{one_of("setting", name, type(self).model_fields): values[name] for name in values})
         except ValidationError as error:
             fault = error.errors()[0]
-            key, need = str(fault["loc"][0]) if fault["loc"] else "", fault["msg"].replace("Input should", "must")
+            key = str(fault["loc"][0]) if fault["loc"] else ""
+            need = fault["msg"].replace("Input should", "must")
             message = fault.get("ctx", {}).get("error") or f"{key} {need}, not {fault['input']!r}"
             raise InvalidValueError(str(message), key) from None
 
     @field_validator("*", mode="before")
     @classmethod
     def _as_people_write_it(cls, value: Any, info: ValidationInfo) -> Any:
-        kind = cls.model_fields[str(info.field_name)].annotation
+        kind: Any = cls.model_fields[str(info.field_name)].annotation
         if get_origin(kind) is Literal and all(isinstance(choice, str) for choice in get_args(kind)):
             return one_of(str(info.field_name), plain(value) if isinstance(value, str) else value, get_args(kind))
-        if kind in (int, float) and isinstance(value, numbers.Real) and not isinstance(value, bool):
-            return int(float(value)) if kind is int and float(value).is_integer() else float(value)  # as in steps = 1e6
+        number = _number_type(kind)
+        if number and isinstance(value, numbers.Real) and not isinstance(value, bool):
+            return (
+                int(float(value)) if number is int and float(value).is_integer() else float(value)
+            )  # as in steps = 1e6
+        if kind is not Any and isinstance(value, list | dict | str):
+            # A file has no tuples, sets, paths or enums. For a value that fits none, the field's own check speaks.
+            with contextlib.suppress(TypeError, ValueError):
+                return TypeAdapter(kind).validate_json(json.dumps(value), strict=True)
         return value
+
+
+def _number_type(kind: Any) -> type | None:
+    """`int` or `float`, if a setting has that type, alone or beside None."""
+    kinds = {*get_args(kind)} - {type(None)} if get_origin(kind) in (Union, UnionType) else {kind}
+    bare = [get_args(one)[0] if get_origin(one) is Annotated else one for one in kinds]
+    return bare[0] if bare in ([int], [float]) else None
 
 
 class PolicySettings(Settings):
@@ -115,7 +135,7 @@ class PPOSettings(PolicySettings):
         snapshots: how many are taken, at even steps.
         gae_lambda: how far an advantage looks ahead before it trusts the critic.
         margin_until: under `win`, the part of the run over which the reward turns from `margin` into it.
-        barrier: for `rows`, add this times the legal moves' mean log probability to the entropy. It pulls hardest on
+        barrier: for `rows`, add this times the legal moves' mean log probability to the entropy. It acts most on
             a move that has all but died out, as hiding does early in a game of 3 or 4.
     """
 
@@ -132,7 +152,7 @@ class MirrorSettings(PolicySettings):
     """For `mirror`. A step is one information state, and `entropy` and `magnet` are in wins, or in sixes of points.
 
     Attributes:
-        magnet: the weight of a pull toward the recent average of the policy.
+        magnet: the weight of the divergence from the recent average of the policy.
         exploration: the share of a learning seat's moves that are made at random.
     """
 

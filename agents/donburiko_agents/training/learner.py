@@ -3,7 +3,8 @@
 from typing import Any, ClassVar, Protocol
 
 from donburiko_agents.settings import Settings
-from donburiko_env.agent import Agent
+from donburiko_env.agent import AnyAgent
+from donburiko_env.core.random_keys import TRAINING, streams
 
 Metrics = dict[str, float]
 State = dict[str, Any]  # tensors, and plain numbers
@@ -14,6 +15,14 @@ class Learner(Protocol):
 
     Torch is seeded before it is made, and again before each update. A learner that draws all its random numbers
     from torch therefore resumes exactly.
+
+    A learner may also have any of these:
+
+    - `given_agents()` returns the agents that it loaded for its settings, by setting, so that a resume with other
+      agents is refused.
+    - `calling(callbacks, logger)` is a context in which its updates call the `callback` that `train` was given.
+    - An argument `policy_kwargs` of its constructor gets those that `train` was given.
+    - `sb3_model` becomes the result's `model`.
     """
 
     Settings: ClassVar[type[Settings]]
@@ -25,7 +34,7 @@ class Learner(Protocol):
         `game_seconds`, the time spent in the game.
         """
 
-    def agent(self) -> Agent:
+    def agent(self) -> AnyAgent:
         """What to evaluate and ship, such as the average policy. A `Network` or a `RowNetwork` is saved too."""
 
     def state_dict(self) -> State:
@@ -45,3 +54,12 @@ class DivergedError(ValueError):
 
 class StoppedError(Exception):
     """Raised by `update` to end the run early, with its checkpoint and result written."""
+
+
+class ShortRunWarning(UserWarning):
+    """A run has too few steps for its method to learn from."""
+
+
+def update_seed(seed: int, updates: int) -> int:
+    """Training has deals of its own, so that a tournament with the same seed still plays new ones."""
+    return int(streams(seed, TRAINING, updates + 1)[0])

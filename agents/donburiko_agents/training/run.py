@@ -1,6 +1,7 @@
 """`train`: one run of self-play, from its arguments to its result."""
 
 import contextlib
+import inspect
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,18 +10,22 @@ from typing import Any
 import torch
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
-from donburiko_agents.methods import learner_class
+from donburiko_agents.methods import learner_class, main_script, method_name
 from donburiko_agents.pretrained.generations import in_force, keeps_champions
-from donburiko_agents.recipe import CONFIG_NAME, Recipe, checked_settings
+from donburiko_agents.recipe import CONFIG_NAME, Recipe, agent_settings, checked_settings
 from donburiko_agents.registry import relative_to, weights_hash
 from donburiko_agents.results.run_folder import Progress, RunFolder, open_run, versions
-from donburiko_agents.settings import AGENT_SETTINGS
-from donburiko_agents.training import checkpoint
-from donburiko_agents.training.curves import measuring
 from donburiko_agents.training.learner import DivergedError, Learner
-from donburiko_agents.training.loop import Notes, Run
-from donburiko_agents.training.sb3_learner import SB3Learner
-from donburiko_env.agent import Agent
+from donburiko_agents.training.runs import checkpoint
+from donburiko_agents.training.runs.curves import Measure, measuring
+from donburiko_agents.training.runs.loop import Notes, Run
+from donburiko_agents.training.runs.resume import (
+    check_same_run,
+    identities_of,
+    stored_defaults,
+    warn_if_inexact,
+    what_is_asked,
+)
 from donburiko_env.core.random_keys import as_seed
 from donburiko_env.rules import Rules, RulesLike, as_rules
 from donburiko_env.utils import PathLike, as_list, require, whole_number
@@ -28,7 +33,7 @@ from donburiko_env.utils import PathLike, as_list, require, whole_number
 
 @dataclass(frozen=True)
 class TrainingResult:
-    agent: Agent  # for the built-in methods, with the averaged weights
+    agent: Any  # for the built-in methods, with the averaged weights
     model: Any  # for ppo and mirror, a MaskablePPO with the latest weights; otherwise None
     path: Path | None  # of the agent's file, if one was written
     steps: int
@@ -57,7 +62,9 @@ class TrainingResult:
         }
 
     def __str__(self) -> str:
-        game = f", {self.game_seconds / self.seconds:.1%} of it in the game and the opponents" * (self.game_seconds > 0)
+        game = (
+            f", {self.game_seconds / self.seconds:.1%} of it in the game and the opponents" if self.game_seconds else ""
+        )
         weights = f"\nThe weights are {self.path}" if self.path else ""
         return f"Trained for {self.steps:,} steps in {self.seconds:.0f} s{game}.{weights}"
 
@@ -79,6 +86,7 @@ def train(
     progress: Progress | None = None,
     first_rounds: int = 0,
     eval_every: int = 0,
+    extra_measure: Measure | None = None,
     **settings: Any,
 ) -> TrainingResult:
     """Train an agent by self-play.
@@ -87,8 +95,9 @@ def train(
         steps: how long to train. For ppo a step is one of the learner's decisions, for mirror an information
             state, and for the others a move of any seat.
         out: a new folder for the config, checkpoints, logs, curves and `agent.safetensors`.
-        resume: go on with the same run in `out`, or read it back if it is finished.
-        device: for torch, such as `cuda`.
+        resume: go on with the same run in `out`, or read it back if it is finished. A setting that the run left
+            to its default keeps the value that it began with.
+        device: for torch, such as `cuda`. A seed, or a resume, is only sure to give the same weights on the CPU.
         threads: for torch; None leaves them as they are. A seed repeats on one machine with the same number.
         callback: for ppo and mirror, Stable-Baselines3 callbacks. They get a step for each move of the whole batch.
         policy_kwargs: more arguments for the policy's class, such as a `features_extractor_class`.
@@ -96,29 +105,60 @@ def train(
         first_rounds: at each point of the curves, measure the responder's first-round gain over this many.
         eval_every: give the curves a point after each this many environment steps, and at the end. With 0 they
             get about 20 at most.
+        extra_measure: called with the agent at each point of the curves. It returns more figures for the point.
         **settings: the `method` (`ppo`, `mmd`, `mirror`, `nfsp`, `psro`, `rnad`, `deep_cfr`, `distill` or a `Learner`
             class), and any of that method's settings.
     """
     if out is not None:
         require("tensorboard", "train")
-    rules, seed, place = as_rules(rules), as_seed(seed), _usable(device)
-    about = {"rules": rules.to_dict(), "seed": seed}
+    rules = as_rules(rules)
+    seed = as_seed(seed)
+    place = _usable(device)
     curves = measuring(first_rounds, eval_every)
-    with _threads(threads):
-        learner, written = make_learner(rules, seed, place, policy_kwargs, steps=steps, **settings)
-        if callback and not isinstance(learner, SB3Learner):
-            raise ValueError(f"callback is for ppo and mirror, not {written['method']}")
-        with open_run(out, resume, "run", checkpoint.NAME) as folder:
-            run = _begin(learner, about | written | _whole_paths(written), curves, folder, place)
-            _finish(run, folder, as_list(callback), progress)
-            notes, model = run.notes, learner.model if isinstance(learner, SB3Learner) else None
-            figures = notes.steps, notes.seconds, notes.game_seconds, notes.curves, notes.versions
-            config = about | {"recipe": written, "champion_generation": in_force()}
-            result = TrainingResult(
-                learner.agent(), model, run.agent_path, *figures, config, notes.env_steps, notes.cpu_seconds
-            )
-            if folder is not None:
-                folder.write_json("result.json", result.to_dict())
+    method = settings.pop("method", "ppo")
+    if callback and not hasattr(learner_class(method), "calling"):
+        raise ValueError(f"callback is for ppo and mirror, not {method_name(method)}")
+
+    with open_run(out, resume, "run", checkpoint.NAME) as folder, _threads(threads):
+        saved = checkpoint.read(folder.path) if folder is not None and folder.resumed else None
+        settings["steps"] = steps
+        kept = {} if saved is None else stored_defaults(saved, method, settings)
+        learner, written = make_learner(rules, seed, place, policy_kwargs, method, **settings, **kept)
+        about = {"rules": rules.to_dict(), "seed": seed}
+        config = about | written | _whole_paths(written, method)
+        asked = what_is_asked(learner, config, policy_kwargs)
+        identities = {} if folder is None else identities_of(learner, rules)
+
+        if folder is not None and saved is not None:
+            check_same_run(folder, saved, method, asked, identities)
+            warn_if_inexact(place)
+            saved.restore(learner, place)
+            notes = Notes(**saved.notes)
+        else:
+            script = main_script() if written["method"].startswith("__main__:") else None
+            notes = Notes(chosen=sorted(settings), identities=identities, script=script)
+        _note_versions(notes, place)
+        run = Run(learner, asked, folder, notes, **curves, extra_measure=extra_measure)
+        if folder is not None and saved is None:
+            run.save()
+            folder.write_json(CONFIG_NAME, {"version": 1, **config, **curves})
+        _finish(run, folder, as_list(callback), progress)
+
+        result = TrainingResult(
+            agent=learner.agent(),
+            model=getattr(learner, "sb3_model", None),
+            path=run.agent_path,
+            steps=notes.steps,
+            seconds=notes.seconds,
+            game_seconds=notes.game_seconds,
+            curves=notes.curves,
+            versions=notes.versions,
+            config=about | {"recipe": written, "champion_generation": in_force()},
+            env_steps=notes.env_steps,
+            cpu_seconds=notes.cpu_seconds,
+        )
+        if folder is not None:
+            folder.write_json("result.json", result.to_dict())
     return result
 
 
@@ -131,44 +171,28 @@ def make_learner(
     **values: Any,
 ) -> tuple[Learner, dict[str, Any]]:
     """The learner, and its settings as a run's files hold them."""
-    (settings, written), kind = checked_settings(method, **values), learner_class(method)
-    if policy_kwargs and not issubclass(kind, SB3Learner):
+    settings, written = checked_settings(method, **values)
+    kind = learner_class(method)
+    if policy_kwargs and "policy_kwargs" not in inspect.signature(kind).parameters:
         raise ValueError(f"policy_kwargs is for ppo and mirror, not {written['method']}")
+    options = {"policy_kwargs": policy_kwargs} if policy_kwargs else {}
     torch.manual_seed(seed)
-    return kind(rules, settings, seed, torch.device(device), *[policy_kwargs] * bool(policy_kwargs)), written
+    return kind(rules, settings, seed, torch.device(device), **options), written
 
 
-def _begin(
-    learner: Learner, config: dict[str, Any], curves: dict[str, int], folder: RunFolder | None, device: torch.device
-) -> Run:
-    """A new run, or the one in the folder. That may be older than a setting, which then had its default."""
-    asked = config | (learner.known_by_hash(config) if hasattr(learner, "known_by_hash") else {})
-    if isinstance(learner, SB3Learner):
-        asked |= {"policy_kwargs": learner.model.given_policy_kwargs}
-        defaults = Recipe().to_dict() | {"policy_kwargs": asked["policy_kwargs"]}  # the first release kept none
-    else:
-        defaults = learner.Settings.model_construct().model_dump(mode="json")
-    saved = checkpoint.restore(folder, learner, asked, defaults, device) if folder and folder.resumed else {}
-    run, now = (
-        Run(learner, asked, folder, Notes(**saved), **curves),
-        versions("torch", "stable-baselines3", "sb3-contrib"),
-    )
+def _note_versions(notes: Notes, device: torch.device) -> None:
+    now = versions("torch", "stable-baselines3", "sb3-contrib")
     now |= {"device": str(device), "threads": torch.get_num_threads()}
-    run.notes.versions += [now] * (now not in run.notes.versions)
-    if folder is not None and not folder.resumed:
-        run.save()
-        folder.write_json(CONFIG_NAME, {"version": 1, **config, **curves})
-    return run
+    if now not in notes.versions:
+        notes.versions.append(now)
 
 
 def _finish(run: Run, folder: RunFolder | None, callbacks: list[Any], progress: Progress | None) -> None:
     learner = run.learner
     formats: list[Any] = [] if folder is None else [TensorBoardOutputFormat(str(folder.path / "tensorboard"))]
+    calling = getattr(learner, "calling", lambda *_: contextlib.nullcontext())
     try:
-        with (
-            contextlib.closing(Logger(None, formats)) as logger,
-            learner.calling(callbacks, logger) if isinstance(learner, SB3Learner) else contextlib.nullcontext(),
-        ):
+        with contextlib.closing(Logger(None, formats)) as logger, calling(callbacks, logger):
             run.go_on(logger, progress)
     except DivergedError as error:
         run.save_agent()
@@ -177,11 +201,14 @@ def _finish(run: Run, folder: RunFolder | None, callbacks: list[Any], progress: 
         raise DivergedError(message, learner.agent()) from None
 
 
-def _whole_paths(written: dict[str, Any]) -> dict[str, Any]:
+def _whole_paths(written: dict[str, Any], method: Any) -> dict[str, Any]:
     """A config's paths are read from its own folder, which is not where they were typed."""
-    paths: dict[str, Any] = {key: relative_to(Path.cwd(), written[key]) for key in AGENT_SETTINGS if written.get(key)}
-    if written.get("opponents"):
-        paths["opponents"] = [relative_to(Path.cwd(), name) for name in written["opponents"]]
+    paths: dict[str, Any] = {}
+    for key in agent_settings(method):
+        if isinstance(written[key], list):
+            paths[key] = [relative_to(Path.cwd(), name) for name in written[key]]
+        elif written[key]:
+            paths[key] = relative_to(Path.cwd(), written[key])
     return paths
 
 

@@ -24,8 +24,8 @@ _TORCH = threading.Lock()  # its seed and threads belong to the whole process
 def check_all(runs: dict[str, dict[str, Any]]) -> None:
     """Refuse any run whose learner can't be made, before the first of them trains."""
     require("sb3_contrib", "train")
-    from donburiko_agents.training.curves import measuring
     from donburiko_agents.training.run import make_learner
+    from donburiko_agents.training.runs.curves import measuring
 
     for name, run in runs.items():
         # The run's own device may be on another machine.
@@ -55,8 +55,8 @@ def train_all(
         if progress is not None:
             progress(finished + done, total, note)
 
-    if hasattr(pool, "with_gpu") and any(str(run.get("device")).startswith("cuda") for run in runs.values()):
-        pool = cast(Any, pool).with_gpu()
+    if hasattr(pool, "for_device"):  # the runs of a sweep or an exploiter share one device
+        pool = cast(Any, pool).for_device(str(next(iter(runs.values())).get("device")))
     trained = {}
     results = in_order(pool, _train_one, (runs, places, in_force(), None if pool else report), list(runs))
     for name, (agent, result) in zip(runs, results, strict=True):
@@ -71,7 +71,7 @@ def train_all(
 def _train_one(
     runs: dict[str, Any], places: dict[str, Path | None], generation: int, progress: Progress | None, name: str
 ) -> Trained:
-    from donburiko_agents.training import checkpoint
+    from donburiko_agents.training.runs import checkpoint
 
     place = places[name]
     resume = place is not None and (place / checkpoint.NAME).exists()

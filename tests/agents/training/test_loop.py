@@ -7,7 +7,7 @@ import pytest
 pytest.importorskip("sb3_contrib", reason="needs the [train] extra")
 
 from donburiko_agents import load, read_recipe, train
-from donburiko_agents.training import loop
+from donburiko_agents.training.runs import loop
 from donburiko_env import BatchEnv
 from donburiko_env.actions import WAIT
 from experiments.examples.toy_learner import Reinforce
@@ -67,7 +67,7 @@ def test_every_method_counts_the_moves_that_the_engine_made(method, monkeypatch)
 
 
 def test_the_user_sets_how_often_a_curve_gets_a_point(monkeypatch):
-    monkeypatch.setattr("donburiko_agents.training.curves.GAMES", 20)
+    monkeypatch.setattr("donburiko_agents.training.runs.curves.GAMES", 20)
     result = train("micro", 2000, rollout=128, width=8, past_share=1.0, eval_every=700)
     *points, last = result.curves
     assert [point["env_steps"] // 700 for point in points] == list(range(1, len(points) + 1))

@@ -15,7 +15,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from donburiko_agents import exploitability, load, train
 from donburiko_agents.recipe import read_recipe
-from donburiko_agents.training import DivergedError, loop
+from donburiko_agents.training import DivergedError
+from donburiko_agents.training.runs import loop
 from donburiko_env import Rules
 from tests.helpers import COMMAND, STORED, donburiko
 

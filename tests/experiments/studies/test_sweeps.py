@@ -112,8 +112,8 @@ def test_the_command_calls_a_learned_figure_a_lower_bound():
 
 def test_a_sweep_over_methods_ends_in_a_figure_and_its_numbers(tmp_path, monkeypatch):
     pytest.importorskip("sb3_contrib", reason="needs the [train] extra")
-    monkeypatch.setattr("donburiko_agents.training.curves.GAMES", 20)
-    monkeypatch.setattr("donburiko_agents.training.curves.Curves.png", lambda _: b"")
+    monkeypatch.setattr("donburiko_agents.training.runs.curves.GAMES", 20)
+    monkeypatch.setattr("donburiko_agents.training.runs.curves.Curves.png", lambda _: b"")
     (path := tmp_path / "s.toml").write_text(
         'rules = "micro"\nsteps = 1000\nrollout = 128\nwidth = 8\nseeds = [1, 2]\ngames = 20\neval_every = 500\n'
         'first_rounds = 2\n[variants._ppo]\n[variants.rnad]\nmethod = "rnad"'

@@ -9,32 +9,40 @@ cross-entropy. And where a traversal would be too large, regrets come from ESCHE
 arXiv:2206.04122): a critic that sees every card values each action along one sampled round. It is the critic of `mmd`.
 """
 
-import dataclasses
 import math
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import torch
 
-from donburiko_agents.base.policy import Policy, draw
-from donburiko_agents.networks.row_features import RowFeatures
-from donburiko_agents.networks.row_network import RowNetwork
-from donburiko_agents.search.round_values import batch_from
-from donburiko_agents.settings import Share
-from donburiko_agents.training.baselines.base import Baseline, MemorySettings
-from donburiko_agents.training.baselines.model import Model, masked, scores
-from donburiko_agents.training.baselines.reservoir import AveragePolicy, ReservoirModel
-from donburiko_agents.training.critic import MARGIN_UNIT, Critic
-from donburiko_agents.training.learner import Metrics
-from donburiko_agents.training.rounds import play_rounds
-from donburiko_agents.training.row_layers import arrays_of, as_tensors, embed
+from donburiko_agents import RowNetwork
+from donburiko_agents.training.common import (
+    AveragePolicy,
+    BaseLearner,
+    BufferSettings,
+    Critic,
+    Metrics,
+    OngoingGames,
+    Policy,
+    ReservoirModel,
+    RowFeatures,
+    RowModel,
+    Share,
+    arrays_of,
+    as_tensors,
+    draw,
+    embed,
+    logits_of,
+    masked,
+    reward_unit,
+)
 from donburiko_env.batch import BatchEnv
 from donburiko_env.rules import Rules
 
 _MOST_BRANCHES = 2000  # of one traversal
 
 
-class DeepCFRSettings(MemorySettings):
+class DeepCFRSettings(BufferSettings):
     """For `deep_cfr`. Each move of a traversal is a step, in every branch.
 
     Attributes:
@@ -59,84 +67,103 @@ class Samples(NamedTuple):
     traverses: np.ndarray
 
 
+class _Level(NamedTuple):
+    """One depth of a traversal. The last three have a row for each branch that leaves it."""
+
+    samples: Samples
+    is_live: np.ndarray
+    parents: np.ndarray
+    actions: np.ndarray
+    rewards: np.ndarray
+
+
 class Advantages(ReservoirModel):
-    def errors(self, outputs: torch.Tensor, masks: torch.Tensor, targets: torch.Tensor) -> tuple[torch.Tensor, dict]:
-        errors = ((outputs - targets) * masks).square().sum(1)
+    def errors(self, scores: torch.Tensor, masks: torch.Tensor, targets: torch.Tensor) -> tuple[torch.Tensor, Metrics]:
+        errors = ((scores - targets) * masks).square().sum(1)
         return errors, {"advantage_loss": errors.mean().item()}
 
 
 class RegretMatching(RowNetwork):
     """The policy of an iteration."""
 
-    def __init__(self, advantages: Model) -> None:
+    def __init__(self, advantages: RowModel) -> None:
         super().__init__(arrays_of(advantages.layers), advantages.rules)
         self._model = advantages
 
     @torch.no_grad()
     def from_features(self, features: RowFeatures, masks: np.ndarray) -> np.ndarray:
         model = self._model
-        advantages = scores(model.layers, as_tensors([features], model.device))
+        inputs = as_tensors([features], model.device)
+        _, moves = embed(model.layers, inputs)
+        advantages = logits_of(model.layers, inputs, moves)
         return match_regrets(advantages, model.tensor(masks).bool()).cpu().numpy()
 
 
-class DeepCFR(Baseline):
-    name, Settings = "deep_cfr", DeepCFRSettings
+class DeepCFR(BaseLearner):
+    Settings = DeepCFRSettings
     settings: DeepCFRSettings
 
     def set_up(self) -> None:
-        rules, settings = self.rules, self.settings
+        rules = self.rules
+        settings = self.settings
         branches = math.prod(rules.rows * (2 * cards + 1) for cards in range(rules.hand_size + 1))
         is_small = rules.rounds == 1 and branches <= _MOST_BRANCHES
         if settings.sampling == "external" and not is_small:
             raise ValueError("external sampling is for one round with small hands, such as mini: use sampling escher")
-        self.advantages, self.average = (kind(rules, settings, self.device) for kind in (Advantages, AveragePolicy))
-        self.policy, self.is_external = self.average.layers, is_small and settings.sampling != "escher"
+        self.is_external = is_small and settings.sampling != "escher"
+        self.advantages = Advantages(rules, settings, self.device)
+        self.average = AveragePolicy(rules, settings, self.device)
+        self.policy = self.average.layers
         if not self.is_external:
-            self.values = Model(rules, settings, self.device, critic=Critic(rules, settings.reward, settings.width))
-            games = max(settings.rollout // (rules.players * (rules.hand_size + 1)), 2)
-            self.points, self.rounds = np.full((games, rules.players), rules.start_points), np.zeros(games, np.int64)
+            self.values = RowModel(rules, settings, self.device, critic=Critic(rules, settings.reward, settings.width))
+            moves_a_round = rules.players * (rules.hand_size + 1)
+            self.ongoing = OngoingGames(rules, max(settings.rollout // moves_a_round, 2))
 
     def learn(self, random: np.random.Generator) -> Metrics:
-        policy, iteration = RegretMatching(self.advantages), self.updates + 1
+        policy = RegretMatching(self.advantages)
         if self.is_external:
             traversers = np.arange(self.games) % self.rules.players
             samples, env_steps = traverse(self.rules, self.settings.reward, policy.probabilities, traversers, random)
         else:
             samples = self._escher(policy, int(random.integers(2**62)))
             env_steps = len(samples.masks)
+
+        iteration = self.updates + 1
         has_choice = samples.masks.sum(axis=1) > 1
-        own, others = has_choice & samples.traverses, has_choice & ~samples.traverses
-        for model, some, targets in ((self.advantages, own, samples.regrets), (self.average, others, samples.probs)):
-            model.remember(samples.observations[some], samples.masks[some], targets[some], random, iteration)
+        own = has_choice & samples.traverses
+        others = has_choice & ~samples.traverses
+        observations = samples.observations
+        self.advantages.remember(observations[own], samples.masks[own], samples.regrets[own], random, iteration)
+        self.average.remember(observations[others], samples.masks[others], samples.probs[others], random, iteration)
         metrics = self.advantages.learn(random, self.done) | self.average.learn(random, self.done)
         return metrics | {"env_steps": env_steps}
 
     def _escher(self, policy: RegretMatching, seed: int) -> Samples:
         """One round of each game, from which the critic then learns."""
-        rules, model = self.rules, self.values
-        batch = batch_from(rules, self.points, self.rounds, seed)
-        played = play_rounds(policy, batch, seed, self.settings.exploration, flattening=0)
-        self.points, self.rounds = played.next_openings(rules)
-        moves, features = played.moves, as_tensors(played.features, self.device)
-        probs, vectors = model.tensor(played.probs), embed(model.layers, features)
+        model = self.values
+        played = self.ongoing.play_round(policy, seed, self.settings.exploration)
+        moves = played.moves
+        features = as_tensors(played.features, self.device)
+        probs = model.tensor(moves.probs)
+        vectors = embed(model.layers, features)
         values, _, loss = model.layers["critic"](played, features, vectors, probs, self.settings.trace_decay)
         model.descend(loss, self.done)
         regrets = (values - (probs * values).sum(1, keepdim=True)).cpu().numpy() * moves.masks
-        return Samples(
-            moves.observations, moves.masks, played.probs, regrets, moves.seats == played.explorers[moves.games]
-        )
+        traverses = moves.seats == played.explorers[moves.games]
+        return Samples(moves.observations, moves.masks, moves.probs, regrets, traverses)
 
     def parts(self) -> dict[str, Any]:
         parts = self.advantages.parts("advantages") | self.average.parts("average")
         if self.is_external:
             return parts
-        return parts | self.values.parts("values") | {"points": self.points, "rounds": self.rounds}
+        return parts | self.values.parts("values") | self.ongoing.parts()
 
 
 def match_regrets(advantages: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
     """In proportion to the positive advantages. With none, the paper takes the best action."""
     legal = masked(advantages, masks)
-    positive, most = legal.clamp(min=0), legal.amax(1, keepdim=True)
+    positive = legal.clamp(min=0)
+    most = legal.amax(1, keepdim=True)
     weights = torch.where(most > 0, positive, legal == most)
     return weights / weights.sum(1, keepdim=True)
 
@@ -145,39 +172,34 @@ def traverse(
     rules: Rules, reward: str, policy: Policy, traversers: np.ndarray, random: np.random.Generator
 ) -> tuple[Samples, int]:
     """External sampling of a new deal for each of `traversers`, breadth first. It also returns the moves made."""
-    batch, plies = BatchEnv(rules, len(traversers), int(random.integers(2**62)), reward, False, 1), []
-    while len(live := np.flatnonzero(is_live := ~batch.is_over)):
-        observations, masks, traverses = (
-            batch.observations[live],
-            batch.masks[live],
-            (batch.players == traversers)[live],
-        )
-        probs, choices = masks.astype(np.float64), masks.sum(axis=1) > 1
-        probs[choices] = policy(observations[choices], masks[choices])
+    batch = BatchEnv(rules, len(traversers), int(random.integers(2**62)), reward, autoreset=False, threads=1)
+    levels = []
+    while not batch.is_over.all():
+        is_live = ~batch.is_over
+        live = np.flatnonzero(is_live)
+        observations = batch.observations[live]
+        masks = batch.masks[live]
+        traverses = (batch.players == traversers)[live]
+        has_choice = masks.sum(axis=1) > 1
+        probs = masks.astype(np.float64)
+        probs[has_choice] = policy(observations[has_choice], masks[has_choice])
+
         followed = masks * traverses[:, None]
         followed[np.arange(len(live)), draw(probs, random.random(len(live)))] = 1
         parents, actions = np.nonzero(followed)
-        batch, traversers = _copies(batch, live[parents], reward), traversers[live[parents]]
-        rewards = batch.step(actions)[0][np.arange(len(actions)), traversers] / (
-            MARGIN_UNIT if reward == "margin" else 1
-        )
-        plies.append(
-            (Samples(observations, masks, probs, np.zeros(masks.shape), traverses), is_live, parents, actions, rewards)
-        )
-    values, steps = np.zeros(batch.num_games), 0
-    for samples, is_live, parents, actions, rewards in reversed(plies):
-        action_values, weights = (
-            rewards + values,
-            np.where(samples.traverses[parents], samples.probs[parents, actions], 1),
-        )
-        means, values = np.bincount(parents, weights * action_values), np.zeros(len(is_live))
-        samples.regrets[parents, actions], values[is_live] = action_values - means[parents], means
-        steps += len(actions)
-    return Samples(*map(np.concatenate, zip(*(ply[0] for ply in plies), strict=True))), steps
+        batch = batch.select(live[parents])
+        traversers = traversers[live[parents]]
+        rewards = batch.step(actions)[0][np.arange(len(actions)), traversers] / reward_unit(reward)
+        samples = Samples(observations, masks, probs, np.zeros(masks.shape), traverses)
+        levels.append(_Level(samples, is_live, parents, actions, rewards))
 
-
-def _copies(batch: BatchEnv, games: np.ndarray, reward: str) -> BatchEnv:
-    saved, copies = batch.save(), BatchEnv(batch.rules, len(games), 0, reward, autoreset=False, threads=1)
-    arrays = {name: array.take(games, axis=0) for name, array in vars(saved).items() if name != "rules"}
-    copies.restore(dataclasses.replace(saved, **arrays))
-    return copies
+    values = np.zeros(batch.num_games)  # the traverser's, one level deeper
+    for samples, is_live, parents, actions, rewards in reversed(levels):
+        action_values = rewards + values
+        weights = np.where(samples.traverses[parents], samples.probs[parents, actions], 1)
+        means = np.bincount(parents, weights * action_values)
+        samples.regrets[parents, actions] = action_values - means[parents]
+        values = np.zeros(len(is_live))
+        values[is_live] = means
+    joined = Samples(*map(np.concatenate, zip(*(level.samples for level in levels), strict=True)))
+    return joined, sum(len(level.actions) for level in levels)

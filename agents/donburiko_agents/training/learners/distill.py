@@ -4,24 +4,30 @@ The teacher holds every seat. One seat in each game explores, and the network le
 also learns the teacher's answers to moves that the teacher would never make.
 """
 
+import math
 from typing import Annotated, Any
 
 import numpy as np
 import torch
 from pydantic import Field
 
-from donburiko_agents.base.policy import policy_of
-from donburiko_agents.base.repeats import distinct
-from donburiko_agents.registry import load, name_of
-from donburiko_agents.settings import AgentSetting, Share
-from donburiko_agents.training.baselines.base import Baseline, BaselineSettings, Count
-from donburiko_agents.training.baselines.episodes import play_episodes
-from donburiko_agents.training.baselines.model import Model, masked, scores
-from donburiko_agents.training.learner import Metrics
-from donburiko_agents.training.start import identity
+from donburiko_agents import load
+from donburiko_agents.training.common import (
+    AgentSetting,
+    BaseLearner,
+    BaseSettings,
+    Count,
+    Metrics,
+    RowModel,
+    Share,
+    distinct,
+    name_of,
+    policy_of,
+    self_play,
+)
 
 
-class DistillSettings(BaselineSettings):
+class DistillSettings(BaseSettings):
     """For `distill`.
 
     Attributes:
@@ -38,37 +44,38 @@ class DistillSettings(BaselineSettings):
     batch_size: Count = 1024
 
 
-class Distill(Baseline):
-    name, Settings = "distill", DistillSettings
+class Distill(BaseLearner):
+    Settings = DistillSettings
     settings: DistillSettings
 
     def set_up(self) -> None:
         self.teacher = load(self.settings.teacher, self.rules, self.seed)
         self.targets = policy_of(self.teacher, self.rules, name_of(self.settings.teacher), "distill")
-        self.student = Model(self.rules, self.settings, self.device)
+        self.student = RowModel(self.rules, self.settings, self.device)
         self.policy = self.student.layers
 
     def learn(self, random: np.random.Generator) -> Metrics:
-        settings, student, players = self.settings, self.student, self.rules.players
-        explores = random.integers(players, size=(self.games, 1)) == np.arange(players)
-        how = np.zeros(explores.shape, int), random, settings.exploration * explores
-        played = play_episodes(self.rules, settings.reward, [self.targets], *how)
-        kept, errors = np.flatnonzero(~explores[played.games, played.seats]), []
+        settings = self.settings
+        student = self.student
+        explores = random.integers(self.rules.players, size=(self.games, 1)) == np.arange(self.rules.players)
+        exploration = settings.exploration * explores
+        played = self_play(self.rules, [self.targets], self.games, random, settings.reward, exploration=exploration)
+        kept = np.flatnonzero(~explores[played.games, played.seats])
+
         # A repeated observation counts by a square root, to leave room for the rare ones that a best response seeks.
         first, which = distinct(played.observations[kept])
         weights = np.sqrt(np.bincount(which))
-        for _ in range(-(-int(weights.sum()) // settings.batch_size)):
-            some = random.choice(kept[first], settings.batch_size, p=weights / weights.sum())
-            logits = scores(student.layers, student.features(played.observations[some]))
-            log_probs = masked(logits, student.tensor(played.masks[some])).log_softmax(1)
-            divergence = torch.nn.functional.kl_div(
-                log_probs, student.tensor(played.probs[some]), reduction="batchmean"
-            )
-            errors.append(student.descend(divergence, self.done))
-        return {"env_steps": played.env_steps} | ({"policy_loss": float(np.mean(errors))} if errors else {})
+        losses = []
+        for _ in range(math.ceil(int(weights.sum()) / settings.batch_size)):
+            rows = random.choice(kept[first], settings.batch_size, p=weights / weights.sum())
+            log_probs = student.log_probs(played.observations[rows], played.masks[rows])
+            targets = student.tensor(played.probs[rows])
+            divergence = torch.nn.functional.kl_div(log_probs, targets, reduction="batchmean")
+            losses.append(student.descend(divergence, self.done))
+        return {"env_steps": played.env_steps} | ({"policy_loss": float(np.mean(losses))} if losses else {})
 
-    def known_by_hash(self, config: dict[str, Any]) -> dict[str, Any]:
-        return {"teacher": identity(self.teacher, config["teacher"])}
+    def given_agents(self) -> dict[str, Any]:
+        return {"teacher": self.teacher}
 
     def parts(self) -> dict[str, Any]:
         return self.student.parts("student")

@@ -13,11 +13,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from donburiko_agents.training.baselines.base import Baseline
-from donburiko_agents.training.baselines.dqn import DQN, DQNSettings
-from donburiko_agents.training.baselines.episodes import play_episodes
-from donburiko_agents.training.baselines.reservoir import AveragePolicy
-from donburiko_agents.training.learner import Metrics
+from donburiko_agents.training.common import DQN, AveragePolicy, BaseLearner, DQNSettings, Metrics, self_play
 
 
 class NFSPSettings(DQNSettings):
@@ -30,8 +26,8 @@ class NFSPSettings(DQNSettings):
     anticipatory: Annotated[float, Field(gt=0, le=1)] = 0.25
 
 
-class NFSP(Baseline):
-    name, Settings = "nfsp", NFSPSettings
+class NFSP(BaseLearner):
+    Settings = NFSPSettings
     settings: NFSPSettings
 
     def set_up(self) -> None:
@@ -43,9 +39,9 @@ class NFSP(Baseline):
         settings = self.settings
         responds = random.random((self.games, self.rules.players)) < settings.anticipatory
         policies = self.average.network().probabilities, self.response.network().sharpened().probabilities
-        played = play_episodes(
-            self.rules, settings.reward, policies, responds.astype(int), random, settings.exploration * responds
-        )
+        seating = responds.astype(int)
+        exploration = settings.exploration * responds
+        played = self_play(self.rules, policies, self.games, random, settings.reward, seating, exploration=exploration)
         best = responds[played.games, played.seats]
         self.response.remember(played, np.arange(len(best)), random)
         self.average.remember(played.observations[best], played.masks[best], played.probs[best], random)

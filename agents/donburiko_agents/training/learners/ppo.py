@@ -1,30 +1,37 @@
 """`ppo`: Proximal Policy Optimization (Schulman et al., 2017) by self-play, with sb3-contrib's masked update.
 
-A rollout is whole games. The learner may hold any number of a game's seats, and each is a trajectory of its own.
+A rollout is whole games. The learner may hold any number of a game's seats, and each is a trajectory of its own. By
+default its critic sees every card.
 """
 
+import time
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import torch
 from sb3_contrib import MaskablePPO
 
-from donburiko_agents.arena.table import NOBODY, Table
-from donburiko_agents.base.repeats import distinct, draw_from
-from donburiko_agents.registry import load_all, name_of
-from donburiko_agents.settings import PPOSettings
-from donburiko_agents.training.critic import MARGIN_UNIT
-from donburiko_agents.training.policies import Actor, actor_of, declares
-from donburiko_agents.training.rollout import Decisions, Rollout
-from donburiko_agents.training.sb3_learner import SB3Learner
-from donburiko_env.actions import FACE_DOWN, WAIT
-from donburiko_env.agent import remembers
-from donburiko_env.batch import BatchEnv
-from donburiko_env.core.random_keys import CHOICES, streams
+from donburiko_agents import PPOSettings
+from donburiko_agents.training.common import (
+    LAST,
+    Collector,
+    Experience,
+    Opponents,
+    Ply,
+    distinct,
+    gae,
+    reward_unit,
+    snapshot,
+)
+from donburiko_agents.training.sb3 import Decisions, SB3Learner, TrajectoryBuffer, declares, log_probs_and_values
+from donburiko_env import BatchEnv
 from donburiko_env.core.rewards import final_values, win_reward, win_shares
 
-LEARNER, PAST = -2, -3  # in a seating, beside the indices of the chosen opponents
-_FIRST_GAMES, _FEWEST_GAMES = 256, 32
+LEARNER = -2  # in a seating, beside the indices of the chosen opponents
+PAST = -3
+_FIRST_GAMES = 256
+_FEWEST_GAMES = 32
 
 
 def seating(settings: PPOSettings, players: int, games: int, has_past: bool, random: np.random.Generator) -> np.ndarray:
@@ -39,85 +46,102 @@ def seating(settings: PPOSettings, players: int, games: int, has_past: bool, ran
     return seats
 
 
+class Actor:
+    """A torch policy for the collector. It keeps the values of its latest call, and counts its time."""
+
+    def __init__(self, policy: Any) -> None:
+        self.policy = policy
+        self.values = np.zeros(0, np.float32)
+        self.seconds = 0.0
+
+    @torch.no_grad()
+    def __call__(self, seen: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        started = time.perf_counter()
+        first, which = distinct(seen)
+        inputs = torch.from_numpy(seen[first]).to(self.policy.device)
+        legal = torch.from_numpy(masks[first]).to(self.policy.device)
+        log_probs, values = log_probs_and_values(self.policy, inputs, legal)
+        self.values = values.cpu().numpy().ravel()[which]
+        probs = log_probs.softmax(1).cpu().numpy()[which]
+        self.seconds += time.perf_counter() - started
+        return probs
+
+
 class PPO(SB3Learner):
-    name, Settings = "ppo", PPOSettings
+    name = "ppo"
+    Settings = PPOSettings
     settings: PPOSettings
 
     def set_up(self) -> None:
-        self.opponents = load_all(self.settings.opponents, self.rules, self.seed)
+        self.opponents = Opponents(self.settings.opponents, self.rules, self.seed)
         self.games = min(_FIRST_GAMES, max(self.settings.rollout // 8, _FEWEST_GAMES))
 
     def collect(self, seed: int) -> Iterator[dict[str, Any]]:
-        model, random = self.model, np.random.default_rng(seed)
+        model = self.model
+        random = np.random.default_rng(seed)
         seats = seating(self.settings, self.rules.players, self.games, bool(model.past), random)
         if model.past:
             self.frozen.load_state_dict(model.past[random.integers(len(model.past))])
-        table, plies = self._lay_table(seats, seed), []
-        actors = {PAST: actor_of(self.frozen), LEARNER: actor_of(self.policy)}
-        first_seats, lengths = (seats == LEARNER).argmax(axis=1), np.zeros(len(seats), int)
-        while not table.batch.is_over.all():
+        table = self.opponents.seated(seats, seed, "margin")
+        learner = Actor(self.policy)
+        past = Actor(self.frozen)
+        collector = Collector(
+            table.batch,
+            [learner, past],
+            random,
+            np.select([seats == LEARNER, seats == PAST], [0, 1], -1),
+            unit=reward_unit("margin"),
+            honest=self.settings.honest,
+            forced_moves=True,
+            states=declares(self.policy, "takes_whole_states"),
+        )
+
+        plies = []
+        first_seats = (seats == LEARNER).argmax(axis=1)
+        lengths = np.zeros(self.games, int)
+        while not collector.is_done:
             was_over = table.batch.is_over
-            decisions, rewards = self._play_ply(table, actors, seats, random)
+            with self.in_the_game():
+                ply, rewards = collector.step(self.opponents.actions(table))
+            model.game_seconds -= learner.seconds + past.seconds
+            learner.seconds = past.seconds = 0.0
+            decisions = _decisions(ply, seats, learner)
             lengths[decisions.games] += decisions.seats == first_seats[decisions.games]
             plies.append((decisions, rewards))
             model.num_timesteps += len(decisions.games)
             shown = {"table": table, "seats": seats, "decisions": decisions, "rewards": rewards, "plies": plies}
             yield shown | self._episodes(table.batch, was_over, first_seats, lengths)
-        self._mix_rewards(table.batch, [rewards for _, rewards in plies])
-        model.rollout_buffer = rollout = Rollout(plies, model.gae_lambda, random, model.device)  # type: ignore[assignment]
-        model.logger.record("rollout/decisions_a_game", len(rollout) / self.games)
-        self.games = max(_FEWEST_GAMES, self.games * self.settings.rollout // max(len(rollout), 1))
+
+        played = collector.run()
+        decisions = Decisions(*map(np.concatenate, zip(*(made for made, _ in plies), strict=True)))
+        is_own = seats[played.games, played.seats] == LEARNER
+        values = np.zeros(len(is_own))
+        values[is_own] = decisions.values
+        advantages = gae(played._replace(rewards=self._mixed_rewards(played, table.batch)), values, model.gae_lambda)
+        model.rollout_buffer = TrajectoryBuffer(decisions, advantages[is_own], random, model.device)  # type: ignore[assignment]
+        model.logger.record("rollout/decisions_a_game", is_own.sum() / self.games)
+        self.env_steps = played.env_steps
+        self.games = max(_FEWEST_GAMES, self.games * self.settings.rollout // max(len(decisions.games), 1))
 
     def improve(self) -> int:
         MaskablePPO.train(self.model)
         return len(self.model.rollout_buffer.values)
 
     def remember(self) -> None:
-        past, snapshots = self.model.past, self.settings.snapshots
+        past = self.model.past
+        snapshots = self.settings.snapshots
         if self.settings.past_share and len(past) < min(snapshots, (snapshots + 1) * self.done // 1):
-            past.append(self.snapshot())
+            past.append(snapshot(self.policy))
 
-    def _lay_table(self, seats: np.ndarray, seed: int) -> Table:
-        histories = any(map(remembers, self.opponents))
-        batch = BatchEnv(self.rules, self.games, seed, "margin", autoreset=False, threads=1, histories=histories)
-        names = list(map(name_of, self.settings.opponents))
-        table = Table(batch, self.opponents, streams(seed, CHOICES, np.arange(self.games)), names)
-        table.seating[:] = np.maximum(seats, NOBODY)
-        return table
-
-    def _play_ply(
-        self, table: Table, actors: dict[int, Actor], seats: np.ndarray, random: np.random.Generator
-    ) -> tuple[Decisions, np.ndarray]:
-        batch = table.batch
-        with self._in_the_game():
-            movers = np.where(batch.is_over, NOBODY, seats[np.arange(len(seats)), batch.players])
-            actions = next(table.turns()) if (movers >= 0).any() else np.full(len(seats), WAIT)
-        for role, actor in actors.items():
-            decisions = self._decide(actor, batch, np.flatnonzero(movers == role), random)
-            actions[decisions.games] = decisions.actions
-        self.env_steps += int(np.count_nonzero(actions != WAIT))
-        with self._in_the_game():
-            return decisions, batch.step(actions)[0]
-
-    def _decide(self, actor: Actor, batch: BatchEnv, games: np.ndarray, random: np.random.Generator) -> Decisions:
-        with self._in_the_game():
-            seats, masks = batch.players[games], batch.masks.take(games, axis=0).view(np.bool_)
-            if self.settings.honest:
-                masks[:, FACE_DOWN] = False
-            privileged = declares(self.policy, "takes_whole_states")
-            seen = batch.state(seats, games) if privileged else batch.observations.take(games, axis=0)
-        if not len(games):
-            return Decisions(games, seats, seen, masks, np.zeros(0, np.int64), *np.zeros((2, 0), np.float32))
-        first, which = distinct(seen)
-        probs, values = actor(seen[first], masks[first])
-        actions = draw_from(probs, which, random.random(len(games)))
-        return Decisions(games, seats, seen, masks, actions, values[which], np.log(probs[which, actions]))
+    def given_agents(self) -> dict[str, Any]:
+        return super().given_agents() | {"opponents": self.opponents.agents}
 
     def _episodes(
         self, batch: BatchEnv, was_over: np.ndarray, seats: np.ndarray, lengths: np.ndarray
     ) -> dict[str, Any]:
         """`dones` and `infos` by game, as from an environment whose episodes are those of one seat of the learner's."""
-        dones, infos = batch.is_over & ~was_over, [dict[str, Any]() for _ in seats]
+        dones = batch.is_over & ~was_over
+        infos = [dict[str, Any]() for _ in seats]
         if len(ended := np.flatnonzero(dones)):
             results = final_values(batch.points[ended], self.settings.reward)[np.arange(len(ended)), seats[ended]]
             returns = win_reward(results, self.rules.players) if self.settings.reward == "win" else results
@@ -125,10 +149,27 @@ class PPO(SB3Learner):
                 infos[game]["episode"] = {"r": paid, "l": int(lengths[game])}
         return {"dones": dones, "infos": infos}
 
-    def _mix_rewards(self, batch: BatchEnv, margins: list[np.ndarray]) -> None:
-        """Turn each ply's margins into what is to be learnt, in place."""
+    def _mixed_rewards(self, played: Experience, batch: BatchEnv) -> np.ndarray:
+        """The games paid margins. Under `win`, those give way to the result until the part `margin_until` is over."""
+        if self.settings.reward == "margin":
+            return played.rewards
         until = self.settings.margin_until
-        margin = 1.0 if self.settings.reward == "margin" else max(0.0, 1 - self.done / until) if until else 0.0
-        for rewards in margins:
-            rewards *= margin / MARGIN_UNIT
-        margins[-1] += (1 - margin) * win_reward(win_shares(batch.final_winners), self.rules.players)
+        margin_share = max(0.0, 1 - self.done / until) if until else 0.0
+        results = win_reward(win_shares(batch.final_winners), self.rules.players)
+        wins = np.where(played.following == LAST, results[played.games, played.seats], 0)
+        return margin_share * played.rewards + (1 - margin_share) * wins
+
+
+def _decisions(ply: Ply, seats: np.ndarray, learner: Actor) -> Decisions:
+    """The learner's part of a ply."""
+    rows = np.flatnonzero(seats[ply.games, ply.seats] == LEARNER)
+    actions = ply.actions[rows]
+    return Decisions(
+        games=ply.games[rows],
+        seats=ply.seats[rows],
+        seen=ply.inputs[rows],
+        masks=ply.masks[rows],
+        actions=actions,
+        values=learner.values if len(rows) else np.zeros(0, np.float32),
+        log_probs=np.log(ply.probs[rows, actions], dtype=np.float32),
+    )

@@ -3,62 +3,99 @@
 Each iteration estimates the payoffs between the members of a population, solves that meta-game, and trains a best
 response to its solution by Q-learning, which becomes the next member. Games for the payoffs count as steps too.
 
-It departs from the paper in four ways. The meta-solver is a Nash equilibrium, as in the double oracle method. One
-network holds the responses for both seats. It starts from the last response's weights. And the agent is not the mixture
-itself, but one network that imitates it while the next response trains. That agent is as fast as any other, but can't
-remember from one round to the next which member it plays. Its Q-learning is that of `nfsp`.
+It departs from the paper in four ways. The default meta-solver is a Nash equilibrium, as in the double oracle method,
+with a tenth of uniform play mixed in. One network holds the responses for both seats. It starts from the last
+response's weights. And the agent is not the mixture itself, but one network that imitates it while the next response
+trains. That agent is as fast as any other, but can't remember from one round to the next which member it plays. Its
+Q-learning is that of `nfsp`.
 """
 
-from typing import Annotated, Any
+import math
+import warnings
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import torch
 from pydantic import Field
 from scipy import optimize
 
-from donburiko_agents.base.policy import Policy
-from donburiko_agents.networks.row_network import RowNetwork
-from donburiko_agents.settings import Share
-from donburiko_agents.training.baselines.base import Baseline
-from donburiko_agents.training.baselines.dqn import DQN, DQNSettings
-from donburiko_agents.training.baselines.episodes import play_episodes
-from donburiko_agents.training.baselines.reservoir import AveragePolicy
-from donburiko_agents.training.learner import Metrics
+from donburiko_agents import RowNetwork
+from donburiko_agents.training.common import (
+    DQN,
+    AveragePolicy,
+    BaseLearner,
+    Count,
+    DQNSettings,
+    Metrics,
+    Policy,
+    Share,
+    ShortRunWarning,
+    State,
+    self_play,
+)
+
+_STEPS_FOR_ONE_ITERATION = 4000  # and n² times as many give n iterations, so that both they and their length grow
+_MOST_ITERATIONS = 500
+_UPDATES_AN_ITERATION = 24  # at least, where `rollout` would give fewer
+_SMALLEST_ROLLOUT = 64
 
 
 class PSROSettings(DQNSettings):
     """For `psro`.
 
     Attributes:
-        iterations: each has an equal part of the steps, and the learning rate falls to zero within each.
+        iterations: each has an equal part of the steps, and the learning rate falls to zero within each. By default
+            they are the square root of the steps over 4,000: 5 in 100,000 steps, and 16 in a million.
+        rollout: about how many steps each update plays, or fewer if an iteration would have under 24 updates.
         payoff_share: of an iteration's steps, those that estimate the new member's payoffs.
+        meta_solver: `nash`, or `uniform`, which is fictitious play, and spends no steps on payoffs.
         uniform_share: the part of the meta-strategy that is spread evenly over the population.
     """
 
-    iterations: Annotated[int, Field(ge=2, le=500)] = 32
+    iterations: Annotated[int, Field(ge=2, le=_MOST_ITERATIONS)] | None = None
+    batch_size: Count = 256
+    batches: Annotated[int, Field(ge=1, le=10_000)] = 4
     payoff_share: Annotated[float, Field(gt=0, le=0.9)] = 0.25
+    meta_solver: Literal["nash", "uniform"] = "nash"
     uniform_share: Share = 0.1
 
 
-class PSRO(Baseline):
-    name, Settings, two_players_only = "psro", PSROSettings, True
+class PSRO(BaseLearner):
+    Settings = PSROSettings
+    two_players_only = True
     settings: PSROSettings
 
     def set_up(self) -> None:
-        self.response = DQN(self.rules, self.settings, self.device)
-        self.mixture = AveragePolicy(self.rules, self.settings, self.device)
+        settings = self.settings
+        fitted = round(math.sqrt(settings.steps / _STEPS_FOR_ONE_ITERATION))
+        self.iterations = settings.iterations or min(max(fitted, 2), _MOST_ITERATIONS)
+        fewest_steps = self.iterations * _UPDATES_AN_ITERATION * _SMALLEST_ROLLOUT
+        if settings.steps < fewest_steps:
+            fault = (
+                f"psro needs {fewest_steps:,} steps to train {self.iterations} responses, and has {settings.steps:,}"
+            )
+            warnings.warn(f"{fault}: it will learn little or nothing", ShortRunWarning, stacklevel=2)
+        longest_rollout = max(settings.steps // (self.iterations * _UPDATES_AN_ITERATION), _SMALLEST_ROLLOUT)
+        self.rollout = min(settings.rollout, longest_rollout)
+
+        self.response = DQN(self.rules, settings, self.device)
+        self.mixture = AveragePolicy(self.rules, settings, self.device)
         self.policy = self.mixture.layers
         self.population: list[dict[str, torch.Tensor]] = []
         self._members: list[Policy] = []
         # Seat 0's total return and number of games, by its member and then by seat 1's.
-        self.totals, self.counts = np.zeros((2, self.settings.iterations, self.settings.iterations))
+        self.totals = np.zeros((self.iterations, self.iterations))
+        self.counts = np.zeros((self.iterations, self.iterations))
 
     def learn(self, random: np.random.Generator) -> Metrics:
-        iteration, part = divmod(self.done * self.settings.iterations, 1)
-        if len(self.population) < min(iteration + 1, self.settings.iterations):
+        iteration, part = divmod(self.done * self.iterations, 1)
+        if len(self.population) < min(iteration + 1, self.iterations):
             self._add_member()
-        size, share = len(self.population), self.settings.payoff_share * (len(self.population) > 1)
-        if size > 1 and (part < share or not self.counts[:size, :size].all()):
+        size = len(self.population)
+        if size == 1 or self.settings.meta_solver == "uniform":
+            return self._respond(random, part)
+        share = self.settings.payoff_share
+        if part < share or not self.counts[:size, :size].all():
             return self._estimate_payoffs(random)
         return self._respond(random, (part - share) / (1 - share))
 
@@ -77,29 +114,33 @@ class PSRO(Baseline):
 
     def _estimate_payoffs(self, random: np.random.Generator) -> Metrics:
         """Play the newest member against each, in both seats. The pairs with the fewest games come first."""
-        newest = len(self.population) - 1
-        pairs = np.array(
-            [pair for pair in np.ndindex(newest + 1, newest + 1) if newest in pair or not self.counts[pair]]
-        )
+        size = len(self.population)
+        pairs = np.array([pair for pair in np.ndindex(size, size) if size - 1 in pair or not self.counts[pair]])
         seating = np.resize(pairs[self.counts[*pairs.T].argsort(kind="stable")], (self.games, 2))
-        played = play_episodes(self.rules, self.settings.reward, self.members(), seating, random)
+        played = self_play(self.rules, self.members(), self.games, random, self.settings.reward, seating)
         np.add.at(self.totals, tuple(seating.T), played.returns[:, 0])
         np.add.at(self.counts, tuple(seating.T), 1)
         return {"env_steps": played.env_steps}
 
     def meta_strategies(self) -> np.ndarray:
         """(seats, members) probabilities."""
-        size, share = len(self.population), self.settings.uniform_share
+        size = len(self.population)
+        if self.settings.meta_solver == "uniform":
+            return np.full((2, size), 1 / size)
         payoffs = self.totals[:size, :size] / np.maximum(self.counts[:size, :size], 1)
-        return (1 - share) * np.array([maximin(payoffs), maximin(-payoffs.T)]) + share / size
+        equilibrium = np.array([maximin(payoffs), maximin(-payoffs.T)])
+        return (1 - self.settings.uniform_share) * equilibrium + self.settings.uniform_share / size
 
     def _respond(self, random: np.random.Generator, done: float) -> Metrics:
-        settings, size = self.settings, len(self.population)
+        settings = self.settings
+        size = len(self.population)
+        policies = *self.members(), self.response.network().sharpened().probabilities
         drawn = np.transpose([random.choice(size, self.games, p=probs) for probs in self.meta_strategies()])
         responds = np.arange(self.games)[:, None] % 2 == np.arange(2)
-        policies = *self.members(), self.response.network().sharpened().probabilities
         seating = np.where(responds, size, drawn)
-        played = play_episodes(self.rules, settings.reward, policies, seating, random, settings.exploration * responds)
+        exploration = settings.exploration * responds
+        played = self_play(self.rules, policies, self.games, random, settings.reward, seating, exploration=exploration)
+
         own = responds[played.games, played.seats]
         self.response.remember(played, own, random)
         self.mixture.remember(played.observations[~own], played.masks[~own], played.probs[~own], random)
@@ -110,7 +151,7 @@ class PSRO(Baseline):
         meta_game = {"population": self.population, "totals": self.totals, "counts": self.counts}
         return self.response.parts("response") | self.mixture.parts("mixture") | meta_game
 
-    def load_state_dict(self, state: dict[str, Any]) -> None:
+    def load_state_dict(self, state: State) -> None:
         super().load_state_dict(state)
         self._members = []
 

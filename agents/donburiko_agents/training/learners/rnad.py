@@ -16,24 +16,35 @@ import numpy as np
 import torch
 from pydantic import Field
 
-from donburiko_agents.networks.row_features import RowFeatures
-from donburiko_agents.settings import Share, Weight
-from donburiko_agents.training.baselines.base import Baseline, BaselineSettings
-from donburiko_agents.training.baselines.episodes import Episodes, play_episodes
-from donburiko_agents.training.baselines.model import Model, masked, scores
-from donburiko_agents.training.learner import Metrics
-from donburiko_agents.training.row_layers import embed, logits_of, make_layers
+from donburiko_agents.training.common import (
+    BaseLearner,
+    BaseSettings,
+    Experience,
+    Metrics,
+    RowActorCritic,
+    Share,
+    Weight,
+    embed,
+    entropy_of,
+    log_probs_of,
+    logits_of,
+    masked,
+    self_play,
+    update_average,
+    values_of,
+)
 from donburiko_env.jit import Array, entry_point
 
 
-class RNaDSettings(BaselineSettings):
+class RNaDSettings(BaseSettings):
     """For `rnad`. `regularisation` and `advantage_clip` are in wins, or in sixes of points.
 
     Attributes:
         iterations: how many regularisation policies follow each other, each for an equal part of the steps.
         regularisation: η, the weight of the log ratio of the policy to the regularisation policy.
-        logit_threshold: β. NeuRD pushes no logit further than this from the mean of the legal ones.
-        advantage_clip: the largest advantage that NeuRD follows.
+        logit_threshold: β. NeuRD moves no logit further than this from the mean of the legal ones.
+        advantage_clip: the largest advantage that NeuRD follows. A sampled one is divided by its action's probability,
+            so a low limit would mute the rare actions.
         trace_decay: λ, or how far a return looks ahead before it trusts the values.
         target_rate: each update moves the target network this part of the way to the latest weights.
     """
@@ -42,21 +53,23 @@ class RNaDSettings(BaselineSettings):
     iterations: Annotated[int, Field(ge=1, le=10_000)] = 5
     regularisation: Weight = 0.08
     logit_threshold: Annotated[float, Field(gt=0, le=20)] = 4.0
-    advantage_clip: Annotated[float, Field(gt=0)] = 10.0
+    advantage_clip: Annotated[float, Field(gt=0)] = 10_000.0
     trace_decay: Share = 1.0
     target_rate: Annotated[float, Field(gt=0, le=1)] = 0.1
 
 
-class RNaD(Baseline):
-    name, Settings, two_players_only = "rnad", RNaDSettings, True
+class RNaD(BaseLearner):
+    Settings = RNaDSettings
+    two_players_only = True
     settings: RNaDSettings
 
     def set_up(self) -> None:
-        width = self.settings.width
-        critic = make_layers({"critic": (2 * width, width), "value": (width, 1)})
-        self.model = Model(self.rules, self.settings, self.device, **critic)
-        self.target, self.newer, self.older = (copy.deepcopy(self.model.layers) for _ in range(3))
-        self.policy, self.iteration = self.target, np.zeros(1, np.int64)
+        self.model = RowActorCritic(self.rules, self.settings, self.device)
+        self.target = copy.deepcopy(self.model.layers)
+        self.newer = copy.deepcopy(self.model.layers)  # the last two regularisation policies
+        self.older = copy.deepcopy(self.model.layers)
+        self.policy = self.target
+        self.iteration = np.zeros(1, np.int64)
 
     def learn(self, random: np.random.Generator) -> Metrics:
         iteration, part = divmod(self.done * self.settings.iterations, 1)
@@ -64,41 +77,47 @@ class RNaD(Baseline):
             self.older.load_state_dict(self.newer.state_dict())
             self.newer.load_state_dict(self.target.state_dict())
             self.iteration[0] = iteration
-        policies, seating = [self.model.network().probabilities], np.zeros((self.games, 2), int)
-        played = play_episodes(self.rules, self.settings.reward, policies, seating, random)
+        played = self_play(self.rules, [self.model.network().probabilities], self.games, random, self.settings.reward)
         if not len(played.games):
             return {"env_steps": played.env_steps}
         loss, metrics = self._loss(played, min(2 * part, 1.0))
         self.model.descend(loss, self.done)
-        with torch.no_grad():
-            for slow, weight in zip(self.target.parameters(), self.model.layers.parameters(), strict=True):
-                slow.lerp_(weight, self.settings.target_rate)
+        update_average(self.target, self.model.layers, self.settings.target_rate)
         return metrics | {"env_steps": played.env_steps}
 
-    def _loss(self, played: Episodes, blend: float) -> tuple[torch.Tensor, Metrics]:
+    def _loss(self, played: Experience, blend: float) -> tuple[torch.Tensor, Metrics]:
         """`blend` is how far the regularisation policy has turned from the older into the newer."""
-        settings, model = self.settings, self.model
-        features, masks, actions = (
-            model.features(played.observations),
-            *map(model.tensor, (played.masks, played.actions)),
-        )
-        table, moves = embed(model.layers, features)
-        logits, values = logits_of(model.layers, features, moves), _values(model.layers, table)
+        settings = self.settings
+        model = self.model
+        features = model.features(played.observations)
+        masks = model.tensor(played.masks)
+        tables, moves = embed(model.layers, features)
+        logits = logits_of(model.layers, features, moves)
+        values = values_of(model.layers, tables)
+
         with torch.no_grad():
-            log_probs, anchor = masked(logits, masks).log_softmax(1), _log_probs(self.newer, features, masks)
+            log_probs = masked(logits, masks).log_softmax(1)
+            probs = log_probs.softmax(1)
+            anchor = log_probs_of(self.newer, features, masks)
             if blend < 1:
-                anchor = _log_probs(self.older, features, masks).lerp(anchor, blend)
-            probs, penalties = log_probs.softmax(1), settings.regularisation * (log_probs - anchor) * masks
-            paid, estimates = (probs * penalties).sum(1), _values(self.target, embed(self.target, features)[0])
-            given, after = (paid.cpu().numpy(), estimates.cpu().numpy()), np.empty(len(paid))
-            later = np.zeros(played.returns.shape)
-            v_trace(played.games, played.seats, played.rewards, *given, settings.trace_decay, later, after)
-            returns = model.tensor(after)
-            advantages = sampled_advantages(probs, penalties, actions, returns - estimates)
+                anchor = log_probs_of(self.older, features, masks).lerp(anchor, blend)
+            penalties = settings.regularisation * (log_probs - anchor) * masks
+            paid = (probs * penalties).sum(1)
+            target_tables, _ = embed(self.target, features)
+            estimates = values_of(self.target, target_tables)
+            returns = model.tensor(self._returns(played, paid.cpu().numpy(), estimates.cpu().numpy()))
+            advantages = sampled_advantages(probs, penalties, model.tensor(played.actions), returns - estimates)
+            clipped = advantages.clamp(-settings.advantage_clip, settings.advantage_clip)
+
         value_loss = (values - (returns - paid)).square().mean()
-        clipped = advantages.clamp(-settings.advantage_clip, settings.advantage_clip)
-        metrics = {"value_loss": value_loss.item(), "entropy": -(probs * log_probs).sum(1).mean().item()}
+        metrics = {"value_loss": value_loss.item(), "entropy": entropy_of(log_probs).item()}
         return value_loss + neurd_loss(logits, masks, clipped, settings.logit_threshold), metrics
+
+    def _returns(self, played: Experience, paid: np.ndarray, values: np.ndarray) -> np.ndarray:
+        returns = np.empty(len(paid))
+        later = np.zeros(played.returns.shape)
+        v_trace(played.games, played.seats, played.rewards, paid, values, self.settings.trace_decay, later, returns)
+        return returns
 
     def parts(self) -> dict[str, Any]:
         slow = {"target": self.target, "newer": self.newer, "older": self.older, "iteration": self.iteration}
@@ -114,7 +133,8 @@ def v_trace(
     A seat trusts only the values of its own decisions. `later` is (games, 2) zeros, for working space.
     """
     for move in range(len(games) - 1, -1, -1):
-        game, seat = games[move], seats[move]
+        game = games[move]
+        seat = seats[move]
         after[move] = rewards[move] + later[game, seat]
         later[game, seat] = (1 - trace) * values[move] + trace * (after[move] - paid[move])
         later[game, 1 - seat] += paid[move]
@@ -134,11 +154,3 @@ def neurd_loss(logits: torch.Tensor, masks: torch.Tensor, advantages: torch.Tens
     centred = logits - (logits * masks).sum(1, keepdim=True) / masks.sum(1, keepdim=True)
     may_move = masks & (centred.detach() * advantages.sign() < threshold)
     return -(centred * advantages * may_move).sum(1).mean()
-
-
-def _values(layers: torch.nn.ModuleDict, table: torch.Tensor) -> torch.Tensor:
-    return layers["value"](layers["critic"](table).relu_())[:, 0]
-
-
-def _log_probs(layers: torch.nn.ModuleDict, features: RowFeatures, masks: torch.Tensor) -> torch.Tensor:
-    return masked(scores(layers, features), masks).log_softmax(1)

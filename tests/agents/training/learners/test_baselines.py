@@ -12,11 +12,8 @@ import torch
 
 from donburiko_agents import exploitability, load, read_recipe, train
 from donburiko_agents.training import DivergedError
-from donburiko_agents.training.baselines.episodes import LAST, play_episodes
-from donburiko_agents.training.baselines.memory import Memory
 from donburiko_agents.training.run import make_learner
 from donburiko_env import Rules
-from donburiko_env.core.observation import fields
 from tests.helpers import donburiko, infostates, random_rules
 
 METHODS = ("nfsp", "psro", "rnad", "deep_cfr")
@@ -40,12 +37,12 @@ def test_the_defaults_come_near_an_equilibrium(more):
 def test_a_stopped_run_goes_on_to_the_same_weights(method, rules, tmp_path, monkeypatch):
     def stop(done, *_):
         if done > 2000:
-            monkeypatch.setattr("donburiko_agents.training.loop.CHECKPOINT_SECONDS", 0)
+            monkeypatch.setattr("donburiko_agents.training.runs.loop.CHECKPOINT_SECONDS", 0)
             late.append(done)
         if len(late) > 1:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr("donburiko_agents.training.curves.Curves.is_due", lambda *_: False)
+    monkeypatch.setattr("donburiko_agents.training.runs.curves.Curves.needs_point", lambda *_: False)
     whole, late = train(rules, 8000, **QUICK[method]), []
     with pytest.raises(KeyboardInterrupt):
         train(rules, 8000, out=tmp_path, progress=stop, **QUICK[method])
@@ -112,27 +109,3 @@ def test_values_that_turn_to_nan_stop_the_run_with_the_policy_whole():
     with pytest.raises(DivergedError, match="became NaN"):
         learner.update()
     assert np.isfinite(learner.model.network().policy(*infostates("duel"))).all()
-
-
-def test_each_seats_rewards_are_the_changes_in_its_margin_between_its_decisions():
-    rules = Rules(players=3, rounds=3)
-    policies = [load(name, rules).probabilities for name in ("random", "honest")]
-    seating = np.random.default_rng(0).integers(2, size=(50, 3))
-    played = play_episodes(rules, "margin", policies, seating, np.random.default_rng(1), 0.5 * seating)
-    points = fields(played.observations)["points"][:, :3].astype(float)
-    margins, last = (points[:, 0] - points[:, 1:].mean(axis=1)) / 6, played.following == LAST
-    later = np.where(last, played.returns[played.games, played.seats], margins[played.following])
-    assert played.rewards == pytest.approx(later - margins)
-    assert last.sum() == seating.size
-    is_honest = seating[played.games, played.seats] == 1
-    assert np.array_equal(played.probs[is_honest], policies[1](played.observations, played.masks)[is_honest])
-    assert 0.2 < (played.probs[np.arange(len(last)), played.actions][is_honest] == 0).mean() < 0.5
-
-
-def test_a_reservoir_keeps_all_samples_alike_and_a_replay_buffer_the_latest():
-    random, reservoir, replay = np.random.default_rng(0), Memory(2000, True), Memory(2000, False)
-    for numbers in np.array_split(np.arange(20_000), 37):
-        reservoir.add(random, numbers=numbers)
-        replay.add(random, numbers=numbers)
-    assert sorted(replay.arrays["numbers"]) == list(range(18_000, 20_000))
-    assert np.bincount(reservoir.arrays["numbers"] // 5000) == pytest.approx([500] * 4, abs=70)

@@ -11,7 +11,7 @@ QUICK = {"method": "distill", "width": 16, "rollout": 1024, "batch_size": 64}
 
 @pytest.fixture(autouse=True)
 def _short_curves(monkeypatch):
-    monkeypatch.setattr("donburiko_agents.training.curves.GAMES", 20)
+    monkeypatch.setattr("donburiko_agents.training.runs.curves.GAMES", 20)
 
 
 def test_a_student_of_the_solver_comes_near_an_equilibrium():
@@ -48,3 +48,17 @@ def test_a_teacher_without_a_policy_is_refused():
 
     with pytest.raises(ValueError, match="policy"):
         train("duel", 1, teacher=Mute(), **QUICK)
+
+
+def test_a_resume_with_another_live_teacher_of_the_same_class_is_refused(tmp_path):
+    class Teacher:
+        def __init__(self, name):
+            self._policy = load(name, "duel").policy
+
+        def policy(self, observations, masks):
+            return self._policy(observations, masks)
+
+    train("duel", 1, teacher=Teacher("greedy"), out=tmp_path, **QUICK)
+    train("duel", 1, teacher=Teacher("greedy"), out=tmp_path, resume=True, **QUICK)
+    with pytest.raises(ValueError, match="differs in teacher: it has other probabilities"):
+        train("duel", 1, teacher=Teacher("honest"), out=tmp_path, resume=True, **QUICK)

@@ -6,7 +6,7 @@ pytest.importorskip("sb3_contrib", reason="needs the [train] extra")
 from sb3_contrib import MaskablePPO
 
 from donburiko_agents import exploitability, load, train
-from donburiko_agents.training.learners.branches import Branches
+from donburiko_agents.training.common.branches import Branches
 from donburiko_env import Rules, fields
 from donburiko_env.actions import FACE_DOWN
 from donburiko_env.rules import as_rules

@@ -9,11 +9,11 @@ import torch
 
 from donburiko_agents import LookaheadNetwork, RowNetwork, exploitability, load, train
 from donburiko_agents.training import DivergedError
-from donburiko_agents.training.critic import retrace
-from donburiko_agents.training.learners.mmd import MMD, mirror_step
-from donburiko_agents.training.rounds import play_rounds
-from donburiko_agents.training.row_layers import as_tensors, embed, logits_of
-from donburiko_env import BatchEnv, Rules
+from donburiko_agents.training.common import OngoingGames, mirror_step
+from donburiko_agents.training.common.critic import retrace
+from donburiko_agents.training.common.row_layers import as_tensors, embed, logits_of
+from donburiko_agents.training.learners.mmd import MMD, sample_weights
+from donburiko_env import Rules
 from donburiko_env.actions import FACE_DOWN, TAKE
 from tests.helpers import donburiko, infostates, random_rules, some_row_network
 
@@ -22,11 +22,11 @@ QUICK = {"method": "mmd", "games": 32, "width": 16}
 
 def test_the_step_vanishes_at_the_regularised_best_response_and_points_to_it_elsewhere():
     values, magnet = torch.tensor([[0.3, 0.0, 0.2, 9.0]]), torch.tensor([[0.2, 0.7, 0.1, 0.0]]).log()
-    masks, entropy, pull = torch.tensor([[True, True, True, False]]), 0.1, 0.2
-    best = torch.where(masks, (values + pull * magnet) / (entropy + pull), -1e6).log_softmax(1)
-    assert mirror_step(best, magnet, values, masks, entropy, pull).abs().max() < 1e-6
+    masks, entropy, weight = torch.tensor([[True, True, True, False]]), 0.1, 0.2
+    best = torch.where(masks, (values + weight * magnet) / (entropy + weight), -1e6).log_softmax(1)
+    assert mirror_step(best, values, masks, entropy, [(weight, magnet)]).abs().max() < 1e-6
     uniform = torch.where(masks, 0.0, -1e6).log_softmax(1)
-    assert mirror_step(uniform, magnet, values, masks, entropy, pull).sign().tolist() == [[1, 1, -1, 0]]
+    assert mirror_step(uniform, values, masks, entropy, [(weight, magnet)]).sign().tolist() == [[1, 1, -1, 0]]
 
 
 @pytest.mark.parametrize(("players", "scale"), [(2, 1), (3, 4), (4, 9)])
@@ -47,28 +47,29 @@ def test_returns_are_those_worked_out_by_hand():
 
 def rounds_of(rules, games, threads=1, exploration=0.5):
     network = some_row_network(rules, kind=LookaheadNetwork).sharpened()
-    return play_rounds(network, BatchEnv(rules, games, autoreset=False), 0, exploration, threads=threads, flattening=0)
+    return OngoingGames(rules, games).play_round(network, 0, exploration, threads=threads)
 
 
 def test_only_the_others_samples_count_for_less_and_only_after_a_card_hidden_at_random():
     moves = rounds_of(Rules(players=3), 300).moves
+    all_weights = sample_weights(moves)
     for game in range(300):
         seats, actions, ratios, weights = (
-            part[moves.games == game] for part in (moves.seats, moves.actions, moves.ratios, moves.weights)
+            part[moves.games == game] for part in (moves.seats, moves.actions, moves.ratios, all_weights)
         )
         explored = ratios < 1
         assert len(set(seats[explored])) <= 1
         misleading = np.flatnonzero(explored & (actions < TAKE) & (actions % 2 == 1))
         later = np.arange(len(seats)) > misleading[0] if len(misleading) else np.zeros(len(seats), bool)
         assert np.array_equal(weights < 1, later & (seats != seats[explored.argmax()]))
-    assert (moves.weights < 1).any()
+    assert (all_weights < 1).any()
 
 
 def test_an_exploring_seat_draws_from_a_power_of_its_policy():
     rules = Rules.preset("duel")
     network = some_row_network(rules, kind=LookaheadNetwork)
-    played = play_rounds(network, BatchEnv(rules, 50, autoreset=False), 0, 1.0, flattening=0.5)
-    probs, made = played.probs[:50], (np.arange(50), played.moves.actions[:50])
+    played = OngoingGames(rules, 50).play_round(network, 0, 1.0, flattening=0.5)
+    probs, made = played.moves.probs[:50], (np.arange(50), played.moves.actions[:50])
     roots = np.sqrt(probs) / np.sqrt(probs).sum(axis=1, keepdims=True)
     assert played.moves.ratios[:50] == pytest.approx(
         np.where(played.explorers == 0, probs[made] / roots[made], 1), 1e-4
@@ -103,8 +104,8 @@ def test_a_stopped_run_goes_on_to_the_same_weights(tmp_path, monkeypatch):
         if done > 1500:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr("donburiko_agents.training.loop.CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr("donburiko_agents.training.curves.GAMES", 20)
+    monkeypatch.setattr("donburiko_agents.training.runs.loop.CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("donburiko_agents.training.runs.curves.GAMES", 20)
     whole = train("duel", 3000, **QUICK)
     with pytest.raises(KeyboardInterrupt):
         train("duel", 3000, out=tmp_path, progress=stop, **QUICK)
@@ -150,7 +151,7 @@ def test_a_network_that_looks_ahead_starts_as_the_same_player_as_one_that_does_o
 
 
 def test_a_run_knows_its_start_by_the_weights_and_not_by_their_name(tmp_path, monkeypatch):
-    monkeypatch.setattr("donburiko_agents.training.curves.GAMES", 20)
+    monkeypatch.setattr("donburiko_agents.training.runs.curves.GAMES", 20)
     first = train("duel", 1, **QUICK).agent
     first.save(path := tmp_path / "start.safetensors")
     done = train("duel", 1, start=path, out=tmp_path / "run", **QUICK).agent

@@ -4,8 +4,8 @@ import sys
 import numpy as np
 import pytest
 
-from donburiko_agents.training.model import SelfPlayPPO
-from donburiko_agents.training.row_policy import RowPolicy
+from donburiko_agents.training.sb3.model import SelfPlayPPO
+from donburiko_agents.training.sb3.row_policy import RowPolicy
 
 pytest.importorskip("sb3_contrib", reason="needs the [train] extra")
 
@@ -20,7 +20,6 @@ from donburiko_agents.base.repeats import distinct
 from donburiko_agents.recipe import Recipe
 from donburiko_agents.training import Features, SeatVecEnv
 from donburiko_agents.training.learners.ppo import LEARNER, PAST, seating
-from donburiko_agents.training.rollout import Decisions, Rollout
 from donburiko_env import BatchEnv, Rules, fields
 from donburiko_env.actions import FACE_DOWN
 from donburiko_experiments import tournament
@@ -118,16 +117,6 @@ def test_each_trajectory_is_one_seats_and_its_return_is_that_seats_result(rules,
             expected = (gains[:, 0] - gains[:, 1:].mean(axis=1)) / 6
         assert rollout.returns == pytest.approx(expected, abs=1e-5)
     assert {*np.concatenate([seats for *_, seats in spy.rollouts]).ravel()} == {LEARNER, PAST, 0}
-
-
-def test_advantages_skip_other_seats_turns():
-    def ply(seat, value, rewards):
-        one = np.zeros(1, int)
-        return Decisions(one, one + seat, *[one] * 3, np.float32([value]), np.float32([0])), np.array([rewards], float)
-
-    plies = [ply(0, 1, [1, -1]), ply(1, 5, [2, -2]), ply(0, 3, [4, -4])]
-    advantages = Rollout(plies, 0.5, np.random.default_rng(), torch.device("cpu")).advantages
-    assert advantages.tolist() == [(1 + 2 + 3 - 1) + 0.5 * (4 - 3), -2 - 4 - 5, 4 - 3]
 
 
 def test_the_pool_is_seated_in_its_shares():

@@ -4,7 +4,8 @@ import pytest
 pytest.importorskip("sb3_contrib", reason="needs the [train] extra")
 
 
-from donburiko_agents import RowNetwork, exploitability
+from donburiko_agents import RowNetwork, exploitability, train
+from donburiko_agents.training import ShortRunWarning
 from donburiko_agents.training.learners.psro import maximin
 from donburiko_agents.training.run import make_learner
 from donburiko_env import Rules
@@ -41,3 +42,24 @@ def test_an_iteration_adds_the_solvers_best_response_with_its_payoffs_and_the_ag
     assert [payoffs[1, 0], -payoffs[0, 1]] == pytest.approx(exact.best_response_values, abs=0.4)
     openings = infostates(RULES, 200, 1)
     assert np.mean(psro.agent().policy(*openings).argmax(axis=1) == second.policy(*openings).argmax(axis=1)) > 0.8
+
+
+def test_the_uniform_meta_solver_weighs_members_alike_and_plays_no_games_for_payoffs():
+    psro = make_learner(RULES, 0, "cpu", method="psro", steps=6000, iterations=3, meta_solver="uniform", width=8)[0]
+    while psro.done < 1:
+        assert "response_return" in psro.update()
+    assert psro.meta_strategies() == pytest.approx(np.full((2, 3), 1 / 3))
+
+
+@pytest.mark.parametrize(("steps", "iterations"), [(4000, 2), (100_000, 5), (1_000_000, 16)])
+def test_the_iterations_fit_the_budget(steps, iterations):
+    psro = make_learner(RULES, 0, "cpu", method="psro", steps=steps, width=8)[0]
+    assert psro.iterations == iterations
+    assert steps / iterations / psro.rollout >= 24
+
+
+def test_a_short_run_learns_and_a_shorter_one_says_that_it_cannot():
+    agent = train(RULES, 30_000, method="psro", reward="margin", width=24).agent
+    assert exploitability(agent, RULES).nash_conv < 4  # 6.3 for random play
+    with pytest.warns(ShortRunWarning, match="psro needs 49,152 steps to train 32 responses"):
+        make_learner(RULES, 0, "cpu", method="psro", steps=30_000, iterations=32)

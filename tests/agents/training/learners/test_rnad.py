@@ -5,7 +5,7 @@ pytest.importorskip("sb3_contrib", reason="needs the [train] extra")
 
 import torch
 
-from donburiko_agents.training.learners.rnad import neurd_loss, sampled_advantages, v_trace
+from donburiko_agents.training.learners.rnad import RNaDSettings, neurd_loss, sampled_advantages, v_trace
 from donburiko_agents.training.run import make_learner
 from donburiko_env import Rules
 
@@ -49,3 +49,9 @@ def test_the_target_network_becomes_the_next_regularisation_policy():
     assert torch.equal(rnad.older["row"].weight, start)
     assert torch.equal(rnad.newer["row"].weight, reached)
     assert not torch.equal(reached, start)
+
+
+def test_the_default_clip_leaves_a_rare_actions_advantage_whole():
+    probs = torch.tensor([[0.001, 0.999]])
+    advantages = sampled_advantages(probs, torch.zeros(1, 2), torch.tensor([0]), torch.tensor([1.0]))
+    assert 990 < advantages[0, 0] < RNaDSettings().advantage_clip

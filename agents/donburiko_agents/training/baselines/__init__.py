@@ -1,1 +1,0 @@
-"""What the standard baselines share. The methods themselves are in `learners/`."""

@@ -1,0 +1,122 @@
+"""`BaseLearner`: the counters, state and agent that most methods have in common."""
+
+from abc import ABC, abstractmethod
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+import torch
+from pydantic import Field
+
+from donburiko_agents.methods import method_of
+from donburiko_agents.networks.row_network import RowNetwork
+from donburiko_agents.settings import Count, Settings, Share
+from donburiko_agents.training.common.row_layers import arrays_of
+from donburiko_agents.training.common.state import pack, unpack
+from donburiko_agents.training.learner import Metrics, State
+from donburiko_env.agent import AnyAgent
+from donburiko_env.rules import Rules
+
+_FEWEST_GAMES = 8
+_FIRST_GAMES = 32
+
+
+class BaseSettings(Settings):
+    """What a `BaseLearner` and a `RowModel` read. A step is one move of any seat, whatever it was made for.
+
+    Attributes:
+        width: of the networks' layers; some are twice as wide.
+        rollout: about how many steps each update plays.
+        learning_rate: of Muon, at the start. It falls to zero in a straight line.
+        weight_decay: each step shrinks the weights by this times the learning rate.
+    """
+
+    width: Annotated[int, Field(ge=8, le=1024)] = 48
+    rollout: Annotated[int, Field(ge=64, le=1 << 22)] = 4096
+    learning_rate: Share = 0.025
+    weight_decay: Share = 0.02
+
+
+class BufferSettings(BaseSettings):
+    """For methods that learn from stored samples.
+
+    Attributes:
+        batch_size: samples in each minibatch.
+        batches: minibatches for each network in each update.
+        capacity: samples in each reservoir. One takes about 320 bytes, in memory and in the checkpoint.
+    """
+
+    batch_size: Count = 512
+    batches: Annotated[int, Field(ge=1, le=10_000)] = 3
+    capacity: Count = 250_000
+
+
+class BaseLearner(ABC):
+    """A `Learner` for which you write `set_up`, `learn` and `parts`.
+
+    Attributes:
+        Settings: a subclass of `BaseSettings`.
+        two_players_only: whether to refuse rules for more.
+        policy: the layers of the `RowModel` that `agent` hands out. For any other network, write `agent` too.
+        games: how many to play in this update, so that it has about `rollout` steps.
+    """
+
+    Settings: ClassVar[Any] = BaseSettings
+    two_players_only: ClassVar[bool] = False
+    policy: torch.nn.Module
+
+    def __init__(self, rules: Rules, settings: Any, seed: int, device: torch.device) -> None:
+        if self.two_players_only and rules.players != 2:
+            method = method_of(type(self))
+            raise ValueError(f"the method {method} is for two players, not {rules.players}: use mmd or nfsp")
+        self.rules = rules
+        self.settings = settings
+        self.seed = seed
+        self.device = device
+        self.rollout = settings.rollout
+        self.games = _FIRST_GAMES
+        self.steps = 0
+        self.updates = 0
+        self.set_up()
+
+    @abstractmethod
+    def set_up(self) -> None:
+        """Make the networks, optimisers and buffers."""
+
+    @abstractmethod
+    def learn(self, random: np.random.Generator) -> Metrics:
+        """One update, from `games` games. Its metrics must have `env_steps`."""
+
+    @abstractmethod
+    def parts(self) -> dict[str, Any]:
+        """All that the next update depends on, by name, as `pack` takes it."""
+
+    @property
+    def done(self) -> float:
+        """The part of the run that came before this update."""
+        return min(self.steps / self.settings.steps, 1.0)
+
+    def update(self) -> Metrics:
+        metrics = self.learn(np.random.default_rng(int(torch.randint(2**62, ()))))
+        self.updates += 1
+        if (steps := metrics.get("env_steps", 0)) >= 1:  # otherwise the run loop says what is wrong
+            self.steps += int(steps)
+            self.games = int(np.clip(self.games * self.rollout // steps, _FEWEST_GAMES, self.rollout))
+        return metrics
+
+    def agent(self) -> AnyAgent:
+        settings = self.settings.model_dump(mode="json")
+        training = {"method": method_of(type(self)), **settings, "seed": self.seed, "steps_done": self.steps}
+        return RowNetwork(arrays_of(self.policy), self.rules, self.seed, training)
+
+    def state_dict(self) -> State:
+        state = pack(**self.parts())
+        counters = {"steps": self.steps, "updates": self.updates, "games": self.games}
+        if taken := state.keys() & counters.keys():
+            raise ValueError(f"a BaseLearner keeps a count called {min(taken)!r}, so no part may have that name")
+        return state | counters
+
+    def load_state_dict(self, state: State) -> None:
+        unpack(state, **self.parts())
+        self.steps = state["steps"]
+        self.updates = state["updates"]
+        self.games = state["games"]

@@ -1,0 +1,33 @@
+"""Fixed opponents of any kind for a `Collector`, which itself plays only policies."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from donburiko_agents.arena.table import NOBODY, Table
+from donburiko_agents.registry import AgentLike, load_all, name_of
+from donburiko_env.agent import remembers
+from donburiko_env.batch import BatchEnv
+from donburiko_env.core.random_keys import CHOICES, streams
+from donburiko_env.rules import Rules
+
+
+class Opponents:
+    """Agents to train against. Each is anything that `load` takes, so it may have memory, or only name a move."""
+
+    def __init__(self, agents: Sequence[AgentLike], rules: Rules, seed: int) -> None:
+        self.agents = load_all(agents, rules, seed)
+        self._names = list(map(name_of, agents))
+        self._rules = rules
+
+    def seated(self, seating: np.ndarray, seed: int, reward: str) -> Table:
+        """New games, in the table's `batch`. `seating` is (games, seats) indices of opponents, or else negative."""
+        histories = any(map(remembers, self.agents))
+        batch = BatchEnv(self._rules, len(seating), seed, reward, autoreset=False, threads=1, histories=histories)
+        table = Table(batch, self.agents, streams(seed, CHOICES, np.arange(len(seating))), self._names)
+        table.seating[:] = np.maximum(seating, NOBODY)
+        return table
+
+    def actions(self, table: Table) -> np.ndarray | None:
+        """What `Collector.step` takes: the opponents' next actions, or None if none of them is to move."""
+        return next(table.turns()) if self.agents and (table.movers() != NOBODY).any() else None

@@ -1,0 +1,125 @@
+"""Self-play a round at a time, with all that `Critic` reads. One seat in each game explores."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from donburiko_agents.networks.lookahead import look_ahead
+from donburiko_agents.networks.row_features import RowFeatures
+from donburiko_agents.networks.row_network import RowNetwork
+from donburiko_agents.search.round_values import batch_from
+from donburiko_agents.training.common.collector import Collector, Experience
+from donburiko_env.jit import mapping
+from donburiko_env.rules import Rules
+
+_GAMES_A_THREAD = 24  # with fewer, waking a thread costs more than it saves
+
+
+class Rounds(NamedTuple):
+    """One round of each game.
+
+    Attributes:
+        moves: every move, forced ones too, with its whole state.
+        features: the network's inputs for those moves, in parts that `as_tensors` joins.
+        privileged_moves: what a short search makes of each legal move, with all cards open.
+        explorers: the seat that explored. This and the rest have a row for each game.
+        opening_points: by seat, before the round.
+        earlier_rounds: how many rounds came before it.
+        points: by seat, after the round.
+        is_over: whether the game ended with it.
+    """
+
+    moves: Experience
+    features: list[RowFeatures]
+    privileged_moves: np.ndarray
+    explorers: np.ndarray
+    opening_points: np.ndarray
+    earlier_rounds: np.ndarray
+    points: np.ndarray
+    is_over: np.ndarray
+
+
+class OngoingGames:
+    """Games that go on by one round in each update. In between, each is only its points and its number of rounds."""
+
+    def __init__(self, rules: Rules, games: int) -> None:
+        self._rules = rules
+        self._points = np.full((games, rules.players), rules.start_points)
+        self._rounds = np.zeros(games, np.int64)
+
+    def play_round(
+        self,
+        network: RowNetwork,
+        seed: int,
+        exploration: float = 0.0,
+        flattening: float = 0.0,
+        honest: bool = False,
+        threads: int = 1,
+    ) -> Rounds:
+        """Play the next round of each game, with `network` in every seat. A game that ends starts again.
+
+        One seat in each explores until it is alone. `exploration`, `flattening` and `honest` are as for `Collector`.
+        """
+        rules = self._rules
+        random = np.random.default_rng(seed)
+        batch = batch_from(rules, self._points, self._rounds, seed)
+        explorers = random.integers(rules.players, size=batch.num_games)
+        explores = explorers[:, None] == np.arange(rules.players)
+        with mapping(threads) as in_parallel:
+            actor = _RecordingActor(network, in_parallel, threads)
+            moves = Collector(
+                batch,
+                [actor],
+                random,
+                exploration=exploration * explores,
+                flattening=flattening,
+                explore_alone=False,
+                honest=honest,
+                one_round=True,
+                forced_moves=True,
+                states=True,
+            ).run()
+        played = Rounds(
+            moves=moves,
+            features=actor.features,
+            privileged_moves=np.concatenate(actor.privileged_moves),
+            explorers=explorers,
+            opening_points=self._points,
+            earlier_rounds=self._rounds,
+            points=batch.points,
+            is_over=batch.is_over,
+        )
+        self._points = np.where(played.is_over[:, None], rules.start_points, played.points)
+        self._rounds = np.where(played.is_over, 0, played.earlier_rounds + 1)
+        return played
+
+    def parts(self) -> dict[str, Any]:
+        """For `pack` and `unpack`."""
+        return {"points": self._points, "rounds": self._rounds}
+
+
+class _RecordingActor:
+    """A policy that keeps the features that it works out, since the update needs them again."""
+
+    def __init__(self, network: RowNetwork, in_parallel: Callable[..., Any], threads: int) -> None:
+        self._network = network
+        self._in_parallel = in_parallel
+        self._threads = threads
+        self.features: list[RowFeatures] = []
+        self.privileged_moves: list[np.ndarray] = []
+
+    def __call__(self, states: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        parts = max(min(self._threads, len(states) // _GAMES_A_THREAD), 1)
+        apply = self._in_parallel if parts > 1 else map
+        results = apply(self._evaluate, np.array_split(states, parts), np.array_split(masks, parts))
+        features, privileged_moves, probs = zip(*results, strict=True)
+        self.features += features
+        self.privileged_moves += privileged_moves
+        return np.concatenate(probs)
+
+    def _evaluate(self, states: np.ndarray, masks: np.ndarray) -> tuple[RowFeatures, np.ndarray, np.ndarray]:
+        network = self._network
+        features = network.describe(network.rules, states)
+        privileged_moves = look_ahead(network.rules, states, features, privileged=True)
+        return features, privileged_moves, network.from_features(features, masks)

@@ -1,0 +1,53 @@
+"""The setting `start`: training that begins from an agent's weights."""
+
+import contextlib
+from collections.abc import Callable
+
+import numpy as np
+import torch
+
+from donburiko_agents.base.no_hiding import unwrapped
+from donburiko_agents.networks.row_network import RowNetwork
+from donburiko_agents.pretrained.champions import generations_for, has_champion
+from donburiko_agents.pretrained.generations import as_of, in_force
+from donburiko_agents.registry import AgentLike, load, name_of, tidy_name, without_suffixes
+from donburiko_agents.training.common.row_layers import NEVER
+from donburiko_env.agent import AnyAgent
+from donburiko_env.rules import Rules
+
+Pairs = list[tuple[torch.Tensor, np.ndarray]]  # each of the learner's tensors, and the agent's for it
+
+
+def start_from(start: AgentLike, rules: Rules, seed: int, pair: Callable[[AnyAgent], Pairs]) -> AnyAgent:
+    """Load an agent, copy its weights as `pair` says, and return it. A bare `champion` is the newest that fits.
+
+    `pair` takes the agent, and gives each of the learner's tensors with the agent's array for it, as `row_pairs` does.
+    """
+    is_bare = isinstance(start, str) and without_suffixes(tidy_name(start)) == "champion" and has_champion(rules)
+    *newer, oldest = generations_for(rules) if is_bare else [in_force()]
+    for generation in newer:
+        with as_of(generation), contextlib.suppress(ValueError):
+            return _copy_weights(load(start, rules, seed), pair)
+    with as_of(oldest):
+        return _copy_weights(load(start, rules, seed), pair)
+
+
+def row_pairs(layers: torch.nn.Module, network: type[RowNetwork], agent: AnyAgent) -> Pairs:
+    """For the layers of a `network`, and a critic's where the agent has kept them. Empty if it is of another kind."""
+    if not isinstance(agent, RowNetwork) or agent.MOVE_FEATURES > network.MOVE_FEATURES:
+        return []
+    # Inputs that the agent never had, which are those from looking ahead, start with no say.
+    unseen = network.MOVE_FEATURES - agent.MOVE_FEATURES
+    weights = agent.weights | {"move.weight": np.pad(agent.weights["move.weight"], ((0, 0), (0, unseen)))}
+    return [(own, weights[name]) for name, own in layers.state_dict().items() if name in weights]
+
+
+def _copy_weights(agent: AnyAgent, pair: Callable[[AnyAgent], Pairs]) -> AnyAgent:
+    if not (pairs := pair(unwrapped(agent))):
+        raise ValueError(f"start must be weights that this policy trained, which {name_of(agent)} is not")
+    for own, given in pairs:
+        if own.shape != given.shape:
+            raise ValueError(f"start has a layer of shape {given.shape}, not {tuple(own.shape)}: give the same width")
+        # An agent that was barred from hiding may learn to.
+        own.data.copy_(torch.from_numpy(np.where(given < NEVER / 2, 0, given)))
+    return agent

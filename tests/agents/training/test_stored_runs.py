@@ -1,0 +1,33 @@
+"""Runs of `duel` that were stopped halfway through 5,000 steps. Those that end in 1 have checkpoints of version 1."""
+
+import json
+import shutil
+
+import pytest
+
+pytest.importorskip("sb3_contrib", reason="needs the [train] extra")
+
+from donburiko_agents import load, read_recipe, train
+from tests.helpers import STORED
+
+
+@pytest.fixture(autouse=True)
+def _short_curves(monkeypatch):
+    monkeypatch.setattr("donburiko_agents.training.runs.curves.GAMES", 4)
+    monkeypatch.setattr("donburiko_agents.training.runs.curves.Curves.png", lambda _: b"")
+
+
+@pytest.mark.parametrize("name", ["psro-1", "rnad-1", "mmd-1", "nfsp-2"])
+def test_a_stored_run_opens_and_goes_on_with_its_stored_settings(name, tmp_path):
+    place = shutil.copytree(STORED / name, tmp_path / "run")
+    assert 2500 < load(f"trusted:{place}", "duel").training["steps_done"] < 5000
+    result = train(**read_recipe(place / "config.json"), out=place, resume=True)
+    stored = json.loads((place / "config.json").read_text())
+    assert result.steps >= 5000
+    assert all(stored.get(key, value) == value for key, value in result.config["recipe"].items())
+
+
+def test_the_call_that_began_a_run_resumes_it_though_a_default_has_changed(tmp_path):
+    place = shutil.copytree(STORED / "rnad-1", tmp_path / "run")
+    result = train("duel", 5000, method="rnad", width=8, rollout=256, out=place, resume=True)
+    assert result.config["recipe"]["advantage_clip"] == 10
