@@ -11,6 +11,7 @@ from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.base.policy import PolicyError, checked, draw, trusting
 from donburiko_agents.language.agent import LanguageAgent
 from donburiko_agents.language.turns import Turn, ask_together
+from donburiko_agents.oracles.oracle import ask_oracle, sees_all_cards
 from donburiko_env import BatchEnv, IllegalActionError, action_number, action_text
 from donburiko_env.actions import WAIT
 from donburiko_env.agent import (
@@ -149,7 +150,9 @@ class Table:
         return uniforms
 
     def _ask(self, index: int, games: np.ndarray) -> Any:
-        if has_policy(self.agents[index]):
+        if sees_all_cards(self.agents[index]):
+            probabilities = self._ask_oracle(index, games)
+        elif has_policy(self.agents[index]):
             probabilities = self._policy(index, games)
         elif decides_in_batches(self.agents[index]):
             probabilities = self._decide_batch(index, games)
@@ -174,6 +177,13 @@ class Table:
             if isinstance(error, PolicyError) and error.row is not None:
                 raise self._failure(index, int(games[error.row]), error) from error
             raise self._failure(index, self._first_to_fail(ask, games), error) from error
+
+    def _ask_oracle(self, index: int, games: np.ndarray) -> np.ndarray:
+        states = self.batch.state(self.batch.players[games], games)
+        try:
+            return ask_oracle(self.agents[index], states, self.batch.masks.take(games, axis=0))
+        except (Exception, SystemExit) as error:
+            raise self._failure(index, None, error) from error
 
     def _decide_batch(self, index: int, games: np.ndarray) -> np.ndarray:
         agent: Any = self.agents[index]
