@@ -15,6 +15,13 @@ def distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return first[: _number(rows, np.full(2 << len(rows).bit_length(), -1, np.int32), first, which)], which
 
 
+def draw_from(probs: np.ndarray, which: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+    """An action for each of `which`, from that row of `probs`."""
+    actions = np.empty(len(which), np.int64)
+    _draw(probs.cumsum(axis=1, dtype=np.float64), which, uniforms, actions)
+    return actions
+
+
 @entry_point
 def _number(rows: Array, slots: Array, first: Array, which: Array) -> int:
     found = 0
@@ -38,6 +45,13 @@ def _number(rows: Array, slots: Array, first: Array, which: Array) -> int:
             found += 1
         which[index] = slots[slot]
     return found
+
+
+@entry_point
+def _draw(sums: Array, which: Array, uniforms: Array, actions: Array) -> None:
+    for index in range(len(which)):
+        row = sums[which[index]]
+        actions[index] = np.searchsorted(row, (1 - uniforms[index]) * row[-1])
 
 
 def keys_of_rows(rows: np.ndarray) -> np.ndarray:
