@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from donburiko_agents.base.policy import Policy
-from donburiko_agents.base.repeats import distinct, draw_from
+from donburiko_agents.base.policy import Policy, draw
+from donburiko_agents.base.repeats import distinct
 from donburiko_env.core import engine
 from donburiko_env.core.batch_kernels import observe_seats, observe_states
 from donburiko_env.core.legal import masks_of
@@ -60,7 +60,8 @@ def play_out(
             own = np.flatnonzero(agents == agent)
             first, which = distinct(observations[own])
             masks = masks_of(states["legal"][live[own[first]]])
-            actions[own] = draw_from(policies[agent](observations[own[first]], masks), which, uniforms[own])
+            probabilities = policies[agent](observations[own[first]], masks)
+            actions[own] = draw(probabilities[which], uniforms[own])
         _step(states, live, actions, whole_game)
 
 
