@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from donburiko_agents.language.agent import RAISE_THE_LIMIT
+from donburiko_agents.oracles.oracle import SEES_ALL_CARDS
 from donburiko_env.render.words import rules_name
 
 BASELINE = "random (baseline)"
@@ -115,6 +116,8 @@ def notes(summary: dict[str, Any]) -> list[str]:
     for name, agent in summary["agents"].items():
         if "generation" in agent and f"champion:{agent['generation']}" not in name:
             lines.append(f"{name} has the weights of champion:{agent['generation']}.")
+        if agent.get("sees_all_cards"):
+            lines.append(f"{name} {SEES_ALL_CARDS}")
         if agent["fallbacks"] is not None:
             decisions = summary["bluffing"]["agents"][name]["decisions"]
             lines.append(f"{name} fell back on a random move in {agent['fallbacks']:,} of {decisions:,} decisions.")

@@ -19,6 +19,8 @@ from donburiko_env.actions import WAIT
 from donburiko_env.agent import AnyAgent
 from donburiko_env.render.words import counted
 from donburiko_experiments.bluffs.counts import BUCKETS, count
+from donburiko_experiments.hidden_cards.in_tournaments import add_action, games_to_measure
+from donburiko_experiments.hidden_cards.totals import ACTION, no_totals
 from donburiko_experiments.tournaments.plan import Plan
 
 _MOVES_TOLD = 60
@@ -49,6 +51,9 @@ class Chunk:
     probabilities: np.ndarray = dataclasses.field(default_factory=lambda: np.empty(0, np.float32))
     # By entrant, the fallbacks for replies that reached the token limit. Older chunks have none.
     cut_off: np.ndarray = dataclasses.field(default_factory=lambda: np.zeros(1, np.int64))
+    # The action totals of hidden cards, for `buckets`, and how many games they cover. Releases' chunks have none.
+    hidden_cards: np.ndarray = dataclasses.field(default_factory=lambda: np.empty(0))
+    measured: np.ndarray = dataclasses.field(default_factory=lambda: np.zeros(1, np.int64))
 
 
 def play_chunk(plan: Plan, agents: Sequence[AgentLike], folder: Path | None, chunk: int) -> Chunk:
@@ -82,6 +87,12 @@ def play_chunk(plan: Plan, agents: Sequence[AgentLike], folder: Path | None, chu
     if not plan.pilot:
         transcript.save(chunk)
     made = _by_match(moves, WAIT)
+    measured = numbers.ravel() < games_to_measure(plan)
+    hidden_cards = np.empty(0)
+    if measured.any():
+        hidden_cards = no_totals(len(buckets), len(plan.names), plan.rules.players, ACTION)
+        in_buckets = bucket_of.repeat(plan.match)[measured]
+        add_action(hidden_cards, plan, loaded, numbers.ravel()[measured], made[measured], in_buckets)
     return Chunk(
         points=_by_match(points, 0).astype(np.int8),
         buckets=buckets,
@@ -91,6 +102,8 @@ def play_chunk(plan: Plan, agents: Sequence[AgentLike], folder: Path | None, chu
         actions=made[made != WAIT] if plan.records else np.empty(0, np.int8),
         lengths=(made != WAIT).sum(axis=1, dtype=np.int16),
         probabilities=(_by_match(probabilities, 0)[made != WAIT] if plan.records else np.empty(0)).astype(np.float32),
+        hidden_cards=hidden_cards,
+        measured=np.array([measured.sum()]),
     )
 
 

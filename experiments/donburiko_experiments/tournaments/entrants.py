@@ -10,6 +10,7 @@ from typing import Any
 
 from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.language.agent import LanguageAgent
+from donburiko_agents.oracles.oracle import check_named_as_oracle, sees_all_cards
 from donburiko_agents.registry import AgentLike, is_factory, load_all, name_of, searches, weights_hash
 from donburiko_agents.search.over_policy import PolicySearch
 from donburiko_env.agent import AnyAgent, has_policy
@@ -26,7 +27,7 @@ class Entrants:
     agents: tuple[
         AgentLike, ...
     ]  # loaded, so that a worker needs no files; but a factory is called anew for each chunk
-    sources: dict[str, dict[str, str | None]]
+    sources: dict[str, dict[str, Any]]
     code: dict[str, str | None]  # a hash of the file that defines each of the user's own agents
     live: dict[str, AnyAgent]
     chunk_games: int
@@ -49,10 +50,14 @@ def enter(agents: Any, rules: Rules, seed: int) -> Entrants:
         if copies > 1:
             raise ValueError(f"the name {name!r} is given twice: names that differ only in their spaces look alike")
     loaded = load_all(given, rules, seed)
-    sources = {
+    sources: dict[str, dict[str, Any]] = {
         name: {"source": name_of(agent), "sha256": weights_hash(live)}
         for name, agent, live in zip(names, given, loaded, strict=True)
     }
+    for name, live in zip(names, loaded, strict=True):
+        check_named_as_oracle(name, live)
+        if sees_all_cards(live):
+            sources[name]["sees_all_cards"] = True
     playing = tuple(agent if is_factory(agent) else live for agent, live in zip(given, loaded, strict=True))
     code = dict(zip(names, map(_code_hash, playing), strict=True))
     by_name = dict(zip(names, loaded, strict=True))
