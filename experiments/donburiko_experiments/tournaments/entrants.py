@@ -13,7 +13,7 @@ from donburiko_agents.language.agent import LanguageAgent
 from donburiko_agents.oracles.oracle import check_named_as_oracle, sees_all_cards
 from donburiko_agents.registry import AgentLike, is_factory, load_all, name_of, searches, weights_hash
 from donburiko_agents.search.over_policy import PolicySearch
-from donburiko_env.agent import AnyAgent, has_policy
+from donburiko_env.agent import AnyAgent, decides_in_batches, has_policy
 from donburiko_env.rules import Rules
 from donburiko_env.utils import one_of
 
@@ -79,6 +79,8 @@ def numbered(names: list[str]) -> list[str]:
 
 def _chunk_games(agent: AnyAgent) -> int:
     """Slow agents get small chunks, so that a kill loses little. The number of workers has no say in it."""
+    if decides_in_batches(agent):
+        return 1024
     if not has_policy(agent):
         return MODEL_CHUNK_GAMES if isinstance(unwrapped(agent), LanguageAgent) else 64
     return 16 if isinstance(unwrapped(agent), PolicySearch) else 256 if searches(agent) else 4096
