@@ -22,6 +22,7 @@ from donburiko_agents.registry import load, with_search
 from donburiko_agents.search.adaptive import Adaptive
 from donburiko_agents.search.beliefs import Beliefs, beliefs
 from donburiko_agents.search.responder import responder
+from donburiko_agents.search.value_table import ValueTable, round_values
 from donburiko_agents.seats.env import SeatEnv
 from donburiko_agents.seats.vector_env import SeatVectorEnv
 from donburiko_agents.settings import MirrorSettings, PPOSettings, Settings
@@ -50,6 +51,7 @@ __all__ = [
     "Solution",
     "Trajectories",
     "Trajectory",
+    "ValueTable",
     "beliefs",
     "collect_trajectories",
     "exploitability",
@@ -60,6 +62,7 @@ __all__ = [
     "read_recipe",
     "read_transcript",
     "responder",
+    "round_values",
     "solve",
     "with_search",
     "without_hiding",

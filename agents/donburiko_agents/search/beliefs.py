@@ -68,13 +68,16 @@ def beliefs(rules: RulesLike, observations: Any, model: AgentLike | None = None)
     >>> beliefs("micro", [game.observation(1)]).cards[0, 0, 1].tolist()
     [0.0, 0.0, 0.25, 0.0, 0.25, 0.0, 0.0, 0.25, 0.25]
     """
-    rules, observations = as_rules(rules), as_observations(observations).copy()
+    rules = as_rules(rules)
+    observations = as_observations(observations).copy()
     check_fit(rules, observations)
     policy = None if model is None else policy_of(load(model, rules), rules, name_of(model), "a model for beliefs")
     count = len(observations)
-    cards, hands = np.zeros((count, MAX_ROWS, MAX_ROW_LIMIT, KINDS)), np.zeros((count, MAX_PLAYERS, KINDS))
+    cards = np.zeros((count, MAX_ROWS, MAX_ROW_LIMIT, KINDS))
+    hands = np.zeros((count, MAX_PLAYERS, KINDS))
     _add_counts(new_states(rules), observations, policy is None, np.empty(1, READING), cards, hands)
-    explained, parts = np.ones(count, np.bool_), []
+    explained = np.ones(count, np.bool_)
+    parts = []
     for some in [] if policy is None else in_parts(rules, observations):
         parts.append(Posterior(rules, observations[some], policy))
         parts[-1].add_marginals(cards[some], hands[some])
@@ -91,7 +94,8 @@ def _add_counts(
     for index in range(len(observations)):
         observation = as_record(observations[index], OBSERVATION)
         read(states[0]["rules"], observation, reading)
-        unseen, total = reading["own"]["unseen"], 0
+        unseen = reading["own"]["unseen"]
+        total = 0
         for kind in range(KINDS):
             total += unseen[kind]
         for kind in range(KINDS):

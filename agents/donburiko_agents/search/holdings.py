@@ -21,7 +21,8 @@ from donburiko_env.rules import MAX_HAND, MAX_PLAYERS
 OTHERS = MAX_PLAYERS - 1
 # A set of cards is one number, with 4 bits for each kind. The top bit of each shows whether a subtraction fits.
 _GUARDS, _TWOS = (sum(bits << 4 * kind for kind in range(KINDS)) for bits in (8, 2))
-_LOG_2, _TINY = float(np.log(2)), 1e-300
+_LOG_2 = float(np.log(2))
+_TINY = 1e-300
 
 # Holdings with the same `cards` stand together, and `alike` counts those from this one on.
 HOLDING = record_type(weight="f8", cards="i8", alike="i4", kinds=("i1", MAX_HAND))
@@ -43,10 +44,15 @@ JOINT = record_type(cumulative="f8", firsts=("i8", OTHERS))
 @entry_point
 def survey(observations: Array, states: Array, worlds: Array, unknowns: Array, holdings: Array, counts: Array) -> None:
     """Fill in all of `unknowns` but `starts`, and count each player's holdings. `holdings` must be empty."""
-    rules, world, spare = states[0]["rules"], worlds[0], worlds[1]["pool"]
+    rules = states[0]["rules"]
+    world = worlds[0]
+    spare = worlds[1]["pool"]
     for index in range(len(observations)):
-        observation, unknown = as_record(observations[index], OBSERVATION), unknowns[index]
-        unknown["seat"], unknown["players"], turns = observation["seat"], rules["players"], unknown["turns"]
+        observation = as_record(observations[index], OBSERVATION)
+        unknown = unknowns[index]
+        unknown["seat"] = observation["seat"]
+        unknown["players"] = rules["players"]
+        turns = unknown["turns"]
         count_unseen(rules, observation, world["unseen"])
         for kind in range(KINDS):
             unknown["unseen"] += int(world["unseen"][kind]) << 4 * kind
@@ -54,7 +60,8 @@ def survey(observations: Array, states: Array, worlds: Array, unknowns: Array, h
         read_turns(observation, rules["players"], turns)
         for turn in turns["list"][: turns["count"]]:
             if turn["player"]:
-                other, is_take = turn["player"] - 1, turn["move"] == TOOK
+                other = turn["player"] - 1
+                is_take = turn["move"] == TOOK
                 unknown["moves"][other] += 1 + (is_take and observation["fives"][turn["row"]] != NONE)
                 unknown["hidden"][other] += turn["kind"] == HIDDEN
                 unknown["size"][other] -= not is_take and turn["kind"] != HIDDEN
@@ -65,7 +72,9 @@ def survey(observations: Array, states: Array, worlds: Array, unknowns: Array, h
 @kernel
 def _list_holdings(unknown: Record, other: int, kinds: Array, holdings: Array) -> int:
     """Each set of cards in each order of its hidden ones, weighted by counting. With no room it only counts them."""
-    size, hidden, count = int(unknown["size"][other]), int(unknown["hidden"][other]), 0
+    size = int(unknown["size"][other])
+    hidden = int(unknown["hidden"][other])
+    count = 0
     cards = _next_set(unknown["unseen"], 0, size, True)
     while cards >= 0:
         first = count
@@ -73,7 +82,8 @@ def _list_holdings(unknown: Record, other: int, kinds: Array, holdings: Array) -
         while True:
             if len(holdings):
                 holding = holdings[count]
-                holding["cards"], holding["weight"] = cards, 1.0
+                holding["cards"] = cards
+                holding["weight"] = 1.0
                 copy_into(holding["kinds"], kinds[:MAX_HAND])
                 for card in range(hidden + 1, size):
                     holding["weight"] /= 1 + (kinds[card] == kinds[card - 1])
@@ -89,18 +99,23 @@ def _list_holdings(unknown: Record, other: int, kinds: Array, holdings: Array) -
 @kernel
 def _next_set(unseen: int, cards: int, size: int, is_first: bool) -> int:
     """The next set of `size` unseen cards after `cards`, or -1. The lowest kinds fill up first."""
-    spare, kind = size if is_first else 0, -1 if is_first else 0
+    spare = size if is_first else 0
+    kind = -1 if is_first else 0
     while 0 <= kind < KINDS:
         copies = cards >> 4 * kind & 15
         if spare and copies < unseen >> 4 * kind & 15:
-            cards, spare = cards + (1 << 4 * kind), spare - 1
+            cards += 1 << 4 * kind
+            spare -= 1
             break
-        cards, spare, kind = cards - (copies << 4 * kind), spare + copies, kind + 1
+        cards -= copies << 4 * kind
+        spare += copies
+        kind += 1
     if kind == KINDS:
         return -1
     for lower in range(KINDS if is_first else kind):
         copies = min(spare, unseen >> 4 * lower & 15)
-        cards, spare = cards + (copies << 4 * lower), spare - copies
+        cards += copies << 4 * lower
+        spare -= copies
     return cards
 
 
@@ -108,14 +123,16 @@ def _next_set(unseen: int, cards: int, size: int, is_first: bool) -> int:
 def _spell(cards: int, kinds: Array, start: int) -> None:
     for kind in range(KINDS):
         for _ in range(cards >> 4 * kind & 15):
-            kinds[start], start = kind, start + 1
+            kinds[start] = kind
+            start += 1
 
 
 @kernel
 def _next_order(kinds: Array, ordered: int) -> bool:
     """Step to the next distinct choice of the first `ordered` kinds, with the rest rising. False after the last."""
     _reverse(kinds[ordered:])
-    pivot, swap = len(kinds) - 2, len(kinds) - 1
+    pivot = len(kinds) - 2
+    swap = len(kinds) - 1
     while pivot >= 0 and kinds[pivot] >= kinds[pivot + 1]:
         pivot -= 1
     if pivot < 0:
@@ -147,14 +164,17 @@ def replay(observations: Array, unknowns: Array, holdings: Array, states: Array,
     Given a policy, what counts is the hand that was dealt, so a pair counts as one even if half of it was played.
     """
     seen, legal, actions, owners, log_priors = moves
-    world, state, count = worlds[0], states[1], 0
+    world = worlds[0]
+    state = states[1]
+    count = 0
     for index in range(len(observations)):
         unknown = unknowns[index]
         fit(states[0], observations[index], np.uint64(0), world)
         for other in range(unknown["players"] - 1):
             player = (unknown["seat"] + other + 1) % unknown["players"]
             for place in range(unknown["starts"][other], unknown["starts"][other + 1]):
-                kinds, turns = holdings[place]["kinds"], unknown["turns"]
+                kinds = holdings[place]["kinds"]
+                turns = unknown["turns"]
                 _redeal(states, as_record(observations[index], OBSERVATION), turns, other, player, kinds)
                 log_priors[place] = 0.0
                 for kind in range(KINDS):
@@ -166,10 +186,14 @@ def replay(observations: Array, unknowns: Array, holdings: Array, states: Array,
                         break
                     if state["mover"] == player:
                         if action < TAKE and turns["list"][turn]["kind"] == HIDDEN:
-                            action, hidden = play_action(int(kinds[hidden]), row_of(action), 1), hidden + 1
+                            action = play_action(int(kinds[hidden]), row_of(action), 1)
+                            hidden += 1
                         observe(state, player, seen[count])
-                        legal[count], actions[count], owners[count] = state["legal"], action, place
-                        count, made = count + 1, made + 1
+                        legal[count] = state["legal"]
+                        actions[count] = action
+                        owners[count] = place
+                        count += 1
+                        made += 1
                     turn += action < FIVES
                     engine.step(state, action)
 
@@ -177,13 +201,16 @@ def replay(observations: Array, unknowns: Array, holdings: Array, states: Array,
 @kernel
 def _redeal(states: Array, observation: Record, turns: Record, other: int, player: int, kinds: Array) -> None:
     """Deal the round of `states[0]` again in `states[1]`, with this holding. The others' cards don't matter to it."""
-    state, rules = states[1], states[1]["rules"]
+    state = states[1]
+    rules = states[1]["rules"]
     open_round(state, observation, np.uint64(0))
     copy_into(state["deck"], states[0]["deck"])
-    hand, dealt = state["deck"][rules["rows"] + player * rules["hand_size"] :], 0
+    hand = state["deck"][rules["rows"] + player * rules["hand_size"] :]
+    dealt = 0
     for turn in turns["list"][: turns["count"]]:
         if turn["player"] == other + 1 and turn["move"] != TOOK and turn["kind"] != HIDDEN:
-            hand[dealt], dealt = turn["kind"], dealt + 1
+            hand[dealt] = turn["kind"]
+            dealt += 1
     for card in range(rules["hand_size"] - dealt):
         hand[dealt + card] = kinds[card]
     engine.deal(state)
@@ -201,8 +228,11 @@ def combine(unknowns: Array, holdings: Array, sums: Array, shares: Array, joints
     `sums` and `shares` get each set's own weight and its posterior weight, at its first holding. With no room in
     `joints` the ways are only counted.
     """
-    unknown, count, total = unknowns[0], 0, 0.0
-    starts, first = unknown["starts"], unknown["starts"][0]
+    unknown = unknowns[0]
+    count = 0
+    total = 0.0
+    starts = unknown["starts"]
+    first = unknown["starts"][0]
     while first < starts[OTHERS]:
         sums[first] = shares[first] = 0.0
         for index in range(first, first + holdings[first]["alike"]):
@@ -210,7 +240,8 @@ def combine(unknowns: Array, holdings: Array, sums: Array, shares: Array, joints
         first += holdings[first]["alike"]
     one = starts[0]
     while one < starts[1]:
-        left, two = unknown["unseen"] - holdings[one]["cards"], starts[1]
+        left = unknown["unseen"] - holdings[one]["cards"]
+        two = starts[1]
         while two < starts[2]:
             three = starts[2] if _fits(left, holdings[two]["cards"]) else starts[3]
             while three < starts[3]:
@@ -218,20 +249,16 @@ def combine(unknowns: Array, holdings: Array, sums: Array, shares: Array, joints
                 if weight > 0 and _fits(left - holdings[two]["cards"], holdings[three]["cards"]):
                     aside = left - holdings[two]["cards"] - holdings[three]["cards"]
                     weight /= 1 << count_bits(aside & _TWOS)
-                    shares[one], shares[two], shares[three] = (
-                        shares[one] + weight,
-                        shares[two] + weight,
-                        shares[three] + weight,
-                    )
+                    shares[one] += weight
+                    shares[two] += weight
+                    shares[three] += weight
                     total += weight
                     if len(joints):
                         joint = joints[count]
-                        joint["cumulative"], joint["firsts"][0], joint["firsts"][1], joint["firsts"][2] = (
-                            total,
-                            one,
-                            two,
-                            three,
-                        )
+                        joint["cumulative"] = total
+                        joint["firsts"][0] = one
+                        joint["firsts"][1] = two
+                        joint["firsts"][2] = three
                     count += 1
                 three += holdings[three]["alike"]
             two += holdings[two]["alike"]
@@ -251,15 +278,19 @@ def add_marginals(unknowns: Array, holdings: Array, sums: Array, shares: Array, 
     for index in range(len(unknowns)):
         unknown = unknowns[index]
         for other in range(OTHERS):
-            first, stop, total = unknown["starts"][other], unknown["starts"][other + 1], 0.0
+            first = unknown["starts"][other]
+            stop = unknown["starts"][other + 1]
+            total = 0.0
             while first < stop:
-                total, first = total + shares[first], first + holdings[first]["alike"]
+                total += shares[first]
+                first += holdings[first]["alike"]
             first = unknown["starts"][other]
             for place in range(first, stop):
                 first = place if place == first + holdings[first]["alike"] else first
                 if not shares[first]:
                     continue
-                kinds, card = holdings[place]["kinds"], 0
+                kinds = holdings[place]["kinds"]
+                card = 0
                 prob = shares[first] / total * (holdings[place]["weight"] / sums[first])
                 for turn in unknown["turns"]["list"][: unknown["turns"]["count"]]:
                     if turn["player"] == other + 1 and turn["kind"] == HIDDEN:
@@ -281,34 +312,41 @@ def draw_orders(unknowns: Array, holdings: Array, scratch: tuple, uniforms: Arra
         count = combine(unknowns[index : index + 1], holdings, sums, shares, joints)
         at = 0
         for draw in range(uniforms.shape[1]):
-            due = uniforms[index, draw] * joints[count - 1]["cumulative"]
+            threshold = uniforms[index, draw] * joints[count - 1]["cumulative"]
             at = at if draw and uniforms[index, draw] >= uniforms[index, draw - 1] else 0
-            while at < count - 1 and joints[at]["cumulative"] <= due:
+            while at < count - 1 and joints[at]["cumulative"] <= threshold:
                 at += 1
             below = joints[at - 1]["cumulative"] if at else 0.0
-            rest, aside = (due - below) / max(joints[at]["cumulative"] - below, _TINY), unknown["unseen"]
+            rest = (threshold - below) / max(joints[at]["cumulative"] - below, _TINY)
+            aside = unknown["unseen"]
             for other in range(OTHERS):
                 first = joints[at]["firsts"][other]
-                due, aside = rest * sums[first], aside - holdings[first]["cards"]
+                threshold = rest * sums[first]
+                aside -= holdings[first]["cards"]
                 for place in range(first, first + holdings[first]["alike"]):
                     if holdings[place]["weight"] > 0:
-                        chosen[other], rest = place, due / holdings[place]["weight"]
-                        due -= holdings[place]["weight"]
-                        if due < 0:
+                        chosen[other] = place
+                        rest = threshold / holdings[place]["weight"]
+                        threshold -= holdings[place]["weight"]
+                        if threshold < 0:
                             break
             _write_order(unknown, holdings, chosen, used, aside, orders[index, draw])
 
 
 @kernel
 def _write_order(unknown: Record, holdings: Array, chosen: Array, used: Array, aside: int, order: Array) -> None:
-    order[:], used[:], placed = NONE, 0, 0
+    order[:] = NONE
+    used[:] = 0
+    placed = 0
     for turn in unknown["turns"]["list"][: unknown["turns"]["count"]]:
         if turn["kind"] == HIDDEN:
             other = turn["player"] - 1
-            order[placed], placed = holdings[chosen[other]]["kinds"][used[other]], placed + 1
+            order[placed] = holdings[chosen[other]]["kinds"][used[other]]
+            placed += 1
             used[other] += 1
     for player in range(unknown["players"]):
         other = (player - unknown["seat"]) % unknown["players"] - 1
         for card in range(used[other], unknown["size"][other] if other >= 0 else 0):
-            order[placed], placed = holdings[chosen[other]]["kinds"][card], placed + 1
+            order[placed] = holdings[chosen[other]]["kinds"][card]
+            placed += 1
     _spell(aside, order, placed)

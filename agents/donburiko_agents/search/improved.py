@@ -16,7 +16,8 @@ class Improved(PolicySearch):
 
     @property
     def name(self) -> str:
-        return f"{self.base_name}+search" + f":{self.rollouts}" * (self.rollouts != ROLLOUTS)
+        effort = "" if self.rollouts == ROLLOUTS else f":{self.rollouts}"
+        return f"{self.base_name}+search{effort}"
 
     def choose(self, probs: np.ndarray, values: np.ndarray, best: np.ndarray, masks: np.ndarray) -> np.ndarray:
         start = (1 - _FLOOR) * probs + _FLOOR / masks.sum(axis=1, keepdims=True)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from donburiko_agents.base.policy import PolicyAgent
-from donburiko_agents.search.playout import new_playouts
+from donburiko_agents.search.default_policy import new_workspace
 from donburiko_agents.search.tree import NODE, WALK, search
 from donburiko_env.core.random_keys import SEARCH, streams
 from donburiko_env.core.state import new_states
@@ -41,7 +41,8 @@ class Search(PolicyAgent):
     def in_play(self, observations: np.ndarray, masks: np.ndarray, luck: np.ndarray) -> np.ndarray:
         keys = streams(self.seed, SEARCH, 0) ^ luck
         actions = np.empty(len(masks), np.int64)
-        threads, rows = thread_count(self.threads), max(1, _SIMULATIONS_A_CALL // self.simulations)
+        threads = thread_count(self.threads)
+        rows = max(1, _SIMULATIONS_A_CALL // self.simulations)
         for start in range(0, len(masks), rows * threads):
             part = [array[start : start + rows * threads] for array in (observations, masks, keys, actions)]
             run_in_slices(self._search, len(part[0]), min(threads, len(part[0])), *part)
@@ -54,7 +55,7 @@ class Search(PolicyAgent):
     ) -> None:
         nodes = np.empty(min(self.simulations + 1, _MOST_NODES), NODE)
         index = np.empty(2 << len(nodes).bit_length(), np.int32)
-        playouts = new_playouts(self.rules.target)
-        scratch = new_states(self.rules, 2), np.zeros(1, WORLD), nodes, index, np.zeros(1, WALK), playouts
+        workspaces = new_workspace(self.rules.target)
+        scratch = new_states(self.rules, 2), np.zeros(1, WORLD), nodes, index, np.zeros(1, WALK), workspaces
         rows = slice(start, stop)
         search(observations[rows], masks[rows], keys[rows], self.simulations, scratch, actions[rows])

@@ -14,7 +14,7 @@ from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.base.policy import Policy, PolicyAgent, policy_of
 from donburiko_agents.base.repeats import distinct, keys_of_rows
 from donburiko_agents.search.posterior import Posterior
-from donburiko_agents.search.rollouts import OwnPlay, action_values
+from donburiko_agents.search.rollouts import OwnPlay, Values, action_values
 from donburiko_agents.search.round_values import RoundValues
 from donburiko_env.actions import NUM_ACTIONS
 from donburiko_env.agent import AnyAgent
@@ -24,22 +24,28 @@ from donburiko_env.core.worlds import check_fit
 from donburiko_env.rules import RulesLike
 from donburiko_env.utils.checks import whole_number
 
-ROLLOUTS, MAX_ROLLOUTS = 3000, 200_000
+ROLLOUTS = 3000
+MAX_ROLLOUTS = 200_000
 _AT_ONCE = 1 << 15  # rollouts, over all the observations that are searched together
-_GAMES_A_ROLLOUT, _FEWEST_GAMES, _MOST_GAMES = 3, 200, 40_000  # to fit the values of rounds
+_GAMES_A_ROLLOUT = 3  # to fit the values of rounds
+_FEWEST_GAMES = 200
+_MOST_GAMES = 40_000
 
 
 class PolicySearch(PolicyAgent):
     """Its random numbers follow from the seed and the observation, so it plays exactly the `policy` that it shows."""
 
-    own_play, tremble = OwnPlay(), 0.0
+    own_play = OwnPlay()
+    tremble = 0.0
 
     def __init__(
         self, base: AnyAgent, name: str, rules: RulesLike, seed: int | None, reward: str, rollouts: int
     ) -> None:
         super().__init__(rules, seed)
         reward_code(reward)
-        self.base, self.base_name, self.reward = base, name, reward
+        self.base = base
+        self.base_name = name
+        self.reward = reward
         self.rollouts = whole_number("rollouts", rollouts, 1, MAX_ROLLOUTS)
         self.base_policy()
 
@@ -52,7 +58,7 @@ class PolicySearch(PolicyAgent):
         return policy_of(self.base, self.rules, self.base_name, "search")
 
     @functools.cached_property
-    def values(self) -> RoundValues:
+    def values(self) -> Values:
         games = min(max(_GAMES_A_ROLLOUT * self.rollouts, _FEWEST_GAMES), _MOST_GAMES)
         return RoundValues(self.rules, self.reward, self.base_policy(), games)
 
@@ -65,8 +71,10 @@ class PolicySearch(PolicyAgent):
 
     def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         first, which = distinct(np.hstack([observations, masks.astype(np.int8)]))
-        observations, masks = observations[first], masks[first].astype(np.int8)
-        probs, choices = masks.astype(np.float64), np.flatnonzero(masks.sum(axis=1) > 1)
+        observations = observations[first]
+        masks = masks[first].astype(np.int8)
+        probs = masks.astype(np.float64)
+        choices = np.flatnonzero(masks.sum(axis=1) > 1)
         for some in self.batches(choices):
             prior = self.base_policy()(observations[some], check_fit(self.rules, observations[some]))
             probs[some] = self.choose(prior, *self._halve(observations[some], masks[some], prior), masks[some])
@@ -77,10 +85,13 @@ class PolicySearch(PolicyAgent):
         return [indices[start : start + size] for start in range(0, len(indices), size)]
 
     def _halve(self, observations: np.ndarray, masks: np.ndarray, prior: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        policy, keys = self.base_policy(), streams(self.seed, SEARCH, 0) ^ keys_of_rows(observations)
+        policy = self.base_policy()
+        keys = streams(self.seed, SEARCH, 0) ^ keys_of_rows(observations)
         posterior = Posterior(self.rules, observations, policy, self.tremble)
         alive = np.pad(masks.astype(np.bool_), ((0, 0), (0, 1)))
-        stages, (totals, tries) = np.ceil(np.log2(alive.sum(axis=1))).astype(int), np.zeros((2, *alive.shape))
+        stages = np.ceil(np.log2(alive.sum(axis=1))).astype(int)
+        totals = np.zeros(alive.shape)
+        tries = np.zeros(alive.shape)
         for stage in range(stages.max()):
             tried = alive & (stage < stages)[:, None]
             counts = np.maximum(self.rollouts // (stages * alive.sum(axis=1)), 1) * (stage < stages)
@@ -93,7 +104,8 @@ class PolicySearch(PolicyAgent):
                 self.values,
                 self.own_play,
             )
-            totals, tries = totals + found * counts[:, None], tries + tried * counts[:, None]
+            totals += found * counts[:, None]
+            tries += tried * counts[:, None]
             values = (totals / np.maximum(tries, 1))[:, :NUM_ACTIONS]
             # Equal values go to the policy's own choice.
             ranks = np.where(alive[:, :NUM_ACTIONS], -values - 1e-9 * prior, np.inf).argsort(kind="stable").argsort()

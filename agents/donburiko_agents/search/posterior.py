@@ -27,7 +27,8 @@ class Posterior:
     """
 
     def __init__(self, rules: Rules, observations: np.ndarray, model: Policy | None, tremble: float = 0.0) -> None:
-        self.rules, self.observations = rules, observations
+        self.rules = rules
+        self.observations = observations
         self._unknowns, counts = _survey(rules, observations)
         starts = np.append(0, counts.cumsum())
         self._unknowns["starts"] = starts[OTHERS * np.arange(len(counts))[:, None] + np.arange(OTHERS + 1)]
@@ -37,7 +38,8 @@ class Posterior:
         self.explained = np.ones(len(observations), np.bool_)
         self.log_likelihoods = np.zeros(len(observations))
         if model is not None and len(observations):
-            counted, logs = self._holdings["weight"].copy(), self._log_weights(model, tremble, counts)
+            counted = self._holdings["weight"].copy()
+            logs = self._log_weights(model, tremble, counts)
             most = np.maximum.reduceat(logs, starts[:-1]).clip(-1e300)
             self._holdings["weight"] = np.exp(logs - most.repeat(counts.ravel()))
             self.explained = self._count_joints() > 0
@@ -50,12 +52,11 @@ class Posterior:
 
     def _log_weights(self, model: Policy, tremble: float, counts: np.ndarray) -> np.ndarray:
         """The log prior of each holding, plus the log probability that the model makes its player's moves."""
-        total, logs = int((counts * self._unknowns["moves"]).sum()), np.zeros(len(self._holdings))
-        seen, legal, (actions, owners) = (
-            np.empty((total, OBSERVATION_SIZE), np.int8),
-            np.empty(total, np.int32),
-            np.empty((2, total), np.int64),
-        )
+        total = int((counts * self._unknowns["moves"]).sum())
+        logs = np.zeros(len(self._holdings))
+        seen = np.empty((total, OBSERVATION_SIZE), np.int8)
+        legal = np.empty(total, np.int32)
+        (actions, owners) = np.empty((2, total), np.int64)
         scratch = new_states(self.rules, 2), np.zeros(1, WORLD)
         kernels.replay(
             self.observations, self._unknowns, self._holdings, *scratch, (seen, legal, actions, owners, logs)
@@ -90,7 +91,8 @@ class Posterior:
 
 
 def _survey(rules: Rules, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    unknowns, counts = np.zeros(len(observations), UNKNOWN), np.empty((len(observations), OTHERS), np.int64)
+    unknowns = np.zeros(len(observations), UNKNOWN)
+    counts = np.empty((len(observations), OTHERS), np.int64)
     kernels.survey(observations, new_states(rules), np.zeros(2, WORLD), unknowns, np.empty(0, HOLDING), counts)
     return unknowns, counts
 

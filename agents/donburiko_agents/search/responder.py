@@ -1,4 +1,12 @@
-"""The responder: a best response to a known policy, by search (after Lisý and Bowling's local best response, 2017)."""
+"""The responder: a best response to a known policy, by search (after Lisý and Bowling's local best response, 2017).
+
+For each move, it goes down through these modules, each of which calls only later ones:
+
+1. `over_policy` shares the rollouts out among the legal moves, and drops the worse half after each stage.
+2. `rollouts` plays each move on to the end of the round, with the target's policy in the other seats.
+3. `posterior` supplies the worlds that rollouts start from, weighted by how the target would have played in them.
+4. `round_values`, or the frozen `value_table`, says what the scores at the round's end are worth.
+"""
 
 import copy
 from typing import Any, Self
@@ -9,8 +17,10 @@ from donburiko_agents.registry import AgentLike, load, name_of
 from donburiko_agents.search.over_policy import ROLLOUTS, PolicySearch
 from donburiko_agents.search.posterior import Posterior
 from donburiko_agents.search.rollouts import FOLLOW, OwnPlay, action_values
+from donburiko_agents.search.value_table import round_values
 from donburiko_env.actions import FACE_DOWN, NUM_ACTIONS
-from donburiko_env.rules import RulesLike, as_rules
+from donburiko_env.agent import AnyAgent
+from donburiko_env.rules import Rules, RulesLike, as_rules
 
 # It plays later rounds far better than its target. Blind to that, it would gamble whenever it fell behind.
 _EDGE = 2.5
@@ -25,7 +35,8 @@ class Responder(PolicySearch):
 
     @property
     def name(self) -> str:
-        return f"responder({self.base_name})" + "+honest" * self.own_play.honest
+        suffix = "+honest" if self.own_play.honest else ""
+        return f"responder({self.base_name}){suffix}"
 
     def playing(self, **changes: Any) -> Self:
         """A copy with changes to its `own_play`. The values of rounds are fitted once, for both."""
@@ -46,17 +57,29 @@ class Responder(PolicySearch):
 
         These rollouts have `keys` of their own. Those that chose a move would flatter it.
         """
-        gains, policy = np.empty(len(actions)), self.base_policy()
+        gains = np.empty(len(actions))
+        policy = self.base_policy()
         for some in self.batches(np.arange(len(actions))):
             first = np.eye(FOLLOW + 1, dtype=np.bool_)[actions[some]]
             first[:, FOLLOW] = True
-            posterior, counts = (
-                Posterior(self.rules, observations[some], policy),
-                np.full(len(some), -(-self.rollouts // 8)),
-            )
+            posterior = Posterior(self.rules, observations[some], policy)
+            counts = np.full(len(some), -(-self.rollouts // 8))
             values = action_values(posterior, first, counts, keys[some], policy, self.values, OwnPlay())
             gains[some] = values[np.arange(len(some)), actions[some]] - values[:, FOLLOW]
         return gains
+
+
+class RoundResponder(Responder):
+    """Plays each round for the win share that `round_values` gives its end, whoever the target is.
+
+    `tremble` is the share of the target's moves that it takes to be random, for a `model` that may be wrong.
+    """
+
+    def __init__(self, model: AnyAgent, name: str, rules: Rules, seed: int, rollouts: int, tremble: float = 0) -> None:
+        super().__init__(model, name, rules, seed, "win", rollouts)
+        self.own_play = OwnPlay(optimise=True)
+        self.values = round_values(rules)
+        self.tremble = tremble
 
 
 def responder(

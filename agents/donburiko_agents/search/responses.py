@@ -16,7 +16,7 @@ from donburiko_env.core.rewards import final_values
 
 CONTINUATIONS = 64  # games played on from the end of each first round
 
-Chunk = dict[str, np.ndarray]
+Responses = dict[str, np.ndarray]
 
 
 class Task(NamedTuple):
@@ -28,7 +28,7 @@ class Task(NamedTuple):
     deals: int
 
 
-def gains_by_deal(played: Chunk, players: int, moves: np.ndarray | None = None) -> np.ndarray:
+def gains_by_deal(played: Responses, players: int, moves: np.ndarray | None = None) -> np.ndarray:
     """Each deal's first-round gain in all, or from some moves."""
     gains = np.bincount(played["games"], played["gains"] * (1 if moves is None else moves), len(played["later"]))
     return (gains + played["later"] * (moves is None)).reshape(-1, players).mean(axis=1)
@@ -38,17 +38,19 @@ class _Seat:
     """Responds up to a round, and from then on plays the target's policy."""
 
     def __init__(self, responder: Responder, last_round: int) -> None:
-        self._responder, self._last_round = responder, last_round
+        self._responder = responder
+        self._last_round = last_round
 
     def policy(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        probs, responds = np.empty(masks.shape), fields(observations)["round"] <= self._last_round
+        probs = np.empty(masks.shape)
+        responds = fields(observations)["round"] <= self._last_round
         for policy, some in ((self._responder.probabilities, responds), (self._responder.base_policy(), ~responds)):
             if some.any():
                 probs[some] = policy(observations[some], masks[some])
         return probs
 
 
-def play_task(responders: dict[bool, Responder], task: Task) -> Chunk:
+def play_task(responders: dict[bool, Responder], task: Task) -> Responses:
     """By game: its final `points`, and `later`. By first-round move: its game, observation, action, `probs` and gain.
 
     By the performance difference lemma (Kakade and Langford, 2002), the moves' gains add up to the round's, as far as
@@ -57,12 +59,17 @@ def play_task(responders: dict[bool, Responder], task: Task) -> Chunk:
     responder = responders[task.honest]
     if not task.whole:  # it will play no later round, and so has no edge in them
         responder = responder.playing(edge=0.0)
-    rules, policy, count = responder.rules, responder.base_policy(), task.deals * responder.rules.players
+    rules = responder.rules
+    policy = responder.base_policy()
+    count = task.deals * responder.rules.players
     games = np.arange(count) + task.first_deal * rules.players
-    (deals, seats), moves, ends = np.divmod(games, rules.players), [], np.full((count, rules.players), NONE)
+    deals, seats = np.divmod(games, rules.players)
+    moves = []
+    ends = np.full((count, rules.players), NONE)
 
     def watch(batch: BatchEnv, actions: np.ndarray) -> None:
-        rounds, moving = fields(batch.observations)["round"], actions != WAIT
+        rounds = fields(batch.observations)["round"]
+        moving = actions != WAIT
         own = np.flatnonzero(moving & (rounds == 1) & (batch.players == seats) & (batch.masks.sum(axis=1) > 1))
         moves.append((own, batch.observations[own], batch.masks[own], actions[own]))
         begun = moving & (rounds == 2) & (ends[:, 0] == NONE)
@@ -71,12 +78,14 @@ def play_task(responders: dict[bool, Responder], task: Task) -> Chunk:
     seed, later_seed, gains_seed = streams(streams(responder.seed, MEASURING, task.first_deal), 0, range(3)).tolist()
     agents = [_Seat(responder, rules.rounds if task.whole else 1), _Seat(responder, 0)]
     seating = (np.arange(rules.players) != seats[:, None]).astype(int)
-    names, dealt = [responder.name, responder.base_name], streams(responder.seed, RESPONSES, deals)
+    names = [responder.name, responder.base_name]
+    dealt = streams(responder.seed, RESPONSES, deals)
     played = play_games(agents, rules, count, seed, seating=seating, deals=dealt, names=names, watch=watch, threads=1)
     movers, observations, masks, actions = map(np.concatenate, zip(*moves, strict=True))
     probs = policy(observations, masks) if len(movers) else np.empty(masks.shape)
     gains = responder.advantages(observations, actions, streams(gains_seed, 0, np.arange(len(actions))))
-    later, unfinished = np.zeros(count), np.flatnonzero(ends[:, 0] != NONE)
+    later = np.zeros(count)
+    unfinished = np.flatnonzero(ends[:, 0] != NONE)
     if len(unfinished):
         starts = ends[unfinished].repeat(CONTINUATIONS, axis=0)
         finals = play_on(rules, policy, starts, np.ones(len(starts)), later_seed)[0]

@@ -15,6 +15,7 @@ from donburiko_agents.base.policy import Policy
 from donburiko_agents.base.repeats import distinct
 from donburiko_agents.search.posterior import Posterior
 from donburiko_agents.search.round_values import RoundValues
+from donburiko_agents.search.value_table import ValueTable
 from donburiko_env.actions import NUM_ACTIONS
 from donburiko_env.cards import KINDS, NONE
 from donburiko_env.core import engine
@@ -25,6 +26,8 @@ from donburiko_env.core.rewards import final_values
 from donburiko_env.core.state import DEALING, STATE, new_states
 from donburiko_env.core.worlds import WORLD, fit
 from donburiko_env.jit import Array, Record, copy_into, entry_point, kernel, record_type
+
+Values = RoundValues | ValueTable  # what the end of a round is worth
 
 FOLLOW = NUM_ACTIONS  # in place of a first action: let the policy choose that too
 
@@ -56,7 +59,7 @@ def action_values(
     counts: Array,
     keys: Array,
     policy: Policy,
-    values: RoundValues,
+    values: Values,
     own_play: OwnPlay,
 ) -> Array:
     """(n, 80) mean values of the actions that `first` marks, over `counts` rollouts of each, in the same worlds."""
@@ -65,26 +68,32 @@ def action_values(
     states, nodes = _room(int((first.sum(axis=1) * counts).sum()))
     given = posterior.observations, posterior.orders(uniforms), first, counts, keys
     made = _start(given, new_states(rules), np.zeros(1, WORLD), states, nodes)
-    plies, ends = [], []
+    plies = []
+    ends = []
     while made:
-        states, nodes = states[:made], nodes[:made]
-        live, ended = np.flatnonzero(states["legal"]), np.flatnonzero(states["legal"] == 0)
+        states = states[:made]
+        nodes = nodes[:made]
+        live = np.flatnonzero(states["legal"])
+        ended = np.flatnonzero(states["legal"] == 0)
         ends.append((ended, states["points"][ended, : rules.players], states["round"][ended], states["phase"][ended]))
         seen = np.empty((len(live), OBSERVATION_SIZE), np.int8)
         _observe(states, live, seen)
         firsts, which = distinct(seen)
         groups = np.zeros(np.count_nonzero((states["mover"] == nodes["seat"])[live]) * own_play.optimise, _GROUP)
-        children, heirs = _room(_group(states, nodes, live, which, own_play, np.full((len(firsts), 2), NONE), groups))
+        most_children = _group(states, nodes, live, which, own_play, np.full((len(firsts), 2), NONE), groups)
+        child_states, children = _room(most_children)
         plies.append((nodes, groups))
         probs = (
             policy(seen[firsts], masks_of(states["legal"][live[firsts]])) if len(live) else np.empty((0, NUM_ACTIONS))
         )
-        made = _expand(states, nodes, live, which, probs, own_play, children, heirs)
-        states, nodes = children, heirs
+        made = _expand(states, nodes, live, which, probs, own_play, child_states, children)
+        states = child_states
+        nodes = children
     _score(plies, ends, values, own_play.edge)
     for (parents, groups), (children, _) in reversed(list(itertools.pairwise(plies))):
         _back_up(parents, groups, children)
-    roots, totals = plies[0][0], np.zeros(first.shape)
+    roots = plies[0][0]
+    totals = np.zeros(first.shape)
     np.add.at(totals, (roots["root"], roots["action"]), roots["weight"] * roots["value"])
     return totals
 
@@ -93,24 +102,29 @@ def _room(count: int) -> tuple[Array, Array]:
     return np.empty(count * STATE.itemsize, np.uint8).view(STATE), np.empty(count, NODE)
 
 
-def _score(
-    plies: list[tuple[Array, Array]], ends: Sequence[tuple[Array, ...]], values: RoundValues, edge: float
-) -> None:
+def _score(plies: list[tuple[Array, Array]], ends: Sequence[tuple[Array, ...]], values: Values, edge: float) -> None:
     """Give each node at the end of a round its value, for all plies at once."""
     _, points, rounds, phases = map(np.concatenate, zip(*ends, strict=True))
-    scores, goes_on = final_values(points.astype(np.int64), values.reward), phases == DEALING
+    scores = final_values(points.astype(np.int64), values.reward)
+    goes_on = phases == DEALING
     seats = np.concatenate([nodes["seat"][ended] for (nodes, _), (ended, *_) in zip(plies, ends, strict=True)])
-    # The first-round gain supposes no edge at all, so that round is played with half, which costs the gain little.
-    edges = np.eye(points.shape[1])[seats] * np.where(rounds == 1, edge / 2, edge)[:, None]
-    scores[goes_on] = values(points[goes_on], rounds[goes_on], edges[goes_on])
+    if isinstance(values, RoundValues):
+        # The first-round gain supposes no edge at all, so that round is played with half, which costs the gain little.
+        edges = np.eye(points.shape[1])[seats] * np.where(rounds == 1, edge / 2, edge)[:, None]
+        scores[goes_on] = values(points[goes_on], rounds[goes_on], edges[goes_on])
+    else:
+        scores[goes_on] = values(points[goes_on], rounds[goes_on])
+    own_scores = scores[np.arange(len(seats)), seats]
     for (nodes, _), (ended, *_) in zip(plies, ends, strict=True):
-        nodes["value"][ended], scores = scores[np.arange(len(ended)), nodes["seat"][ended]], scores[len(ended) :]
+        nodes["value"][ended] = own_scores[: len(ended)]
+        own_scores = own_scores[len(ended) :]
 
 
 @entry_point
 def _start(given: tuple, scratch: Array, worlds: Array, states: Array, nodes: Array) -> int:
     observations, orders, first, counts, keys = given
-    world, made = worlds[0], 0
+    world = worlds[0]
+    made = 0
     world["is_ordered"] = 1
     for root in range(len(observations)):
         draw = 0
@@ -124,9 +138,15 @@ def _start(given: tuple, scratch: Array, worlds: Array, states: Array, nodes: Ar
                 if first[root, action]:
                     node = nodes[made]
                     copy_into(states[made : made + 1], scratch)
-                    node["key"], node["weight"], node["count"] = branch(keys[root], draw), copies / counts[root], copies
-                    node["root"], node["action"], node["seat"] = root, action, scratch[0]["mover"]
-                    node["value"], node["group"], made = 0.0, NONE, made + 1
+                    node["key"] = branch(keys[root], draw)
+                    node["weight"] = copies / counts[root]
+                    node["count"] = copies
+                    node["root"] = root
+                    node["action"] = action
+                    node["seat"] = scratch[0]["mover"]
+                    node["value"] = 0.0
+                    node["group"] = NONE
+                    made += 1
                     if action != FOLLOW:
                         _play_to_a_choice(states[made - 1], action)
             draw += copies
@@ -171,10 +191,14 @@ def _group(
     """
     count = most = 0
     for index in range(len(live) if own_play.optimise else 0):
-        state, node, last = states[live[index]], nodes[live[index]], latest[which[index]]
+        state = states[live[index]]
+        node = nodes[live[index]]
+        last = latest[which[index]]
         if state["mover"] == node["seat"]:
             if last[0] != node["root"]:
-                last[0], last[1], count = node["root"], count, count + 1
+                last[0] = node["root"]
+                last[1] = count
+                count += 1
                 groups[last[1]]["moves"] = count_actions(_own_moves(state, own_play))
                 for player in range(state["rules"]["players"]):
                     for kind in range(KINDS if state["took"][player] == NONE else 0):
@@ -202,33 +226,44 @@ def _expand(
     which: Array,
     probs: Array,
     own_play: OwnPlay,
+    child_states: Array,
     children: Array,
-    heirs: Array,
 ) -> int:
     made = 0
     for index in range(len(live)):
-        parent, row = live[index], probs[which[index]]
-        state, node = states[parent], nodes[parent]
+        parent = live[index]
+        row = probs[which[index]]
+        state = states[parent]
+        node = nodes[parent]
         legal = _own_moves(state, own_play) if state["mover"] == node["seat"] else state["legal"]
-        moves, total = count_actions(legal), 0.0
+        moves = count_actions(legal)
+        total = 0.0
         for move in range(moves):
             total += row[nth_action(legal, move)]
-        due, shared = fraction(node["key"]), 0
+        cumulative = fraction(node["key"])
+        shared = 0
         for move in range(moves):
-            action, key = nth_action(legal, move), branch(node["key"], shared)
+            action = nth_action(legal, move)
+            key = branch(node["key"], shared)
             if node["group"] != NONE:
-                count, share = -(-node["count"] // moves), 1.0
+                count = -(-node["count"] // moves)
+                share = 1.0
             else:
-                due += node["count"] * (row[action] / total if total else 1 / moves)
-                count = min(int(due), node["count"]) - shared
-                shared, share = shared + count, count / node["count"]
+                cumulative += node["count"] * (row[action] / total if total else 1 / moves)
+                count = min(int(cumulative), node["count"]) - shared
+                shared += count
+                share = count / node["count"]
             if count:
-                copy_into(children[made : made + 1], states[parent : parent + 1])
-                copy_into(heirs[made : made + 1], nodes[parent : parent + 1])
-                heir = heirs[made]
-                heir["key"], heir["weight"], heir["count"] = key, node["weight"] * share, count
-                heir["parent"], heir["action"], heir["group"] = parent, action, NONE
-                _play_to_a_choice(children[made], action)
+                copy_into(child_states[made : made + 1], states[parent : parent + 1])
+                copy_into(children[made : made + 1], nodes[parent : parent + 1])
+                child = children[made]
+                child["key"] = key
+                child["weight"] = node["weight"] * share
+                child["count"] = count
+                child["parent"] = parent
+                child["action"] = action
+                child["group"] = NONE
+                _play_to_a_choice(child_states[made], action)
                 made += 1
     return made
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from donburiko_agents.search.playout import quick_action
+from donburiko_agents.search.default_policy import default_action
 from donburiko_env.actions import FIVES, NUM_ACTIONS, TAKE, as_seen, hides, row_of
 from donburiko_env.cards import KINDS, NONE
 from donburiko_env.core import engine
@@ -16,9 +16,13 @@ from donburiko_env.jit import Array, Record, copy_into, entry_point, kernel, rec
 from donburiko_env.rules import MAX_PLAYERS
 
 # In shares of the win, chosen by play against the scripted agents.
-_ROOT_EXPLORATION, _EXPLORATION, _DOUBT = 0.06, 0.24, 0.025
-_OWN_TRIAL, _RIVAL_TRIAL = 3, 15  # visits for which a node still follows the rules of thumb
-_SPREAD, _SPREAD_A_POINT = 0.4, 0.4  # how uncertain a lead is, with each point that the leader still needs
+_ROOT_EXPLORATION = 0.06
+_EXPLORATION = 0.24
+_DOUBT = 0.025
+_OWN_TRIAL = 3  # visits for which a node still follows the rules of thumb
+_RIVAL_TRIAL = 15
+_SPREAD = 0.4  # how uncertain a lead is
+_SPREAD_A_POINT = 0.4  # more for each point that the leader still needs
 _POINT = 0.001  # so that points still count once the game is won or lost
 
 NODE = record_type(
@@ -37,10 +41,12 @@ WALK = record_type(
 @entry_point
 def search(observations: Array, masks: Array, keys: Array, simulations: int, scratch: tuple, actions: Array) -> None:
     """The best action for each observation. `states[0]` holds the root, and `states[1]` each simulation."""
-    states, worlds, nodes, index, walks, playouts = scratch
-    walk, root = walks[0], nodes[0]
+    states, worlds, nodes, index, walks, workspaces = scratch
+    walk = walks[0]
+    root = nodes[0]
     for row in range(len(observations)):
-        key, choices = keys[row], 0
+        key = keys[row]
+        choices = 0
         for byte in range(OBSERVATION_SIZE):
             key = branch(key, int(observations[row, byte]) + 1)
         for action in range(NUM_ACTIONS):
@@ -55,12 +61,14 @@ def search(observations: Array, masks: Array, keys: Array, simulations: int, scr
             noise = branch(key, int(root["action_visits"][action]))
             copy_into(states[1:2], states[0:1])
             redraw(states[1], states[0]["mover"], branch(noise, 0), worlds[0])
-            _simulate(states[1], action, branch(noise, 1), nodes, index, walk, playouts[0])
+            _simulate(states[1], action, branch(noise, 1), nodes, index, walk, workspaces[0])
         actions[row] = _most_tried(root)
 
 
 @kernel
-def _simulate(state: Record, action: int, key: Key, nodes: Array, index: Array, walk: Record, playout: Record) -> None:
+def _simulate(
+    state: Record, action: int, key: Key, nodes: Array, index: Array, walk: Record, workspace: Record
+) -> None:
     """Make `action` at the root, go down the tree, add a node, play the round out, and credit each choice made."""
     for player in range(state["rules"]["players"]):
         hand = 0
@@ -69,12 +77,16 @@ def _simulate(state: Record, action: int, key: Key, nodes: Array, index: Array, 
         walk["known"][player] = np.uint64(hand * MAX_PLAYERS + player)
         for row in range(state["rules"]["rows"]):
             walk["known"][player] = branch(walk["known"][player], tally_of(state["seen"][player, row]))
-    node = walk["depth"] = playout["planned"] = turn = 0
+    walk["depth"] = 0
+    workspace["planned"] = 0
+    node = turn = 0
     while True:
         mover = state["mover"]
         if node != NONE:
             step = walk["path"][walk["depth"]]
-            step[0], step[1], step[2] = node, action, mover
+            step[0] = node
+            step[1] = action
+            step[2] = mover
             walk["depth"] += 1
             _tell(state, action, walk)
         engine.step(state, int(action))
@@ -84,18 +96,20 @@ def _simulate(state: Record, action: int, key: Key, nodes: Array, index: Array, 
         if node != NONE:
             node = _find(nodes, index, walk, walk["known"][state["mover"]]) if nodes[node]["visits"] else NONE
         if node != NONE:
-            playout["planned"] = 0
+            workspace["planned"] = 0
         if node != NONE and nodes[node]["visits"] >= (
             _OWN_TRIAL if state["mover"] == walk["path"][0, 2] else _RIVAL_TRIAL
         ):
             write_mask(state["legal"], walk["mask"])
             action = _select(nodes[node], walk["mask"], _EXPLORATION, _DOUBT)
         else:
-            action = quick_action(state, branch(key, turn), playout)
+            action = default_action(state, branch(key, turn), workspace)
     _evaluate(state, walk["values"])
     for depth in range(walk["depth"]):
         step = walk["path"][depth]
-        visited, made, value = nodes[step[0]], step[1], walk["values"][step[2]]
+        visited = nodes[step[0]]
+        made = step[1]
+        value = walk["values"][step[2]]
         visited["visits"] += 1
         visited["total"] += value
         visited["action_visits"][made] += 1
@@ -129,7 +143,9 @@ def _find(nodes: Array, index: Array, walk: Record, key: Key) -> int:
 @kernel
 def _new_node(nodes: Array, walk: Record, key: Key) -> int:
     node = nodes[walk["nodes"]]
-    node["key"], node["visits"], node["total"] = key, 0, 0
+    node["key"] = key
+    node["visits"] = 0
+    node["total"] = 0
     node["action_visits"][:] = 0
     node["action_totals"][:] = 0
     walk["nodes"] += 1
@@ -141,31 +157,37 @@ def _select(node: Record, mask: Array, exploration: float, doubt: float) -> int:
     """Upper confidence bounds, where each action starts with one imagined try at a little under the node's mean."""
     start = np.float32(node["total"] / max(node["visits"], 1) - doubt)
     bonus = np.float32(exploration * np.sqrt(np.log(node["visits"] + 2.0)))
-    best, choice = np.float32(-1e9), 0
+    best = np.float32(-1e9)
+    choice = 0
     for action in range(NUM_ACTIONS):
         if mask[action]:
             tries = node["action_visits"][action] + np.float32(1)
             score = (node["action_totals"][action] + start + bonus * np.sqrt(tries)) / tries
             if score > best:
-                best, choice = score, action
+                best = score
+                choice = action
     return choice
 
 
 @kernel
 def _most_tried(root: Record) -> int:
-    best, choice = -1.0, 0
+    best = -1.0
+    choice = 0
     for action in range(NUM_ACTIONS):
         tries = root["action_visits"][action]
         score = tries + root["action_totals"][action] / (tries + 1) / 2 if tries else -1.0
         if score > best:
-            best, choice = score, action
+            best = score
+            choice = action
     return choice
 
 
 @kernel
 def _evaluate(state: Record, values: Array) -> None:
     """Each player's share of the win; or between rounds an estimate of it, where a lead counts more near the goal."""
-    players, most, total = state["rules"]["players"], 0, 0.0
+    players = state["rules"]["players"]
+    most = 0
+    total = 0.0
     for player in range(players):
         most = max(most, state["points"][player])
     winners = winner_bits(state)

@@ -1,4 +1,4 @@
-"""How players move beyond the tree: quick rules of thumb, each from what that player can see."""
+"""The default policy of IS-MCTS, which moves beyond the tree: quick rules of thumb, from what each player can see."""
 
 import functools
 
@@ -29,7 +29,7 @@ def _estimated_payouts(target: int) -> np.ndarray:
     return np.concatenate(means).astype(np.float32)
 
 
-PLAYOUT = record_type(
+WORKSPACE = record_type(
     payouts=("f4", (MAX_ROW_LIMIT + 1) * TALLIES),  # by sight
     sight=("i8", MAX_ROWS),
     value=("f8", MAX_ROWS),
@@ -41,57 +41,66 @@ PLAYOUT = record_type(
 _WORST = -99.0
 
 # In points, chosen by play against the scripted agents. Taking a row costs the cards still in all hands.
-_LEAVING, _RIVAL_CARD, _OWN_CARD = 0.8, 1.05, 0.3
+_LEAVING = 0.8
+_RIVAL_CARD = 1.05
+_OWN_CARD = 0.3
 _CURIOSITY = 1.4  # at most this much is added to a row with an unknown card
-_OFFERED, _OFFERED_SIX, _OFFERED_WIN = 0.1, 10.0, 7.0
-_OFFERED_LAST, _LEFT_FOR_US = 1.15, 0.6  # with our last card
-_STASH, _STASH_RATE = -0.9, 0.05
+_OFFERED = 0.1
+_OFFERED_SIX = 10.0
+_OFFERED_WIN = 7.0
+_OFFERED_LAST = 1.15  # this and the next hold with our last card
+_LEFT_FOR_US = 0.6
+_STASH = -0.9
+_STASH_RATE = 0.05
 _NOISE = 0.15
 
 
-def new_playouts(target: int) -> np.ndarray:
-    playouts = np.zeros(1, PLAYOUT)
-    playouts["payouts"] = _estimated_payouts(target)
-    return playouts
+def new_workspace(target: int) -> np.ndarray:
+    workspaces = np.zeros(1, WORKSPACE)
+    workspaces["payouts"] = _estimated_payouts(target)
+    return workspaces
 
 
 @kernel
-def quick_action(state: Record, key: Key, playout: Record) -> int:
-    mover, rules = state["mover"], state["rules"]
+def default_action(state: Record, key: Key, workspace: Record) -> int:
+    mover = state["mover"]
+    rules = state["rules"]
     if state["took"][mover] != NONE:
         return _best_fives(tally_of(state["cards"][state["took"][mover]]), rules["target"])
-    if playout["planned"]:
-        playout["planned"] -= 1
-        return playout["plan"][playout["planned"]]
-    best_row, best = NONE, _WORST
+    if workspace["planned"]:
+        workspace["planned"] -= 1
+        return workspace["plan"][workspace["planned"]]
+    best_row = NONE
+    best = _WORST
     for row in range(rules["rows"]):
         sight = 0
         for slot in range(MAX_ROW_LIMIT):
             sight += _SIGHT[state["seen"][mover, row, slot]]
         takeable = state["takeable_rows"] >> row & 1
-        if takeable and sight < TALLIES and playout["payouts"][sight] == rules["target"] and not _is_alone(state):
+        if takeable and sight < TALLIES and workspace["payouts"][sight] == rules["target"] and not _is_alone(state):
             return TAKE + row
-        playout["sight"][row] = sight
-        playout["value"][row] = playout["payouts"][sight] + state["stakes"][row] if takeable else _WORST
-        if playout["value"][row] > best:
-            best_row, best = row, playout["value"][row]
+        workspace["sight"][row] = sight
+        workspace["value"][row] = workspace["payouts"][sight] + state["stakes"][row] if takeable else _WORST
+        if workspace["value"][row] > best:
+            best_row = row
+            best = workspace["value"][row]
     if not state["held"][mover] or not state["open_rows"]:
         return TAKE + best_row
     if _is_alone(state):
-        _plan_alone(state, playout)
-        playout["planned"] -= 1
-        return playout["plan"][playout["planned"]]
+        _plan_alone(state, workspace)
+        workspace["planned"] -= 1
+        return workspace["plan"][workspace["planned"]]
     cards = 0
     for kind in range(KINDS):
         cards += state["hands"][mover, kind]
     if best_row != NONE:
-        unknown = playout["sight"][best_row] >= TALLIES
+        unknown = workspace["sight"][best_row] >= TALLIES
         if state["points"][mover] + best >= rules["goal"] and not unknown:
             return TAKE + best_row
         cost = (_LEAVING + _RIVAL_CARD * cards) / (rules["players"] - 1) + _OWN_CARD * cards
         if best + unknown * _CURIOSITY * fraction(branch(key, 0)) > cost:
             return TAKE + best_row
-    return _quick_play(state, cards, key, playout)
+    return _quick_play(state, cards, key, workspace)
 
 
 @kernel
@@ -112,30 +121,34 @@ def _best_fives(tally: int, target: int) -> int:
 
 
 @kernel
-def _quick_play(state: Record, cards: int, key: Key, playout: Record) -> int:
+def _quick_play(state: Record, cards: int, key: Key, workspace: Record) -> int:
     """Leave nothing good for the next player, and with the last card something for ourselves; or else stash."""
-    mover, rules = state["mover"], state["rules"]
+    mover = state["mover"]
+    rules = state["rules"]
     rival = next_player(state["took"], mover, rules["players"])
     needs = rules["goal"] - state["points"][rival]
     cost = hide_cost_of(rules, mover)
     may_hide = state["points"][mover] >= cost and fraction(branch(key, 1)) < _STASH_RATE
     dearer = cost + rules["show_reward"] - 2  # than hiding was where `_STASH` was chosen
     noise = np.int64(branch(key, 2) >> np.uint64(1))
-    best, choice = _WORST * 9, 0
+    best = _WORST * 9
+    choice = 0
     for row in range(rules["rows"]):
         if not state["open_rows"] >> 2 * row & 1:
             continue
         first = second = _WORST
         for other in range(rules["rows"]):
-            value = playout["value"][other] if other != row else _WORST
-            first, second = max(first, value), max(second, min(first, value))
+            value = workspace["value"][other] if other != row else _WORST
+            second = max(second, min(first, value))
+            first = max(first, value)
         held = int(state["held"][mover])
         while held:
             kind = count_bits((held & -held) - 1)
             held &= held - 1
-            paid = playout["payouts"][playout["sight"][row] + TALLY[kind]]
+            paid = workspace["payouts"][workspace["sight"][row] + TALLY[kind]]
             value = paid + state["stakes"][row]
-            offered, left = max(first, value), max(second, min(first, value))
+            offered = max(first, value)
+            left = max(second, min(first, value))
             completes = paid == rules["target"]
             score = -_OFFERED * max(offered, 0.0) - _OFFERED_SIX * completes - _OFFERED_WIN * (offered >= needs)
             if cards == 1:
@@ -145,26 +158,33 @@ def _quick_play(state: Record, cards: int, key: Key, playout: Record) -> int:
             if stashes:
                 score = _STASH - dearer - _OFFERED_WIN * (first >= needs)
             if score > best:
-                best, choice = score, play_action(kind, row, stashes)
+                best = score
+                choice = play_action(kind, row, stashes)
     return choice
 
 
 @kernel
-def _plan_alone(state: Record, playout: Record) -> None:
+def _plan_alone(state: Record, workspace: Record) -> None:
     """The last player left builds the best row that they can, and plays the other cards off where there is room."""
-    mover, limit = state["mover"], state["rules"]["row_limit"]
-    solo, best, index_of_best = playout["solo"], _WORST, 0
+    mover = state["mover"]
+    limit = state["rules"]["row_limit"]
+    solo = workspace["solo"]
+    best = _WORST
+    index_of_best = 0
     for row in range(MAX_ROWS):
-        playout["sizes"][row] = state["sizes"][row] * (
+        workspace["sizes"][row] = state["sizes"][row] * (
             (state["open_rows"] >> 2 * row | state["takeable_rows"] >> row) & 1
         )
-    for index in range(list_plans(state["rules"], state["hands"][mover], playout["sizes"], state["stakes"], solo)):
+    for index in range(list_plans(state["rules"], state["hands"][mover], workspace["sizes"], state["stakes"], solo)):
         plan = solo["plans"][index]
-        points = np.float64(plan["points"]) + playout["payouts"][playout["sight"][plan["row"]] + plan["tally"]]
+        points = np.float64(plan["points"]) + workspace["payouts"][workspace["sight"][plan["row"]] + plan["tally"]]
         if points > best:
-            best, index_of_best = points, index
-    target, chosen = solo["plans"][index_of_best]["row"], solo["plans"][index_of_best]["subset"]
-    playout["plan"][0], playout["planned"] = TAKE + target, 1
+            best = points
+            index_of_best = index
+    target = solo["plans"][index_of_best]["row"]
+    chosen = solo["plans"][index_of_best]["subset"]
+    workspace["plan"][0] = TAKE + target
+    workspace["planned"] = 1
     spare = filled = 0
     for card in range(solo["cards"]):
         row = target
@@ -172,8 +192,10 @@ def _plan_alone(state: Record, playout: Record) -> None:
             while spare < MAX_ROWS and (
                 spare == target or not state["open_rows"] >> 2 * spare & 1 or state["sizes"][spare] + filled == limit
             ):
-                spare, filled = spare + 1, 0
-            row, filled = spare, filled + 1
+                spare = spare + 1
+                filled = 0
+            row = spare
+            filled = filled + 1
         if row < MAX_ROWS:
-            playout["plan"][playout["planned"]] = play_action(solo["hand"][card], row, 0)
-            playout["planned"] += 1
+            workspace["plan"][workspace["planned"]] = play_action(solo["hand"][card], row, 0)
+            workspace["planned"] += 1

@@ -1,0 +1,102 @@
+"""Whether an agent's `policy` is what it really plays. A figure that is worked out from the policy depends on that."""
+
+import contextlib
+import copy
+from typing import Any
+
+import numpy as np
+
+from donburiko_agents.base.no_hiding import unwrapped
+from donburiko_agents.base.policy import Policy, PolicyAgent, checked, policy_of, trusting
+from donburiko_agents.search.ismcts import Search
+from donburiko_env.actions import action_text
+from donburiko_env.agent import AnyAgent
+from donburiko_env.batch import BatchEnv
+from donburiko_env.core.random_keys import SEARCH, streams
+from donburiko_env.render.words import observation_in_words
+from donburiko_env.rules import Rules
+
+TOLERANCE = 1e-3  # a network's last bits may depend on what else is in a batch
+STAND_IN = "This is the figure of a stand-in: the search with its seed frozen. In play it draws anew at every move."
+_STEPS = 48  # of random play, which reach the later rounds of a game
+
+
+def has_stand_in(agent: AnyAgent) -> bool:
+    """Whether it is `search:N`, whose policy is one frozen draw of its search, on purpose."""
+    return isinstance(unwrapped(agent), Search)
+
+
+def sample_positions(rules: Rules, games: int, steps: int = _STEPS) -> tuple[np.ndarray, np.ndarray]:
+    """The observations and masks of some random play."""
+    batch = BatchEnv(rules, games, seed=0)
+    observations = []
+    masks = []
+    for _ in range(steps):
+        observations.append(batch.observations.copy())
+        masks.append(batch.masks.copy())
+        batch.step(batch.random_actions())
+    return np.concatenate(observations), np.concatenate(masks)
+
+
+def departure(agent: Any, rules: Rules, name: str) -> str | None:
+    """Where the agent's play differs from its policy in a sample of positions, if it does. A broken policy raises."""
+    with contextlib.suppress(Exception):
+        agent = copy.deepcopy(agent)  # so that asking moves none of its counters or generators
+    observations, masks = sample_positions(rules, 24)
+    stated = policy_of(agent, rules, name, "a best response")(observations, masks)
+    return _difference(agent, rules, name, observations, masks, stated)
+
+
+def check_plays_its_policy(agent: AnyAgent, rules: Rules, name: str) -> None:
+    if not has_stand_in(agent) and (words := departure(agent, rules, name)):
+        raise other_play(name, words)
+
+
+def played_policy(agent: Any, rules: Rules, name: str, purpose: str) -> Policy:
+    """`policy_of`, which also refuses the agent if it would play otherwise in any position that it is asked about."""
+    policy = policy_of(agent, rules, name, purpose)
+    if has_stand_in(agent) or not _has_own_in_play(agent):
+        return policy
+
+    def ask(observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        stated = policy(observations, masks)
+        if words := _difference(agent, rules, name, observations, masks, stated):
+            raise other_play(name, words)
+        return stated
+
+    return ask
+
+
+def other_play(name: str, words: str) -> ValueError:
+    return ValueError(
+        f"agent {name!r} does not play the policy that it states: {words}\n"
+        "round_exploitability with model= attacks it through a model, and scores the moves that it really makes"
+    )
+
+
+def difference_in_words(observation: np.ndarray, action: int, stated: float, played: float) -> str:
+    return (
+        f"its policy gives '{action_text(action)}' {stated:.1%}, but in play it gave it {played:.1%}, "
+        f"in this information state:\n{observation_in_words(observation)}"
+    )
+
+
+def _has_own_in_play(agent: AnyAgent) -> bool:
+    core: Any = unwrapped(agent)
+    owner = getattr(core.policy, "__self__", None)
+    return isinstance(owner, PolicyAgent) and getattr(owner.in_play, "__func__", None) is not PolicyAgent.in_play
+
+
+def _difference(
+    agent: Any, rules: Rules, name: str, observations: np.ndarray, masks: np.ndarray, stated: np.ndarray
+) -> str | None:
+    keys = streams(0, SEARCH, np.arange(len(masks)))
+    try:
+        played = checked(trusting(agent, rules)(observations.copy(), masks.copy(), keys), masks)
+    except Exception as error:
+        raise ValueError(f"agent {name!r} failed in play: {type(error).__name__}: {error}") from error
+    gaps = np.abs(played - stated)
+    if gaps.max(initial=0) <= TOLERANCE:
+        return None
+    row, action = divmod(int(gaps.argmax()), gaps.shape[1])
+    return difference_in_words(observations[row], action, stated[row, action], played[row, action])
