@@ -6,6 +6,8 @@ from donburiko_experiments.benchmarks.result import BenchmarkResult
 from donburiko_experiments.benchmarks.run import benchmark
 from donburiko_experiments.bluffs.analysis import Bluffing, bluffing
 from donburiko_experiments.bluffs.privileged import privileged_arrays
+from donburiko_experiments.exploits.result import RoundExploitability
+from donburiko_experiments.exploits.run import round_exploitability
 from donburiko_experiments.human.terminal import play
 from donburiko_experiments.human.web.server import serve
 from donburiko_experiments.old_paths import OLD_PATHS
@@ -27,6 +29,7 @@ __all__ = [
     "Comparison",
     "Exploiter",
     "Leaderboard",
+    "RoundExploitability",
     "SearchExploiter",
     "SweepResult",
     "TournamentError",
@@ -42,6 +45,7 @@ __all__ = [
     "read_config",
     "replay_gif",
     "replay_html",
+    "round_exploitability",
     "search_exploiter",
     "serve",
     "sweep",

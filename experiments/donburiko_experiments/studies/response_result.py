@@ -1,13 +1,15 @@
 """`SearchExploiter`: what the responder won from an agent, and where."""
 
 import copy
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from rich.console import Group
 
 from donburiko_agents.results.display import Displayed, table, text
-from donburiko_agents.search.responses import Chunk, gains_by_deal
+from donburiko_agents.search.responses import Responses, gains_by_deal
+from donburiko_agents.search.stated_policy import STAND_IN
 from donburiko_env import fields
 from donburiko_env.actions import FIVES, TAKE, action_text, hides
 from donburiko_env.cards import NONE
@@ -21,14 +23,23 @@ from donburiko_experiments.replays.probabilities import by_move
 RARE = 0.01  # a move that the target makes less often than this
 _KINDS = ("face up", "face down", "take", "fives")
 
+_Value = Callable[[np.ndarray, np.ndarray], np.ndarray]  # the gains of actions in observations, from fresh rollouts
+
 
 class SearchExploiter(Displayed):
     """What `search_exploiter` returns. `to_dict()` is what `--json` prints. Intervals are 95%, over deals."""
 
-    def __init__(self, about: dict[str, Any], free: Chunk, honest: Chunk | None, positions: int) -> None:
+    def __init__(
+        self,
+        about: dict[str, Any],
+        free: Responses,
+        honest: Responses | None,
+        positions: int,
+        value: _Value | None = None,
+    ) -> None:
         self._rules, self._is_win = as_rules(about["rules"]), about["reward"] == "win"
         self._summary = {"format": "search_exploiter", "version": 1, **about, **self._scores(free)}
-        self._summary |= {"sources": self._sources(free), "positions": self._positions(free, positions)}
+        self._summary |= {"sources": self._sources(free), "positions": self._positions(free, positions, value)}
         self._summary["without_hiding"] = None if honest is None else self._scores(honest)
         if honest is not None:
             worth = self._mean(self._gains(free) - self._gains(honest))
@@ -40,7 +51,7 @@ class SearchExploiter(Displayed):
     def _by_deal(self, by_game: np.ndarray) -> np.ndarray:
         return by_game.reshape(-1, self._rules.players).mean(axis=1)
 
-    def _gains(self, played: Chunk, moves: np.ndarray | None = None) -> np.ndarray:
+    def _gains(self, played: Responses, moves: np.ndarray | None = None) -> np.ndarray:
         return gains_by_deal(played, self._rules.players, moves)
 
     def _mean(self, by_deal: np.ndarray, most: float | None = None) -> dict[str, Any]:
@@ -48,7 +59,7 @@ class SearchExploiter(Displayed):
         mean, variance = float(by_deal.mean()), float(by_deal.var(ddof=len(by_deal) > 1))
         return {"gain": mean, "interval": mean_interval(mean, variance, len(by_deal), -most, most)}
 
-    def _scores(self, played: Chunk) -> dict[str, Any]:
+    def _scores(self, played: Responses) -> dict[str, Any]:
         own = np.arange(len(played["points"])), np.arange(len(played["points"])) % self._rules.players
         shares, margins = (self._by_deal(final_values(played["points"], reward)[own]) for reward in REWARDS)
         share, variance = float(shares.mean()), float(shares.var(ddof=len(shares) > 1))
@@ -60,7 +71,7 @@ class SearchExploiter(Displayed):
         keys = "win_share", "interval", "margin", "margin_interval", "first_round_gain", "first_round_gain_interval"
         return dict(zip(keys, (*figures, *self._mean(self._gains(played)).values()), strict=True))
 
-    def _sources(self, played: Chunk) -> dict[str, Any]:
+    def _sources(self, played: Responses) -> dict[str, Any]:
         """The gains by turn, and those by kind of move, each add up to the whole with `later_rounds`."""
         actions, seen = played["actions"], fields(played["observations"])
         turns = (seen["turns"] != NONE).sum(axis=1) + (actions < FIVES)
@@ -76,19 +87,18 @@ class SearchExploiter(Displayed):
             "later_rounds": self._mean(self._by_deal(played["later"])),
         }
 
-    def _positions(self, played: Chunk, count: int) -> list[dict[str, Any]]:
-        """The moves that gained most, each in a position of its own."""
+    def _positions(self, played: Responses, count: int, value: _Value | None) -> list[dict[str, Any]]:
+        """The moves that seemed to gain most, each in a position of its own."""
         order = np.argsort(-played["gains"], kind="stable")
         order = order[np.sort(np.unique(played["observations"][order], axis=0, return_index=True)[1])]
+        chosen = order[played["gains"][order] > 0][:count]
+        observations = played["observations"][chosen]
+        gains = played["gains"][chosen] if value is None else value(observations, played["actions"][chosen])
         positions = []
-        for index in order[played["gains"][order] > 0][:count]:
-            seen, probs, gain = (
-                played["observations"][index],
-                by_move(played["probs"][index]),
-                float(played["gains"][index]),
-            )
-            move, likeliest = action_text(played["actions"][index]), list(probs.items())[:3]
-            plays = ", ".join(f"{usual} ({prob:.0%})" for usual, prob in likeliest if prob >= RARE)
+        for index, seen, gain in zip(chosen, observations, gains.tolist(), strict=True):
+            probs = by_move(played["probs"][index])
+            move = action_text(played["actions"][index])
+            plays = ", ".join(f"{usual} ({prob:.0%})" for usual, prob in list(probs.items())[:3] if prob >= RARE)
             words = (
                 f"{observation_in_words(seen)}\nThe agent would play {plays}. The responder played {move}, which the "
                 f"agent gives {probs.get(move, 0):.1%}, and gained about {self._estimate(gain, None)} {self._unit}."
@@ -125,10 +135,13 @@ class SearchExploiter(Displayed):
         rows += [["later rounds, beyond their estimate", "", self._estimate(*sources["later_rounds"].values())]] * (
             self._rules.rounds > 1
         )
-        lines = ["These are lower bounds: a better response may exist."]
+        lines = ["The responder's scores are lower bounds: a better response may exist."]
+        if summary.get("stand_in"):
+            lines.append(STAND_IN)
         if summary["without_hiding"]:
             worth = self._estimate(summary["hiding_worth"], summary["hiding_worth_interval"])
-            lines.append(f"In the first round, hiding is worth {worth} {self._unit} against this agent.")
+            lines.append(f"In the first round, hiding is worth {worth} {self._unit} to this responder.")
+            lines.append("That is a difference of two attacks, and so no bound.")
         generation = f" (champion:{summary['generation']})" * (
             bool(summary["generation"]) and "champion:" not in summary["agent"]
         )
