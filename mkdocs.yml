@@ -21,6 +21,7 @@ nav:
       - Agents: agents.md
       - Language models: language.md
       - Training: training.md
+      - Writing a learner: learners.md
       - Ablations: recipe.md
       - Standard baselines: baselines.md
       - Other frameworks: frameworks.md

@@ -8,6 +8,7 @@ import gymnasium
 from donburiko_agents.arena.play import play_games
 from donburiko_agents.arena.table import AgentError
 from donburiko_agents.arena.trajectories import Trajectories, Trajectory, collect_trajectories
+from donburiko_agents.base.memory import MemoryAgent
 from donburiko_agents.base.no_hiding import without_hiding
 from donburiko_agents.base.policy import PolicyAgent, PolicyError
 from donburiko_agents.language.agent import LanguageAgent
@@ -16,6 +17,7 @@ from donburiko_agents.language.transcripts import read_transcript
 from donburiko_agents.networks.features import NUM_FEATURES, featurize
 from donburiko_agents.networks.network import Network
 from donburiko_agents.networks.row_network import LookaheadNetwork, RowNetwork
+from donburiko_agents.networks.tokens import VOCABULARY, tokens
 from donburiko_agents.old_paths import OLD_PATHS
 from donburiko_agents.recipe import Recipe, read_recipe
 from donburiko_agents.registry import load, with_search
@@ -32,12 +34,14 @@ from donburiko_env.utils.aliases import alias_modules
 
 __all__ = [
     "NUM_FEATURES",
+    "VOCABULARY",
     "Adaptive",
     "AgentError",
     "Beliefs",
     "Exploitability",
     "LanguageAgent",
     "LookaheadNetwork",
+    "MemoryAgent",
     "MirrorSettings",
     "Network",
     "PPOSettings",
@@ -64,6 +68,7 @@ __all__ = [
     "responder",
     "round_values",
     "solve",
+    "tokens",
     "with_search",
     "without_hiding",
 ]

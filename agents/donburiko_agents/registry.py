@@ -78,7 +78,8 @@ def load(agent: AgentLike, rules: RulesLike = "standard", seed: int | None = 0) 
         agent: a built-in name, such as `honest` or `bluffer:0.3`; a weights file, or the run folder that holds one;
             `package.module:factory`, called as `factory(rules, seed)`; a live MaskablePPO model; or a live agent,
             which comes back as it is. After a name, `+honest` masks out that agent's hiding, and `+search` improves
-            its policy by search. `trusted:model.zip` unpickles a saved MaskablePPO, which can run any code.
+            its policy by search. `trusted:model.zip` unpickles a saved MaskablePPO, and `trusted:RUN` restores the
+            learner of a training run's folder, whatever its class. Either can run any code.
             `llm:MODEL` asks a language model on an OpenAI-compatible server.
         seed: for the actions that `act` draws.
 
@@ -97,7 +98,7 @@ def load(agent: AgentLike, rules: RulesLike = "standard", seed: int | None = 0) 
         effort = _setting("+search", searching["setting"]) if searching["setting"] is not None else {}
         return with_search(searching["base"], rules, seed, **effort)
     if agent.startswith(_TRUSTED):
-        return _from_trusted_zip(agent.removeprefix(_TRUSTED).strip(), rules, seed)
+        return _from_trusted(agent.removeprefix(_TRUSTED).strip(), rules, seed)
     if is_llm(agent) and not is_factory(agent):
         return llm(agent, rules, seed)
     name, colon, setting = agent.partition(":")
@@ -220,6 +221,11 @@ def _setting(name: str, text: str) -> dict[str, Any]:
 
 def _from_file(path: Path, rules: Rules, seed: int | None) -> AnyAgent:
     path = Path(os.path.expanduser(path))
+    if (path / "checkpoint.safetensors").is_file() and not (path / WEIGHTS_NAME).exists():
+        raise ValueError(
+            f"{path} has no {WEIGHTS_NAME}, so only its learner's code can play it. "
+            f"If you trust whoever made it, name it as trusted:{path}"
+        )
     path = path / WEIGHTS_NAME if path.is_dir() else path
     header, tensors = read_tensors(path)
     kinds: dict[str, Any] = {tabular.FORMAT: TabularPolicy} | {
@@ -228,8 +234,13 @@ def _from_file(path: Path, rules: Rules, seed: int | None) -> AnyAgent:
     return kinds.get(str(header.get("format")), Network).from_tensors(path, header, tensors, rules, seed)
 
 
-def _from_trusted_zip(path: str, rules: Rules, seed: int | None) -> AnyAgent:
-    from donburiko_agents.training.live import model_as_agent, unpickle
+def _from_trusted(path: str, rules: Rules, seed: int | None) -> AnyAgent:
+    if path and (folder := Path(os.path.expanduser(path))).is_dir():
+        # By name, as learners are: a learner may itself load agents.
+        load_run = pkgutil.resolve_name("donburiko_agents.training.runs.trusted:load_run")
+        return _live(load_run(folder, rules, seed), rules, seed, f"the agent of {folder}")
+
+    from donburiko_agents.training.sb3.live import model_as_agent, unpickle
 
     return model_as_agent(unpickle(path), rules, seed)
 
@@ -244,7 +255,7 @@ def _call_factory(name: str, rules: Rules, seed: int | None) -> Any:
 def _live(agent: Any, rules: Rules, seed: int | None, name: str) -> AnyAgent:
     # A model's `policy` is its torch module, not our method. Only a user who has a model gets torch imported.
     if hasattr(agent, "predict") and hasattr(getattr(agent, "policy", None), "get_distribution"):
-        from donburiko_agents.training.live import model_as_agent
+        from donburiko_agents.training.sb3.live import model_as_agent
 
         return model_as_agent(agent, rules, seed)
     if isinstance(agent, type):
