@@ -8,6 +8,9 @@ from donburiko_experiments.bluffs.analysis import Bluffing, bluffing
 from donburiko_experiments.bluffs.privileged import privileged_arrays
 from donburiko_experiments.exploits.result import RoundExploitability
 from donburiko_experiments.exploits.run import round_exploitability
+from donburiko_experiments.hidden_cards.pictures import belief_figure
+from donburiko_experiments.hidden_cards.result import Deception
+from donburiko_experiments.hidden_cards.run import deception
 from donburiko_experiments.human.terminal import play
 from donburiko_experiments.human.web.server import serve
 from donburiko_experiments.old_paths import OLD_PATHS
@@ -27,6 +30,7 @@ __all__ = [
     "BenchmarkResult",
     "Bluffing",
     "Comparison",
+    "Deception",
     "Exploiter",
     "Leaderboard",
     "RoundExploitability",
@@ -34,9 +38,11 @@ __all__ = [
     "SweepResult",
     "TournamentError",
     "TournamentResult",
+    "belief_figure",
     "benchmark",
     "bluffing",
     "compare",
+    "deception",
     "highlight",
     "leaderboard",
     "learn_exploiter",

@@ -11,6 +11,7 @@ from donburiko_env.utils import MissingExtraError
 from donburiko_experiments.cli import (
     benchmark,
     compare,
+    deception,
     exploit,
     highlight,
     play,
@@ -30,7 +31,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-_AGENTS = training.demo, training.train, tournament.tournament, compare.compare, benchmark.benchmark
+_AGENTS = (
+    training.demo,
+    training.train,
+    tournament.tournament,
+    compare.compare,
+    deception.deception,
+    benchmark.benchmark,
+)
 _GAMES = play.play, serve.serve, replay.replay, highlight.highlight
 for command in (*_AGENTS, *_GAMES, solve.solve, exploit.exploit, speed.speed):
     app.command()(command)
