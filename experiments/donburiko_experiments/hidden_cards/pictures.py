@@ -76,8 +76,8 @@ def belief_figure(record: GameRecord, agents: Mapping[str, AgentLike | None], st
     panel.yaxis.get_major_locator().set_params(integer=True)
     row = ROW_NAMES[row_of(record.actions[step])]
     panel.set(xlabel="After this move", ylabel=f"Payout of row {row}")
-    title = f"The exact belief of player {victim} ({_shortened(names_in(record)[victim])}); {rules_name(record.rules)}"
-    panel.set_title(title, fontsize=10, wrap=True, parse_math=False)
+    title = f"The exact belief of player {victim} ({_shortened(names_in(record)[victim])})\n{rules_name(record.rules)}"
+    panel.set_title(title, fontsize=10, parse_math=False)
     figure.legend(loc="outside lower center", ncols=2, frameon=False)
     return figure
 

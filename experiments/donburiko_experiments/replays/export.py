@@ -25,8 +25,9 @@ def replay_html(record: GameRecord, view: Viewpoint = ALL, agents: Mapping[str, 
 
     It shows the probabilities of the record's built-in agents, and of live `agents` under the record's names for them.
     """
-    probs = asked_again(record, built_in_agents(record) | dict(agents or {}))
-    return replay_page(review(record, probs, _seat(view), view) | {"asked_again": True})
+    known = built_in_agents(record) | dict(agents or {})
+    probs = asked_again(record, known)
+    return replay_page(review(record, probs, _seat(view), view, known) | {"asked_again": True})
 
 
 def replay_gif(record: GameRecord, view: Viewpoint = ALL, clip: slice = slice(None)) -> bytes:

@@ -4,22 +4,31 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from donburiko_env import GameRecord, action_text
-from donburiko_env.history import Deal, End, Forfeit
+from donburiko_env.agent import AnyAgent
+from donburiko_env.history import Deal, End, Forfeit, Play
 from donburiko_env.render.frames import Frame
 from donburiko_env.render.scene import ALL, PUBLIC, Viewpoint, as_viewpoint, standing
 from donburiko_env.render.sums import showing
 from donburiko_experiments.replays.beliefs import champions_beliefs
+from donburiko_experiments.replays.effects import effects_in_words
 from donburiko_experiments.replays.ending import frames_with_ending
 from donburiko_experiments.replays.marks import Bluff, bluffs_in, marks_on
-from donburiko_experiments.replays.probabilities import MoveProbs
+from donburiko_experiments.replays.probabilities import MoveProbs, built_in_agents
 
 VERSION = 1
 
 
 def review(
-    record: GameRecord, probs: Mapping[int, MoveProbs], you: int | None = None, only: Viewpoint = ALL
+    record: GameRecord,
+    probs: Mapping[int, MoveProbs],
+    you: int | None = None,
+    only: Viewpoint = ALL,
+    agents: Mapping[str, AnyAgent] | None = None,
 ) -> dict[str, Any]:
-    """The frames from each point of view, the bluffs, and the `probs` by move. `only` leaves all other views out."""
+    """The frames from each point of view, the bluffs, and the `probs` by move. `only` leaves all other views out.
+
+    `agents` are those that can be asked what a hidden card did to them: by default, the record's built-in ones.
+    """
     only, players = as_viewpoint(only, record.rules), range(record.rules.players)
     everything = list(frames_with_ending(record, ALL, you))
     bluffs = bluffs_in(record, everything)
@@ -29,6 +38,11 @@ def review(
         if not isinstance(frame.event, Deal | End | Forfeit) and only in (ALL, frame.event.player):
             made = action_text(record.actions[frame.moves - 1])
             choices[index] = {"made": made, "odds": probs.get(frame.moves - 1)}
+    effects = {}
+    if only == ALL:
+        by_move = effects_in_words(record, built_in_agents(record) if agents is None else agents, you)
+        plays = ((index, frame.moves - 1) for index, frame in enumerate(everything) if isinstance(frame.event, Play))
+        effects = {index: by_move[move] for index, move in plays if move in by_move}
     return {
         "version": VERSION,
         "rules": record.rules.to_dict(),
@@ -42,6 +56,7 @@ def review(
             for view in views
         },
         "choices": choices,
+        "effects": effects,
         "beliefs": champions_beliefs(record, everything, [seat for seat in players if only in (ALL, seat)]),
         "bluffs": [
             {"kind": b.kind, "player": b.player, "round": b.round, "frame": b.frame, "fooled": list(b.fooled)}

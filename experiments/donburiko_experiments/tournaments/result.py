@@ -15,6 +15,8 @@ from donburiko_env import GameRecord, write_records
 from donburiko_env.utils import PathLike, json_text, new_folder, write_whole
 from donburiko_experiments.bluffs.analysis import bluffing, random_baseline
 from donburiko_experiments.bluffs.counts import BUCKETS, COLUMNS, summarise
+from donburiko_experiments.hidden_cards.in_tournaments import action_figures
+from donburiko_experiments.hidden_cards.totals import ACTION, no_totals
 from donburiko_experiments.output import report, spreadsheets, terminal
 from donburiko_experiments.output.latex import standings_latex
 from donburiko_experiments.tournaments.by_game import by_game
@@ -34,6 +36,8 @@ class TournamentResult(Displayed):
         self.plan, self._about = plan, about
         self._points = np.zeros((plan.games, plan.rules.players), np.int8)
         self._counts = np.zeros((BUCKETS, len(plan.names), len(COLUMNS)), np.int64)
+        self._hidden_cards = no_totals(BUCKETS, len(plan.names), plan.rules.players, ACTION)
+        self._measured = 0  # games whose hidden cards are in those totals
         self._fallbacks = np.full(len(plan.names), -1)
         self._cut_off = np.zeros(len(plan.names), np.int64)
         self._actions: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
@@ -44,6 +48,9 @@ class TournamentResult(Displayed):
         self._points[self.plan.numbers(range(self._played, self._played + len(chunk.points)))] = chunk.points
         self._played += len(chunk.points)
         self._counts[chunk.buckets] += chunk.counts
+        if chunk.measured[0]:
+            self._hidden_cards[chunk.buckets] += chunk.hidden_cards
+            self._measured += int(chunk.measured[0])
         self._fallbacks = np.where(chunk.fallbacks < 0, self._fallbacks, self._fallbacks.clip(0) + chunk.fallbacks)
         self._cut_off += chunk.cut_off
         self.moves += int(chunk.lengths.sum())
@@ -154,6 +161,7 @@ class TournamentResult(Displayed):
             "versions": about["versions"],
             "changes": about["changes"],
             **figures,
+            "deception": action_figures(self._hidden_cards, self._measured, plan),
             "bluffing": {
                 "agents": {name: summarise(self._counts[:, entrant]) for entrant, name in enumerate(self.names)},
                 "baseline": random_baseline(plan.rules),
@@ -186,7 +194,7 @@ class TournamentResult(Displayed):
             "standings.csv": self.to_csv(),
             "standings.tex": self.to_latex(),
             "head_to_head.csv": spreadsheets.head_to_head_csv(self._summary),
-            "bluffing.csv": spreadsheets.bluffing_csv(self._summary["bluffing"]),
+            "bluffing.csv": spreadsheets.bluffing_csv(self._summary["bluffing"], self._summary["deception"]),
             "deals.csv": spreadsheets.deals_csv(self.names, self.deal_seeds, shares, margins),
             "report.html": self.to_html(),
         }
