@@ -18,9 +18,12 @@ from donburiko_agents.solver.size import threads_that_fit
 from donburiko_agents.solver.tabular import TabularPolicy, entries
 from donburiko_agents.solver.tree import build
 from donburiko_agents.solver.values import evaluate
+from donburiko_agents.subgames.analysis import entries_in, game_name, tree_of
+from donburiko_agents.subgames.dominance import whole_policy, without_dominated
+from donburiko_agents.subgames.subgame import Subgame
+from donburiko_agents.subgames.vector_cfr import VectorCFR
 from donburiko_env.core.rewards import UNITS, reward_code
 from donburiko_env.jit import mapping, thread_count
-from donburiko_env.render.words import rules_name
 from donburiko_env.rules import Rules, RulesLike, as_rules
 from donburiko_env.utils import PathLike, as_list, whole_number
 
@@ -40,6 +43,7 @@ class Solution(Displayed):
     infosets: int
     nodes: int
     history: list[dict[str, float]] = field(repr=False)
+    public_observation: list[int] | None = field(default=None, repr=False)  # of a subgame
 
     @property
     def value(self) -> float:
@@ -73,6 +77,7 @@ class Solution(Displayed):
             "honest": list(self.honest),
             **{name: getattr(self, name) for name in (*names, "iterations", "history")},
             "sha256": self.agent.sha256,
+            **({} if self.public_observation is None else {"public_observation": self.public_observation}),
         }
 
     def __rich__(self) -> Group:
@@ -84,11 +89,12 @@ class Solution(Displayed):
             ["Information sets", f"{self.infosets:,}"],
             *([f"Seat {seat}", "may not hide"] for seat in self.honest),
         ]
-        return table(rules_name(self.agent.rules), [f"A solution, in {UNITS[self.reward]}", ""], rows)
+        title = game_name(self.agent.rules, self.public_observation)
+        return table(title, [f"A solution, in {UNITS[self.reward]}", ""], rows)
 
 
 def solve(
-    rules: RulesLike = "micro",
+    rules: RulesLike | Subgame = "micro",
     reward: str = "margin",
     target: float = 0.001,
     *,
@@ -101,6 +107,7 @@ def solve(
     """Run discounted CFR on one-round, two-player rules until the exact NashConv is at most `target`.
 
     Args:
+        rules: or a two-player `subgame`, which is solved to the end of its round, from the ranges that it holds.
         honest: seats that may not hide a card. NashConv is then that of the game with this bar.
         out: a new folder for checkpoints, and at the end `agent.safetensors`.
         resume: go on from the checkpoint in `out`, to the same target or a smaller one.
@@ -110,14 +117,20 @@ def solve(
     >>> round(solve("micro", target=0.0001).value, 3)
     -1.06
     """
-    rules, barred = as_rules(rules), _seats(honest)
+    barred = _seats(honest)
     reward_code(reward)
     is_number = isinstance(target, int | float | np.floating) and not isinstance(target, bool)
     if not is_number or not LEAST_TARGET <= target < np.inf:
         raise ValueError(f"target must be a NashConv of {LEAST_TARGET:g} or more, not {target!r}")
+    report = progress or (lambda done, total, note: None)
+    if isinstance(rules, Subgame):
+        if barred or out is not None or resume:
+            raise ValueError("honest, out and resume are for whole games, not for a subgame")
+        return _solve_subgame(rules, reward, float(target), thread_count(threads), report)
+    rules = as_rules(rules)
     threads = threads_that_fit(rules, thread_count(threads), _KEPT_BYTES, sorted_rows=True)
     about: dict[str, Any] = {"reward": reward, "honest": list(barred)}
-    report, started = progress or (lambda done, total, note: None), time.perf_counter()
+    started = time.perf_counter()
     with open_run(out, resume, "solve", NAME, may_start=True) as folder, mapping(threads) as spread:
         checkpoint = None if folder is None else Checkpoint(folder, about | {"rules": rules.to_dict()})
         games = build_trees(rules, reward, barred, spread, report)
@@ -132,8 +145,7 @@ def solve(
             history.append(measured | {"seconds": time.perf_counter() - started})
             if checkpoint is not None:
                 checkpoint.save(games, history, only_if_due=history[-1]["nash_conv"] > target)
-            note = f"NashConv {history[-1]['nash_conv']:.3g} after {done + count:,} iterations"
-            report(_percent(history, target), 100, note)
+            _report(report, history, target)
         best = _measure(games, spread)[1:]
         parts = spread(lambda game: list(map(entries, game.tree.seats, game.policies())), games)
         about |= {"nash_conv": history[-1]["nash_conv"], "value": history[-1]["value"]}
@@ -144,6 +156,33 @@ def solve(
         sum(getattr(g.tree, size) * g.tree.opening.stands_for for g in games) for size in ("infosets", "nodes")
     )
     return Solution(agent, reward, barred, float(target), best, infosets, nodes, history)
+
+
+def _solve_subgame(part: Subgame, reward: str, target: float, threads: int, report: Progress) -> Solution:
+    started = time.perf_counter()
+    trees = tree_of(part, reward)
+    left = without_dominated(trees.whole, trees.betters)
+    search = VectorCFR(left.forest)
+    history: list[dict[str, float]] = []
+    done = 0
+    count = 20
+    while not history or history[-1]["nash_conv"] > target:
+        search.iterate(done, count, threads)
+        done += count
+        policies = [search.average_policy(seat) for seat in range(2)]
+        evaluation = evaluate(left.forest.tree, policies)
+        nash_conv = max(sum(evaluation.best_values), 0.0)
+        measured = {"iterations": done, "nash_conv": nash_conv, "value": evaluation.value}
+        history.append(measured | {"seconds": time.perf_counter() - started})
+        _report(report, history, target)
+        # Measuring costs as much as many iterations, so it waits until the target is likely to be met.
+        count = min(max(int(done * ((nash_conv / target) ** 0.6 - 1)), done // 4), 2 * done, 1000)
+    about = {"reward": reward, "honest": [], "nash_conv": nash_conv, "value": evaluation.value}
+    policies = [whole_policy(trees.whole, trees.betters, left, seat, policies[seat]) for seat in range(2)]
+    parts = [entries_in(trees, seat, policy) for seat, policy in enumerate(policies)]
+    agent = TabularPolicy.assemble(parts, part.rules, False, about)
+    sizes = trees.whole.tree.infosets, trees.whole.tree.nodes
+    return Solution(agent, reward, (), target, list(evaluation.best_values), *sizes, history, part.observation.tolist())
 
 
 def build_trees(rules: Rules, reward: str, honest: Sequence[int], spread: Any, progress: Progress) -> list[Regrets]:
@@ -168,6 +207,11 @@ def _measure(games: list[Regrets], spread: Any) -> list[float]:
 def _seats(honest: Any) -> tuple[int, ...]:
     seats = honest if np.iterable(honest) else as_list(honest)
     return tuple(sorted({whole_number("an honest seat", seat, 0, 1) for seat in seats}))
+
+
+def _report(progress: Progress, history: list[dict[str, float]], target: float) -> None:
+    note = f"NashConv {history[-1]['nash_conv']:.3g} after {int(history[-1]['iterations']):,} iterations"
+    progress(_percent(history, target), 100, note)
 
 
 def _percent(history: list[dict[str, float]], target: float) -> int:

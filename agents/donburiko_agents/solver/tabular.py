@@ -22,6 +22,7 @@ VERSION = 1
 _TYPES = {"keys": np.uint64, "starts": np.uint32, "counts": np.uint8, "actions": np.uint8, "weights": np.float32}
 
 Entries = dict[str, np.ndarray]
+NO_ENTRIES: Entries = {name: np.empty(0, kind) for name, kind in _TYPES.items() if name != "starts"}
 
 
 class TabularPolicy(PolicyAgent):
@@ -60,10 +61,20 @@ class TabularPolicy(PolicyAgent):
         )
 
     def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        probabilities, rows = np.zeros(masks.shape), self.rules.rows if self.sorted_rows else 0
-        scratch = np.empty(OBSERVATION_SIZE, np.int8), np.empty((2, MAX_ROWS), np.int64)
-        _look_up(observations, masks, rows, tuple(self._table.values()), scratch, probabilities)
+        probabilities = self.listed(observations)
+        _mask(masks, probabilities)
         return probabilities
+
+    def listed(self, observations: np.ndarray) -> np.ndarray:
+        """The table's own weights for each action, which are all zero in a set that is not listed."""
+        weights, rows = np.zeros((len(observations), NUM_ACTIONS)), self.rules.rows if self.sorted_rows else 0
+        scratch = np.empty(OBSERVATION_SIZE, np.int8), np.empty((2, MAX_ROWS), np.int64)
+        _look_up(observations, rows, tuple(self._table.values()), scratch, weights)
+        return weights
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self._table.values())
 
     @property
     def sha256(self) -> str:
@@ -115,13 +126,10 @@ def _list_actions(legal: Array, starts: Array, actions: Array) -> None:
 
 
 @entry_point
-def _look_up(
-    observations: Array, masks: Array, rows_to_sort: int, table: tuple, scratch: tuple, probabilities: Array
-) -> None:
+def _look_up(observations: Array, rows_to_sort: int, table: tuple, scratch: tuple, listed: Array) -> None:
     (keys, starts, counts, actions, weights), (observation, orders) = table, scratch
     places, origins = orders[0], orders[1]
     for index in range(len(observations)):
-        mask, row, total = masks[index], probabilities[index], 0.0
         for place in range(MAX_ROWS):
             places[place] = place
         if rows_to_sort:
@@ -132,8 +140,15 @@ def _look_up(
         found = np.searchsorted(keys, key)
         if found < len(keys) and keys[found] == key:
             for entry in range(starts[found], starts[found] + counts[found]):
-                action = _moved(np.int64(actions[entry]), origins)
-                row[action] = weights[entry] * mask[action]
+                listed[index, _moved(np.int64(actions[entry]), origins)] = weights[entry]
+
+
+@entry_point
+def _mask(masks: Array, probabilities: Array) -> None:
+    for index in range(len(masks)):
+        mask, row, total = masks[index], probabilities[index], 0.0
+        for action in range(NUM_ACTIONS):
+            row[action] *= mask[action]
         for fallback in range(3):  # to the open moves, and then to any
             for action in range(NUM_ACTIONS):
                 if fallback and mask[action] and (fallback == 2 or not hides(action)):

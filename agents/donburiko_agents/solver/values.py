@@ -20,15 +20,23 @@ class Evaluation:
 
 def evaluate(tree: Tree, policies: Sequence[np.ndarray]) -> Evaluation:
     plans = [plan_of(choices, policy) for choices, policy in zip(tree.seats, policies, strict=True)]
-    value, best_values, best_policies = 0.0, [], []
+    value, best, best_policies = 0.0, [], []
     for seat, choices in enumerate(tree.seats):
         values = values_of(tree, seat, plans[1 - seat])
         if seat == 0:
             value = float((values * plans[0]).sum())
         best_policies.append(np.zeros(choices.sequences))
         _respond(choices.parents, choices.starts, values, best_policies[-1])
-        best_values.append(float(values[0]))
-    return Evaluation(value, (best_values[0], best_values[1]), (best_policies[0], best_policies[1]))
+        best.append(float(values[0]))
+    return Evaluation(value, (best[0], best[1]), (best_policies[0], best_policies[1]))
+
+
+def best_values(tree: Tree, seat: int, other_policy: np.ndarray) -> np.ndarray:
+    """The counterfactual value of each sequence, if the seat goes on from it with a best response."""
+    choices = tree.seats[seat]
+    values = values_of(tree, seat, plan_of(tree.seats[1 - seat], other_policy))
+    _respond(choices.parents, choices.starts, values, np.zeros(choices.sequences))
+    return values
 
 
 def plan_of(choices: Choices, policy: np.ndarray) -> np.ndarray:
