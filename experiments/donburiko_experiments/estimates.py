@@ -60,8 +60,8 @@ def share_interval(share: float, variance: float, deals: int, alpha: float = ALP
     """Wilson's interval, for as many trials as the spread between deals is worth. It stays honest near 0 and 1."""
     if deals < 2 or variance < _NO_SPREAD or not 0 < share < 1:
         return mean_interval(share, 0.0, deals, 0, 1, alpha)
-    pull = t_quantile(deals - 1, alpha) ** 2 * variance / (deals * share * (1 - share))
-    return wilson(share, pull)
+    shrinkage = t_quantile(deals - 1, alpha) ** 2 * variance / (deals * share * (1 - share))
+    return wilson(share, shrinkage)
 
 
 def paired_interval(differences: np.ndarray) -> Interval:
@@ -112,3 +112,22 @@ def group_interval(members: np.ndarray, variance: float, deals: int, low: float,
     freedom = (between + within) ** 2 / (between**2 / (len(members) - 1) + within**2 / (deals - 1))
     half = t_quantile(freedom) * np.sqrt(between + within)
     return [float(max(low, min(mean - half, over_deals[0]))), float(min(high, max(mean + half, over_deals[1])))]
+
+
+def mean_of_estimates(
+    values: Sequence[float], intervals: Sequence[Interval | None], low: float = -np.inf, high: float = np.inf
+) -> tuple[float, Interval]:
+    """A method's mean from its members' figures, where only their intervals are known. None marks an exact figure.
+
+    Student's interval for the spread between them is added in quadrature to the noise of measurement. They were
+    measured on the same deals, so that noise is not taken to shrink with their number.
+
+    >>> mean, (least, most) = mean_of_estimates([0.5, 0.5], [[0.4, 0.7], [0.4, 0.7]])
+    >>> mean, round(least, 9), round(most, 9)
+    (0.5, 0.4, 0.7)
+    """
+    mean = float(np.mean(values))
+    spread = t_quantile(len(values) - 1) * np.std(values, ddof=1) / np.sqrt(len(values))
+    ends = [interval or [value, value] for value, interval in zip(values, intervals, strict=True)]
+    below, above = np.hypot(spread, np.mean(ends, axis=0) - mean)
+    return mean, [float(max(low, mean - below)), float(min(high, mean + above))]

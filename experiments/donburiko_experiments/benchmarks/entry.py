@@ -2,49 +2,66 @@
 
 import copy
 import os
+import re
 import shlex
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.base.policy import OtherRulesWarning, PolicyAgent
 from donburiko_agents.networks.network import TrainedAgent
-from donburiko_agents.registry import AgentLike, load, name_of, searches, weights_hash
-from donburiko_env.agent import AnyAgent, has_policy, remembers
+from donburiko_agents.oracles.oracle import sees_all_cards
+from donburiko_agents.pretrained.champions import has_champion
+from donburiko_agents.registry import AgentLike, load, name_of, weights_hash
+from donburiko_env.agent import AnyAgent
 from donburiko_env.rules import Rules
 from donburiko_env.utils import as_integer, as_list, one_of
-from donburiko_experiments.benchmarks.suite import SEED, TRACKS
+from donburiko_experiments.benchmarks.suite import ATTACKS, SEED, TRACKS
+from donburiko_experiments.exploits.attacks import attack_kind, obstacle
+from donburiko_experiments.exploits.run import load_model
 
 
 @dataclass(frozen=True)
 class Entrant:
     agent: AgentLike  # as it was given, since a factory is called anew for each chunk
     live: AnyAgent
+    obstacle: str | None  # why no best response to its own policy can be found, if so
+    model: AgentLike | None = None  # given for the responder to plan against, if it has an obstacle
 
     @property
     def source(self) -> dict[str, Any]:
         return {"source": name_of(self.agent), "sha256": weights_hash(self.live)}
 
     @property
+    def attack(self) -> str:
+        return attack_kind(self.live, self.obstacle, self.model)
+
+    @property
     def training_steps(self) -> int | None:
         training = getattr(unwrapped(self.live), "training", None)
         return as_integer(training.get("steps_done")) if isinstance(training, dict) else None
 
-    @property
-    def obstacle(self) -> str | None:
-        """Why no best response to it can be found, if so."""
-        if remembers(self.live):
-            return "it has memory, and a best response needs a policy of one observation"
-        if not has_policy(self.live):
-            return "it only names its moves, and a best response needs their probabilities"
-        if searches(self.live):
-            return "it searches, and a best response would ask it about millions of observations"
-        return None
+    def trained_against(self, field: Sequence[str]) -> list[str]:
+        """Those of the field that its weights name as opponents in training, or those that they began as did."""
+        met = _opponents(self.live)
+        return [one for one in field if one in met]
 
 
-def enter_tracks(agent: Any, tracks: Any) -> tuple[dict[str, Entrant], dict[str, str]]:
+def _opponents(agent: AnyAgent) -> set[str]:
+    core = unwrapped(agent)
+    training = getattr(getattr(core, "base", core), "training", None)
+    if not isinstance(training, dict):
+        return set()
+    met = {str(one) for one in as_list(training.get("opponents"))}
+    start = str(training.get("start"))
+    if isinstance(core, PolicyAgent) and has_champion(core.rules) and re.fullmatch(r"champion:\d", start):
+        met |= _opponents(load(start, core.rules))
+    return met
+
+
+def enter_tracks(agent: Any, tracks: Any, model: Any = None) -> tuple[dict[str, Entrant], dict[str, str]]:
     """The entrant of each track, in the suite's order; and why the agent can't play others, if none were named."""
     by_track = isinstance(agent, Mapping)
     offered = [one_of("track", name, TRACKS) for name in (agent if by_track else TRACKS)]
@@ -53,18 +70,38 @@ def enter_tracks(agent: Any, tracks: Any) -> tuple[dict[str, Entrant], dict[str,
         raise ValueError(f"name at least one track of {', '.join(TRACKS)}")
     if lacking := [name for name in asked if name not in offered]:
         raise ValueError(f"no agent is given for the track {lacking[0]}")
-    entrants, skipped = {}, {}
+    models = model if isinstance(model, Mapping) else dict.fromkeys(ATTACKS, model)
+    models = {one_of("track for a model", name, ATTACKS): one for name, one in models.items()}
+    entrants = {}
+    skipped = {}
     for name in (name for name in TRACKS if name in asked):
+        rules = TRACKS[name].rules
         try:
-            own = _for_rules(agent[name] if by_track else agent, TRACKS[name].rules)
-            entrants[name] = Entrant(own, load(own, TRACKS[name].rules, SEED))
+            own = _for_rules(agent[name] if by_track else agent, rules)
+            live = load(own, rules, SEED)
         except ValueError as error:
             if by_track or tracks is not None:
                 raise ValueError(f"on the track {name}: {error}") from error
             skipped[name] = str(error)
+            continue
+        try:
+            entrants[name] = _entrant(own, live, models.get(name), rules)
+        except ValueError as error:
+            raise ValueError(f"on the track {name}: {error}") from error
     if not entrants:
         raise ValueError(next(iter(skipped.values())))
     return entrants, skipped
+
+
+def _entrant(agent: AgentLike, live: AnyAgent, model: AgentLike | None, rules: Rules) -> Entrant:
+    if sees_all_cards(live):
+        raise ValueError(f"{name_of(agent)} sees all cards, so it can't enter the benchmark")
+    reason = obstacle(live, rules, name_of(agent))
+    if model is not None:
+        load_model(model, rules)
+        if reason is None:
+            raise ValueError(f"{name_of(agent)} is attacked through its own policy, so it takes no model")
+    return Entrant(agent, live, reason, model)
 
 
 def _for_rules(agent: Any, rules: Rules) -> Any:
@@ -80,14 +117,22 @@ def _for_rules(agent: Any, rules: Rules) -> Any:
     return agent
 
 
-def command_for(entrants: dict[str, Entrant], skipped: dict[str, str]) -> str | None:
-    """What repeats the run, unless an agent is a live one."""
-    if not all(isinstance(entrant.agent, str | os.PathLike) for entrant in entrants.values()):
+def command_for(members: Sequence[dict[str, Entrant]], skipped: dict[str, str], flags: Sequence[str]) -> str | None:
+    """What repeats the run, unless it can't be typed, as when an agent is a live one."""
+    entrants = [entrant for member in members for entrant in member.values()]
+    models = {entrant.model for entrant in entrants if isinstance(entrant.model, str | os.PathLike)}
+    if len(models) > 1 or not all(isinstance(one.agent, str | os.PathLike) for one in entrants):
         return None
-    names = {track: name_of(entrant.agent) for track, entrant in entrants.items()}
-    if len(distinct := set(names.values())) > 1:
-        words = [f"{track}={name}" for track, name in names.items()]
+    if not all(isinstance(one.model, str | os.PathLike | None) for one in entrants):
+        return None
+    names = [{track: name_of(entrant.agent) for track, entrant in member.items()} for member in members]
+    if all(len(set(by_track.values())) == 1 for by_track in names):
+        words = [next(iter(by_track.values())) for by_track in names]
+        if len(names[0]) + len(skipped) < len(TRACKS):
+            words += [word for track in names[0] for word in ("--track", track)]
     else:
-        words = [*distinct, *(word for track in names for word in ("--track", track))]
-        words = words[:1] if len(names) + len(skipped) == len(TRACKS) else words
-    return shlex.join(["donburiko", "benchmark", *words])
+        words = [f"{track}={name}" for by_track in names for track, name in by_track.items()]
+    if len(members) > 1:
+        words.append("--group")
+    words += [word for model in models for word in ("--model", name_of(model))]
+    return shlex.join(["donburiko", "benchmark", *words, *flags])

@@ -2,29 +2,32 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rich.console import Group
 
-from donburiko_agents.results.display import Displayed, table
+from donburiko_agents.results.display import Displayed, table, text
 from donburiko_env.utils import PathLike, as_list
-from donburiko_experiments.benchmarks.result import BenchmarkResult, training_cost
-from donburiko_experiments.benchmarks.scores import score_text
-from donburiko_experiments.benchmarks.suite import TRACKS
+from donburiko_experiments.benchmarks.result import BenchmarkResult, marked_name, training_cost
+from donburiko_experiments.benchmarks.scores import HEADINGS, INTERVALS, score_text
+from donburiko_experiments.benchmarks.suite import TRACKS, VERSION
+from donburiko_experiments.exploits.attacks import KINDS
 
 _TITLES = {
-    "win_share": "Win share against the field (higher is better)",
-    "nash_conv": "Exact NashConv (lower is better)",
-    "responder_win_share": "The responder's win share (lower is better)",
-    "first_round_gain": "The responder's first-round gain (lower is better)",
+    "nash_conv": "exact NashConv (lower is better)",
+    "win_share": "win share against the field (higher is better)",
+    "round_exploitability": "exploitability per round (lower is better)",
 }
+_DIGITS = 9  # exact figures that differ past these are a tie
+_RANKS = "A rank such as 2-3 spans the places that the 95% intervals leave open."
 
 _Table = tuple[str, list[str], list[list[str]]]  # its title, headings and rows
 
 
 def leaderboard(results: Sequence[BenchmarkResult | PathLike]) -> "Leaderboard":
-    """A table for each score, with a row for each result. A result may be given as its folder or its JSON file."""
+    """A ranked table for each score of each track. A result may be given as its folder or its JSON file."""
     loaded = [BenchmarkResult.load(one) if isinstance(one, str | os.PathLike) else one for one in as_list(results)]
     if not loaded or not all(isinstance(one, BenchmarkResult) for one in loaded):
         raise ValueError("a leaderboard takes a list of what benchmark returns, or of the folders that it wrote")
@@ -32,10 +35,10 @@ def leaderboard(results: Sequence[BenchmarkResult | PathLike]) -> "Leaderboard":
 
 
 class Leaderboard(Displayed):
-    """Every table has one order: by the sum of the win shares that it shows, and then by NashConv on `mini`."""
+    """Exploitability gets a table for each kind of attack and for the quick size, since their figures don't compare."""
 
     def __init__(self, results: Sequence[BenchmarkResult]) -> None:
-        self._entries = sorted((result.to_dict() for result in results), key=_rank)
+        self._entries = [result.to_dict() for result in results]
 
     def to_markdown(self) -> str:
         parts = [
@@ -44,38 +47,61 @@ class Leaderboard(Displayed):
         ]
         title, headings, rows = self._sources()
         rows = [[_as_text(name), f"<code>{_as_text(command)}</code>", _as_text(cost)] for name, command, cost in rows]
-        return "\n".join([*parts, _markdown(title, headings, "---", rows)])
+        return "\n".join([f"{_RANKS}\n", *parts, _markdown(title, headings, "---", rows)])
 
     def __rich__(self) -> Group:
-        return Group(*(table(*parts) for parts in (*self._scores(), self._sources())))
+        return Group(text(f"{_RANKS}\n"), *(table(*parts) for parts in (*self._scores(), self._sources())))
 
     __repr__ = Displayed.__str__
 
     def _scores(self) -> Iterator[_Table]:
-        played = {track for entry in self._entries for track in entry["tracks"]}
-        for score, title in _TITLES.items():
-            if tracks := [track for track in TRACKS if track in played and score in TRACKS[track].scores]:
-                rows = [
-                    [entry["name"], *(score_text(entry["tracks"].get(track, {}), score) for track in tracks)]
-                    for entry in self._entries
-                ]
-                yield title, ["Agent", *tracks], rows
+        for track in sorted(TRACKS, key=lambda name: not TRACKS[name].first_rounds):
+            for score in reversed(TRACKS[track].shown(VERSION)):
+                alike = defaultdict(list)
+                for entry in self._entries:
+                    if (own := entry["tracks"].get(track, {})).get(score) is not None:
+                        alike[_kind(entry, own, score)].append((marked_name(entry), own))
+                for (*_, words), named in sorted(alike.items()):
+                    yield f"{track}: {_TITLES[score]}{words}", ["Agent", HEADINGS[score], "Rank"], _ranked(named, score)
 
     def _sources(self) -> _Table:
-        rows = [[entry["name"], entry["command"] or "-", training_cost(entry) or "-"] for entry in self._entries]
+        rows = [[marked_name(entry), entry["command"] or "-", _training(entry) or "-"] for entry in self._entries]
         return "The entries", ["Agent", "Command", "Training"], rows
+
+
+def _kind(entry: dict[str, Any], own: dict[str, Any], score: str) -> tuple[bool, int, str]:
+    """What figures must share to be ranked together: their table's place, and the end of its title."""
+    if score != "round_exploitability":
+        return False, 0, ""
+    size = ", at the quick size" if entry["quick"] else ""
+    return entry["quick"], list(KINDS).index(own["attack"]), f", under the attack '{own['attack']}'{size}"
+
+
+def _ranked(named: list[tuple[str, dict[str, Any]]], score: str) -> list[list[str]]:
+    """Best first. An entry is surely behind another only if their intervals don't meet."""
+    sign = -1 if score == "win_share" else 1
+    named = sorted(named, key=lambda entry: sign * entry[1][score])
+    spans = [
+        sorted(sign * round(end, _DIGITS) for end in own.get(INTERVALS[score]) or [own[score]]) for _, own in named
+    ]
+    rows = []
+    for (name, own), span in zip(named, spans, strict=True):
+        best = 1 + sum(other[-1] < span[0] for other in spans)
+        worst = len(spans) - sum(other[0] > span[-1] for other in spans)
+        rows.append([name, score_text(own, score), str(best) if best == worst else f"{best}-{worst}"])
+    return rows
+
+
+def _training(entry: dict[str, Any]) -> str:
+    parts = [training_cost(entry)]
+    if met := [track for track, own in entry["tracks"].items() if own.get("trained_against")]:
+        parts.append(f"trained against some of the field on {', '.join(met)}")
+    return "; ".join(filter(None, parts))
 
 
 def _markdown(title: str, headings: list[str], alignment: str, rows: list[list[str]]) -> str:
     lines = [headings, ["---", *[alignment] * (len(headings) - 1)], *rows]
     return f"## {title}\n\n" + "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
-
-
-def _rank(entry: dict[str, Any]) -> tuple[float, ...]:
-    tracks = entry["tracks"]
-    wins = sum(own["win_share"] for track, own in tracks.items() if "win_share" in TRACKS[track].scores)
-    gaps = (tracks.get(track, {}).get("nash_conv") for track in ("mini", "micro"))
-    return -wins, *(float("inf") if gap is None else gap for gap in gaps)
 
 
 def _as_text(words: str) -> str:

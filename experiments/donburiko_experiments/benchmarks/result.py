@@ -8,14 +8,16 @@ from typing import Any
 
 from rich.console import Group
 
+from donburiko_agents.language.agent import RAISE_THE_LIMIT
 from donburiko_agents.results.display import Displayed, as_html, table, text
-from donburiko_agents.results.tensor_files import check_version
 from donburiko_env.utils import PathLike, json_text, new_folder, read_text, write_whole
 from donburiko_env.utils.textfiles import MAX_SETTINGS_BYTES
-from donburiko_experiments.benchmarks.scores import HEADINGS, score_latex, score_text
-from donburiko_experiments.benchmarks.suite import TRACKS, VERSION
+from donburiko_experiments.benchmarks.scores import HEADINGS, bluffing_text, score_latex, score_text
+from donburiko_experiments.benchmarks.suite import TRACKS, VERSION, VERSIONS
 from donburiko_experiments.bluffs.counts import FIGURES
-from donburiko_experiments.output.figures import estimate
+from donburiko_experiments.exploits.attacks import KINDS
+from donburiko_experiments.hidden_cards.tables import figure_text
+from donburiko_experiments.hidden_cards.totals import ACTION
 from donburiko_experiments.output.latex import escape
 from donburiko_experiments.output.report import template
 
@@ -32,7 +34,9 @@ class BenchmarkResult(Displayed):
     """What `benchmark` returns. `to_dict()` is what `--json` prints, and `print` or a notebook shows tables."""
 
     def __init__(self, summary: dict[str, Any]) -> None:
-        self._summary, self._tracks = summary, summary["tracks"]
+        self._summary = summary
+        self._tracks = summary["tracks"]
+        self._version = summary["version"]
 
     @classmethod
     def load(cls, path: PathLike) -> "BenchmarkResult":
@@ -46,7 +50,8 @@ class BenchmarkResult(Displayed):
             raise ValueError(f"{path} is damaged: {error}") from None
         if not isinstance(summary, dict) or summary.get("format") != FORMAT:
             raise ValueError(f"{path} is not the result of a benchmark")
-        check_version(path, summary, "version", VERSION)
+        if summary.get("version") not in VERSIONS:
+            raise ValueError(f"{path} has version {summary.get('version')!r}, but this release reads up to {VERSION}")
         try:
             result = cls(summary)
             result._tables(whole=True)
@@ -63,18 +68,24 @@ class BenchmarkResult(Displayed):
     def to_latex(self) -> str:
         """One row of a `tabular`, under a comment that has its headings. Entries on the same tracks line up."""
         asked = [track for track in TRACKS if track in self._tracks or track in self._summary["skipped"]]
-        columns = [(track, score) for track in asked for score in TRACKS[track].scores]
+        columns = [(track, score) for track in asked for score in TRACKS[track].shown(self._version)]
         headings = ["Agent", *(f"{track}: {HEADINGS[score]}" for track, score in columns)]
         cells = [score_latex(self._tracks.get(track, {}), score) for track, score in columns]
-        return (
-            f"% Donburiko benchmark, version {VERSION}. Shares and gains are percentages, with 95% intervals.\n"
-            f"% {' & '.join(headings)} \\\\\n{' & '.join([escape(self._summary['name']), *cells])} \\\\\n"
-        )
+        lines = [
+            f"% Donburiko benchmark, version {self._version}. Shares and gains are percentages, with 95% intervals."
+        ]
+        if kinds := {own["attack"] for own in self._tracks.values() if "attack" in own} - {"policy"}:
+            lines += [
+                f"% The attack marked ({kind}) compares only with its like: {KINDS[kind]}." for kind in sorted(kinds)
+            ]
+        lines.append(f"% {' & '.join(headings)} \\\\")
+        lines.append(f"{' & '.join([escape(marked_name(self._summary)), *cells])} \\\\")
+        return "\n".join(lines) + "\n"
 
     def to_html(self) -> str:
         """The report: one page that fetches nothing."""
         page = template(Path(__file__).with_name("report.html"))
-        return page.render(name=self._summary["name"], tables=as_html(self._tables(whole=True)))
+        return page.render(name=self._summary["name"], version=self._version, tables=as_html(self._tables(whole=True)))
 
     def save(self, folder: PathLike) -> None:
         """Write the result in every format to a new folder."""
@@ -95,70 +106,117 @@ class BenchmarkResult(Displayed):
 
     def _tables(self, whole: bool) -> Group:
         tracks = self._tracks.values()
-        scores = {score: heading for score, heading in HEADINGS.items() if any(score in own for own in tracks)}
+        shown = {score for track in self._tracks for score in TRACKS[track].shown(self._version)} | {"win_share"}
+        scores = {score: heading for score, heading in HEADINGS.items() if score in shown}
         opponents = {one: one for own in reversed(tracks) for one in own["field"]}
-        title = f"{self._summary['name']} on version {VERSION} of the benchmark, with 95% intervals"
+        title = f"{marked_name(self._summary)} on version {self._version} of the benchmark, with 95% intervals"
         bluffing = [
-            self._table(about, {key: FIGURES[key][0] for key in keys}, _bluffing_text)
+            self._table(about, {key: FIGURES[key][0] for key in keys}, bluffing_text)
             for about, keys in _BLUFFING.items()
         ]
         return Group(
             self._table(title, scores, score_text),
             *(text(f"{note}\n") for note in self._notes()),
             self._table("Its win share against each of the field", opponents, _field_text),
+            *([self._deception()] if self._version > 1 else []),
             *(bluffing + self._facts() if whole else bluffing[:1]),
         )
 
     def _table(self, title: str, columns: dict[str, str], cell: Callable[[dict[str, Any], str], str]) -> Group:
         rows = [[track, *(cell(own, key) for key in columns)] for track, own in self._tracks.items()]
-        return table(title, ["Track", *columns.values()], rows)
+        return _unless_empty(title, ["Track", *columns.values()], rows)
+
+    def _deception(self) -> Group:
+        rows = [
+            [f"{track}, {kind}", *(figure_text(own["deception"][kind], key, one.style) for key, one in ACTION.items())]
+            for track, own in self._tracks.items()
+            for kind in ("bait", "stash")
+        ]
+        title = "Its deception: how often the next opponent takes the row, when free not to"
+        return _unless_empty(title, ["Track", *(figure.heading for figure in ACTION.values())], rows)
 
     def _notes(self) -> list[str]:
         """Each is said once, with the tracks that it holds for."""
         notes = [(track, f"it did not play: {cause}") for track, cause in self._summary["skipped"].items()]
         for track, own in self._tracks.items():
-            if own["missing"]:
-                scores = " and ".join(f'"{HEADINGS[score]}"' for score in own["missing"])
-                notes.append((track, f"it can't have {scores}: {next(iter(own['missing'].values()))}"))
+            if missing := [score for score in own["missing"] if score in TRACKS[track].shown(self._version)]:
+                scores = " and ".join(f'"{HEADINGS[score]}"' for score in missing)
+                notes.append((track, f"it can't have {scores}: {own['missing'][missing[0]]}"))
+            if "attack" in own:
+                notes.append((track, f"the attack is {own['attack']!r}: {attack_in_words(own)}"))
+            if own.get("trained_against"):
+                notes.append((track, f"it trained against {' and '.join(own['trained_against'])}, of the field"))
             if own["generation"] and f"champion:{own['generation']}" not in own["source"]:
                 notes.append((track, f"it has the weights of champion:{own['generation']}"))
             if own["fallbacks"] is not None:
                 counts = f"{own['fallbacks']:,} of {own['bluffing']['decisions']:,}"
                 notes.append((track, f"it fell back on a random move in {counts} decisions"))
+            if own.get("cut_off"):
+                notes.append((track, f"{own['cut_off']:,} of those replies had reached the token limit"))
             notes += [(track, f"some games were played before a change to {change}") for change in own["changes"]]
-        return [
+        lines = [
             f"On {', '.join(track for track, same in notes if same == note)}, {note}."
             for note in dict.fromkeys(note for _, note in notes)
         ]
+        if any(own.get("cut_off") for own in self._tracks.values()):
+            lines.append(RAISE_THE_LIMIT)
+        if self._summary.get("members"):
+            lines.append("Each figure is the members' mean, and its interval also covers the spread between them.")
+        if self._summary.get("quick"):
+            lines.append("The quick size has few games and a weaker responder: don't set it beside full results.")
+        return lines
 
     def _facts(self) -> list[Any]:
         summary = self._summary
         facts = {"Command": summary["command"], "Training": training_cost(summary), "Seed": summary["seed"]}
         facts["Versions"] = ", ".join(f"{name} {version}" for name, version in summary["versions"].items())
+        counts = {"games": "Games", "rounds": "Rounds attacked"}
+        if self._version == 1:
+            counts = {"games": "Games", "first_rounds": "First rounds", "responder_games": "Responder's games"}
         sizes = [
             [track, own["source"], (own["sha256"] or "-")[:16]]
-            + [f"{own[key]:,}" if key in own else "-" for key in ("games", "first_rounds", "responder_games")]
-            for track, own in self._tracks.items()
+            + [f"{own[key]:,}" if key in own else "-" for key in counts]
+            for member in summary.get("members") or [self._tracks]
+            for track, own in member.items()
         ]
-        headings = ["Track", "Agent", "Weights' SHA-256", "Games", "First rounds", "Responder's games"]
+        headings = ["Track", "Agent", "Weights' SHA-256", *counts.values()]
         return [
             table("To repeat it", headings, sizes),
             *(text(f"{key}: {fact}") for key, fact in facts.items() if fact),
         ]
 
 
+def _unless_empty(title: str, headings: list[str], rows: list[list[str]]) -> Group:
+    """Without the rows that have no figure."""
+    rows = [row for row in rows if set(row[1:]) != {"-"}]
+    return table(title, headings, rows) if rows else Group()
+
+
 def _field_text(own: dict[str, Any], opponent: str) -> str:
     return score_text(own["field"].get(opponent, {}), "win_share")
 
 
-def _bluffing_text(own: dict[str, Any], key: str) -> str:
-    figure = own["bluffing"][key]
-    return estimate(figure["value"], figure["interval"], FIGURES[key][1]) if figure else "-"
+def marked_name(summary: dict[str, Any]) -> str:
+    """The entry's name, with what a reader must know before comparing it."""
+    marks = [f"group of {len(summary['members'])}"] if summary.get("members") else []
+    if summary.get("quick"):
+        marks.append("quick")
+    return f"{summary['name']} ({', '.join(marks)})" if marks else summary["name"]
+
+
+def attack_in_words(own: dict[str, Any]) -> str:
+    if own["model"] is None:
+        return KINDS[own["attack"]]
+    which = f"fitted to {own['model_rounds']:,} rounds of its play" if own["model_rounds"] else f"namely {own['model']}"
+    return f"{KINDS[own['attack']]}, {which}"
 
 
 def training_cost(summary: dict[str, Any]) -> str:
     """The steps that the weights record, with each set of weights counted once, and what the entry says itself."""
-    steps = {own["sha256"]: own["training_steps"] for own in summary["tracks"].values() if own["sha256"]}
-    known = steps and None not in steps.values()
-    total = f"{sum(steps.values()):,} steps" + f" over {len(steps)} networks" * (len(steps) > 1) if known else ""
-    return "; ".join(filter(None, (total, summary["cost"])))
+    played = [own for member in summary.get("members") or [summary["tracks"]] for own in member.values()]
+    steps = {own["sha256"]: own["training_steps"] for own in played if own["sha256"]}
+    parts = [summary["cost"]] if summary["cost"] else []
+    if steps and None not in steps.values():
+        networks = f" over {len(steps)} networks" if len(steps) > 1 else ""
+        parts.insert(0, f"{sum(steps.values()):,} steps{networks}")
+    return "; ".join(parts)

@@ -1,37 +1,34 @@
-"""`benchmark`: each track is a tournament against its field, and then an exact best response or the responder."""
+"""`benchmark`: check the entry, keep its folder, and score each of its members on each track."""
 
-import contextlib
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from typing import Any, cast
 
-from donburiko_agents import exploitability
+from donburiko_agents.base.fingerprints import differ, fingerprint
+from donburiko_agents.identity import check_identities, identity
 from donburiko_agents.pretrained.generations import keeps_champions
-from donburiko_agents.registry import AgentLike, name_of
-from donburiko_agents.results.run_folder import Progress, RunFolder, open_run, part_of, versions
+from donburiko_agents.registry import AgentLike, load, name_of
+from donburiko_agents.results.run_folder import Progress, RunFolder, open_run, versions
 from donburiko_env.agent import Agent
-from donburiko_env.utils import ConfigFile, PathLike
+from donburiko_env.utils import ConfigFile, PathLike, whole_number
 from donburiko_experiments.benchmarks.entry import Entrant, command_for, enter_tracks
+from donburiko_experiments.benchmarks.groups import track_of_group
 from donburiko_experiments.benchmarks.result import FORMAT, BenchmarkResult
-from donburiko_experiments.benchmarks.scores import INTERVALS
-from donburiko_experiments.benchmarks.suite import ROLLOUTS, SEED, TRACKS, VERSION
+from donburiko_experiments.benchmarks.suite import ROLLOUTS, SEED, TRACKS, VERSION, VERSIONS
+from donburiko_experiments.benchmarks.tracks import Scoring
 from donburiko_experiments.parallel.executors import open_executor
-from donburiko_experiments.studies.search_exploiter import search_exploiter
-from donburiko_experiments.tournaments.entrants import numbered
-from donburiko_experiments.tournaments.fingerprints import differ, fingerprint
 from donburiko_experiments.tournaments.folder import RUN
-from donburiko_experiments.tournaments.run import tournament
 
 _RUN_FORMAT = "benchmark_run"
-_SCORES = "win_share", "interval", "margin", "margin_interval"
 
-_Report = Callable[[int, int], None]
+Entry = AgentLike | Mapping[str, AgentLike]
+_Member = dict[str, Entrant]  # by track
 
 
 @keeps_champions
 def benchmark(
-    agent: AgentLike | Mapping[str, AgentLike],
+    agent: Entry | Sequence[Entry],
     tracks: Sequence[str] | str | None = None,
     *,
     name: str | None = None,
@@ -42,11 +39,15 @@ def benchmark(
     ray: str | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
+    version: int | None = None,
+    quick: bool = False,
+    model: Entry | None = None,
 ) -> BenchmarkResult:
     """Score an agent on fixed rules, deals and opponents, and against a response of fixed effort.
 
     Args:
-        agent: anything that `load` takes, or tracks mapped to such agents.
+        agent: anything that `load` takes, or tracks mapped to such agents. A list of those is scored as a group, such
+            as one method's seeds: each figure is their mean, and its interval also covers the spread between them.
         tracks: some of `micro`, `mini`, `duel`, `standard-2`, `standard-3` and `standard-4`. By default, all that the
             agent can play.
         name: what reports and leaderboards call the entry.
@@ -55,6 +56,9 @@ def benchmark(
         resume: go on with the same run in `out`.
         workers: play on this many processes. `ray` and `executor` are as for `tournament`, too.
         progress: called with the work done, the work in all, and a note.
+        version: 2, or 1 to leave out exploitability per round. By default 2, or that of the run which is resumed.
+        quick: play far fewer games against a weaker responder, for a first look. The result is marked.
+        model: for an agent that is attacked through a model, one to use in place of a fitted one; or one by track.
 
     >>> round(benchmark("random", "micro").to_dict()["tracks"]["micro"]["nash_conv"], 2)
     6.3
@@ -62,104 +66,94 @@ def benchmark(
     for key, words in (("name", name), ("cost", cost)):
         if words is not None and not (isinstance(words, str) and words.strip()):
             raise ValueError(f"{key} must be some text, not {words!r}")
-    entrants, skipped = enter_tracks(agent, tracks)
-    figures: dict[str, Any] = {}
+    if version is not None:
+        version = whole_number("version", version, min(VERSIONS), max(VERSIONS))
+    members, skipped = _enter(agent, tracks, model)
+    if version == 1 and (quick or model is not None or len(members) > 1):
+        raise ValueError("version 1 of the benchmark has no quick size, no model and no groups")
+    parts = [(track, number) for track in members[0] for number in range(len(members))]
 
-    def report(start: int, stop: int, note: str, done: int, total: int) -> None:
-        """A part takes its track from `start` to `stop` per cent."""
+    def report(place: int, note: str, percent: int) -> None:
         if progress is not None:
-            progress(100 * len(figures) + start + (stop - start) * done // total, 100 * len(entrants), note)
+            progress(100 * place + percent, 100 * len(parts), note)
 
     with open_executor(workers, ray, executor) as pool, open_run(out, resume, "run", RUN) as folder:
-        if folder is not None:
-            _begin(folder, entrants)
-        for track, entrant in entrants.items():
-            playing = functools.partial(report, 0, 10, f"{track}, the field")
-            responding = functools.partial(report, 10, 100, f"{track}, the response")
-            scores = _against_field(track, entrant, folder, pool, playing)
-            if entrant.obstacle:
-                missing = [score for score in TRACKS[track].scores if score != "win_share"]
-                scores |= {key: None for score in missing for key in (score, INTERVALS[score]) if key}
-                scores["missing"] = dict.fromkeys(missing, entrant.obstacle)
-            elif TRACKS[track].first_rounds:
-                scores |= _against_responder(track, entrant, folder, pool, responding)
-            else:
-                scores["nash_conv"] = _nash_conv(track, entrant, folder, workers, responding)
-            responding(1, 1)
-            figures[track] = scores
-        name = name or ", ".join(dict.fromkeys(scores["source"] for scores in figures.values()))
-        about: dict[str, Any] = {"name": name, "command": command_for(entrants, skipped), "cost": cost}
-        about |= {"seed": SEED, "versions": versions()}
-        result = BenchmarkResult({"format": FORMAT, "version": VERSION, **about, "tracks": figures, "skipped": skipped})
+        version = (version or VERSION) if folder is None else _begin(folder, members, version, bool(quick))
+        scored: list[dict[str, Any]] = [{} for _ in members]
+        for place, (track, number) in enumerate(parts):
+            inside = track if len(members) == 1 else f"{track}/member-{number + 1}"
+            told = functools.partial(report, place)
+            scoring = Scoring(track, members[number][track], version, bool(quick), ROLLOUTS, folder, inside, pool, told)
+            scored[number][track] = scoring.scores(workers)
+        figures = scored[0]
+        if len(members) > 1:
+            figures = {track: track_of_group([member[track] for member in scored]) for track in figures}
+        sources = dict.fromkeys(scores["source"] for member in scored for scores in member.values())
+        flags = ["--version", "1"] if version == 1 else ["--quick"] if quick else []
+        summary = {
+            "format": FORMAT,
+            "version": version,
+            "name": name or ", ".join(sources),
+            "command": command_for(members, skipped, flags),
+            "cost": cost,
+            "seed": SEED,
+            "versions": versions(),
+            "tracks": figures,
+            "skipped": skipped,
+        }
+        if version > 1:
+            summary |= {"quick": bool(quick), "members": scored if len(members) > 1 else []}
+        result = BenchmarkResult(summary)
         if folder is not None:
             result.write_into(folder.path)
     return result
 
 
-def _begin(folder: RunFolder, entrants: dict[str, Entrant]) -> None:
-    """Note the agents, or check that they are those that began the run: one result must not mix two."""
-    asked = {"format": _RUN_FORMAT, "tracks": list(entrants), "agents": [one.source for one in entrants.values()]}
-    policies = [
-        None if one.obstacle else fingerprint(cast(Agent, one.live), TRACKS[track].rules)
-        for track, one in entrants.items()
-    ]
-    if not folder.resumed:
-        folder.write_json(RUN, {"version": VERSION, **asked, "policies": policies})
-        return
-    saved = ConfigFile(folder.path / RUN).values
-    folder.check_same(saved, asked)
-    for track, was, now in zip(entrants, saved.get("policies", ()), policies, strict=False):
-        if differ(was, now):
-            raise ValueError(f"can't resume {folder.path}, whose agent for {track} had other probabilities")
+def _enter(agent: Any, tracks: Any, model: Any) -> tuple[list[_Member], dict[str, str]]:
+    """Each member's entrants on the tracks that all of them can play, and why the others are left out."""
+    given = list(agent) if isinstance(agent, list | tuple) else [agent]
+    if not given:
+        raise ValueError("the group is empty: give a list of one agent or more")
+    entered = [enter_tracks(one, tracks, model) for one in given]
+    skipped = {track: cause for _, causes in reversed(entered) for track, cause in causes.items()}
+    members = [{track: one for track, one in entrants.items() if track not in skipped} for entrants, _ in entered]
+    if not members[0] or any(member.keys() != members[0].keys() for member in members):
+        raise ValueError("the members of a group must all play the same tracks")
+    for track in members[0]:
+        by_attack = {member[track].attack: name_of(member[track].agent) for member in members}
+        if len(by_attack) > 1:
+            kinds = " and ".join(f"{name} gets the attack {kind!r}" for kind, name in by_attack.items())
+            raise ValueError(f"the figures of a group must be of one kind, but on the track {track} {kinds}")
+    return members, skipped
 
 
-def _against_field(
-    track: str, entrant: Entrant, folder: RunFolder | None, pool: Executor | None, progress: _Report
-) -> dict[str, Any]:
-    rules, field, games = TRACKS[track].rules, TRACKS[track].field, TRACKS[track].games
-    name = numbered([*field, name_of(entrant.agent)])[-1]
-    agents, where = {name: entrant.agent} | {one: one for one in field}, part_of(folder, f"{track}/field", RUN)
-    played = tournament(
-        agents, rules, games, SEED, versus=True, shared_noise=True, executor=pool, progress=progress, **where
-    ).to_dict()
-    own, cells = played["agents"][name], played["head_to_head"][name]
-    return {
-        **entrant.source,
-        "generation": own.get("generation"),
-        "training_steps": entrant.training_steps,
-        **{key: played[key] for key in ("rules", "games", "fair_share")},
-        **{key: own[key] for key in (*_SCORES, "fallbacks")},
-        "field": {
-            one: {"sha256": played["agents"][one]["sha256"]} | {key: cells[one][key] for key in _SCORES}
-            for one in field
-        },
-        "bluffing": played["bluffing"]["agents"][name],
-        "changes": played["changes"],
-        "missing": {},
+def _begin(folder: RunFolder, members: list[_Member], version: int | None, quick: bool) -> int:
+    """Note the run, or check that it is the one that was begun: one result must not mix two. Returns its version."""
+    entrants = [(track, one) for member in members for track, one in member.items()]
+    asked = {
+        "format": _RUN_FORMAT,
+        "tracks": list(members[0]),
+        "agents": [one.source for _, one in entrants],
+        "quick": quick,
+        "models": {track: name_of(one.model) for track, one in entrants if one.model is not None},
     }
-
-
-def _against_responder(
-    track: str, entrant: Entrant, folder: RunFolder | None, pool: Executor | None, progress: _Report
-) -> dict[str, Any]:
-    rules, games = TRACKS[track].rules, TRACKS[track].responder_games
-    sizes: dict[str, Any] = {"games": games or 1, "first_rounds": TRACKS[track].first_rounds, "positions": 0}
-    where = part_of(folder, f"{track}/responder", RUN)
-    found = search_exploiter(
-        entrant.agent, rules, "win", ROLLOUTS, SEED, executor=pool, progress=progress, **sizes, **where
-    ).to_dict()
-    scores = {key: found[key] for key in ("rollouts", "first_rounds", "first_round_gain", "first_round_gain_interval")}
-    return scores | {f"responder_{key}": found[key] for key in ("games", "win_share", "interval") if games}
-
-
-def _nash_conv(track: str, entrant: Entrant, folder: RunFolder | None, threads: int | None, progress: _Report) -> float:
-    saved = f"{track}/exact.json"
-    if folder is not None:
-        with contextlib.suppress(ValueError, KeyError, TypeError):  # a missing or damaged one is computed again
-            return float(ConfigFile(folder.path / saved).values["nash_conv"])
-    found = exploitability(
-        entrant.agent, TRACKS[track].rules, "margin", seed=SEED, mistakes=0, threads=threads or 1, progress=progress
-    )
-    if folder is not None:
-        folder.write_json(saved, found.to_dict())
-    return found.nash_conv
+    if folder.resumed:
+        saved = {"benchmark version": 1, "quick": False, "models": {}} | ConfigFile(folder.path / RUN).values
+        folder.check_same(saved, asked if version is None else asked | {"benchmark version": version})
+        version = whole_number(f"the version in {folder.path / RUN}", saved["benchmark version"], 1, max(VERSIONS))
+        for (track, one), was in zip(entrants, saved.get("policies", ()), strict=False):  # as a release noted them
+            if was is not None and (
+                one.obstacle or differ(was, fingerprint(cast(Agent, one.live), TRACKS[track].rules))
+            ):
+                raise ValueError(f"can't resume {folder.path}, whose agent for {track} had other probabilities")
+    else:
+        folder.write_json(RUN, {"version": 1, "benchmark version": version or VERSION, **asked})
+    identities = {}
+    for number, member in enumerate(members):
+        for track, one in member.items():
+            role = f"agent for {track}" if len(members) == 1 else f"member {number + 1} for {track}"
+            identities[role] = identity(one.live, TRACKS[track].rules)
+            if one.model is not None:
+                identities[f"model for {track}"] = identity(load(one.model, TRACKS[track].rules), TRACKS[track].rules)
+    check_identities(folder, identities)
+    return version or VERSION

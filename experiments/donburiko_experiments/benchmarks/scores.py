@@ -2,22 +2,31 @@
 
 from typing import Any
 
+from donburiko_experiments.bluffs.counts import FIGURES
 from donburiko_experiments.output.figures import estimate, number
 
 HEADINGS = {
     "nash_conv": "NashConv",
     "win_share": "Win share",
+    "round_exploitability": "Exploitability per round",
     "first_round_gain": "First-round gain",
     "responder_win_share": "Responder's win share",
 }
-# The key of each score's interval. NashConv is exact.
+# The key of each score's interval. NashConv is exact, so only a group's has one.
 INTERVALS = {
-    "nash_conv": "",
+    "nash_conv": "nash_conv_interval",
     "win_share": "interval",
+    "round_exploitability": "round_exploitability_interval",
     "first_round_gain": "first_round_gain_interval",
     "responder_win_share": "responder_interval",
 }
-_STYLES = {"nash_conv": "exact", "win_share": "share", "first_round_gain": "gap", "responder_win_share": "share"}
+_STYLES = {
+    "nash_conv": "exact",
+    "win_share": "share",
+    "round_exploitability": "gap",
+    "first_round_gain": "gap",
+    "responder_win_share": "share",
+}
 
 
 def score_text(figures: dict[str, Any], score: str) -> str:
@@ -38,6 +47,14 @@ def score_latex(figures: dict[str, Any], score: str) -> str:
     """
     if (value := figures.get(score)) is None:
         return "--"
-    ends = (number(end - value, "gap") for end in figures.get(INTERVALS[score], ()))
+    style = "fine points" if score == "nash_conv" else "gap"
+    ends = (number(end - value, style) for end in figures.get(INTERVALS[score], ()))
     scripts = "".join(f"{mark}{{{end}}}" for mark, end in zip("_^", ends, strict=False))
-    return f"${number(value, _STYLES[score], unit=False).lstrip('+')}{scripts}$"
+    cell = f"${number(value, _STYLES[score], unit=False).lstrip('+')}{scripts}$"
+    is_marked = score == "round_exploitability" and figures["attack"] != "policy"
+    return f"{cell} ({figures['attack']})" if is_marked else cell
+
+
+def bluffing_text(own: dict[str, Any], key: str) -> str:
+    figure = own["bluffing"][key]
+    return estimate(figure["value"], figure["interval"], FIGURES[key][1]) if figure else "-"

@@ -1,10 +1,14 @@
-"""Version 1 of the benchmark. Any change to this file changes scores, and so has to be a new version."""
+"""The benchmark's tracks and sizes. Any change to this file changes scores, and so has to be a new version.
+
+Version 2 is version 1 with exploitability per round added.
+"""
 
 from dataclasses import dataclass
 
 from donburiko_env.rules import Rules
 
-VERSION = 1
+VERSION = 2
+VERSIONS = (1, 2)
 SEED = 16_000_001  # of every deal and draw; nothing shipped was trained or chosen on it
 ROLLOUTS = 1000  # the responder's effort for each move
 
@@ -19,10 +23,23 @@ class Track:
 
     @property
     def scores(self) -> tuple[str, ...]:
-        """Those that a leaderboard shows."""
+        """Those of version 1."""
         if not self.first_rounds:
             return ("nash_conv",)
         return ("win_share", "first_round_gain", "responder_win_share")[: 3 if self.responder_games else 2]
+
+    def shown(self, version: int) -> tuple[str, ...]:
+        """The scores that a version's tables show."""
+        return self.scores if version == 1 or not self.first_rounds else ("win_share", "round_exploitability")
+
+
+@dataclass(frozen=True)
+class Attacked:
+    """The size of the attack that measures exploitability per round."""
+
+    rounds: int
+    model_rounds: int  # for an agent that is attacked through a fitted model
+    rollouts: int
 
 
 _FIELD = "honest", "bluffer", "champion:1"
@@ -36,3 +53,16 @@ TRACKS = {
     "standard-3": Track(Rules(players=3), _FIELD, first_rounds=300),
     "standard-4": Track(Rules(players=4), _FIELD, first_rounds=240),
 }
+
+ATTACKS = {
+    "duel": Attacked(rounds=1200, model_rounds=9600, rollouts=1000),
+    "standard-2": Attacked(rounds=600, model_rounds=7200, rollouts=1000),
+    "standard-3": Attacked(rounds=600, model_rounds=3600, rollouts=1000),
+    "standard-4": Attacked(rounds=720, model_rounds=3600, rollouts=1000),
+}
+
+# The quick size. An agent that can't be asked in large batches may take long over each move, and so plays less.
+QUICK_GAMES = 600
+QUICK_ATTACK = Attacked(rounds=96, model_rounds=96, rollouts=200)
+QUICK_GAMES_IF_SLOW = 48
+QUICK_ATTACK_IF_SLOW = Attacked(rounds=72, model_rounds=72, rollouts=200)

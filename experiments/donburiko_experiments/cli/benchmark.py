@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from typing import Annotated, Any
 
 import typer
@@ -31,10 +32,20 @@ def benchmark(
     resume: shared.Resume = False,
     out: shared.Out = None,
     as_json: shared.Json = False,
+    group: Annotated[
+        bool, typer.Option("--group", help="Score the agents as one group, such as a method's seeds.")
+    ] = False,
+    quick: Annotated[bool, typer.Option("--quick", help="A first look: few games, and a weaker responder.")] = False,
+    version: Annotated[int | None, typer.Option(help="1 leaves out exploitability per round. By default 2.")] = None,
+    model: Annotated[
+        str | None, typer.Option(help="For an agent that is attacked through a model: one to use, not a fitted one.")
+    ] = None,
 ) -> None:
     """Score an agent on the frozen tracks, whose figures compare across papers."""
-    entry, tracks = _entry(agents), list(map(plain, track)) if track else None
+    entry = _members(agents) if group else _entry(agents)
+    tracks = list(map(plain, track)) if track else None
     how: dict[str, Any] = {"out": out, "resume": resume, "workers": workers, "ray": ray}
+    how |= {"quick": quick, "version": version, "model": model}
     with working("Benchmarking") as update:
         result = donburiko_experiments.benchmark(entry, tracks, name=name, cost=cost, progress=update, **how)
     show(result, as_json)
@@ -43,10 +54,24 @@ def benchmark(
 
 
 def _entry(typed: list[str]) -> str | dict[str, str]:
-    pairs = [None if os.path.exists(one) else re.fullmatch(r"\s*([\w-]+)\s*=(.*)", one) for one in typed]
-    if pairs == [None]:
-        return typed[0]
-    entry = {plain(pair[1]): pair[2].strip() for pair in pairs if pair}
-    if len(entry) < len(typed):
-        raise ValueError("give one agent for all tracks, or one for each, as in: mini=runs/mini duel=runs/duel")
-    return entry
+    members = _members(typed)
+    if len(members) > 1:
+        raise ValueError(
+            "give one agent for all tracks, or one for each, as in: mini=runs/mini duel=runs/duel. "
+            "To score several as a group, add --group"
+        )
+    return members[0]
+
+
+def _members(typed: list[str]) -> list[str | dict[str, str]]:
+    """Each bare agent is a member. Of those given by track, the nth for each track make up a member."""
+    bare: list[str | dict[str, str]] = []
+    by_track = defaultdict(list)
+    for one in typed:
+        if not os.path.exists(one) and (pair := re.fullmatch(r"\s*([\w-]+)\s*=(.*)", one)):
+            by_track[plain(pair[1])].append(pair[2].strip())
+        else:
+            bare.append(one)
+    if len(set(map(len, by_track.values()))) > 1:
+        raise ValueError("give each track the same number of agents: one for each, or one for each member of a --group")
+    return bare + [dict(zip(by_track, agents, strict=True)) for agents in zip(*by_track.values(), strict=True)]

@@ -45,11 +45,14 @@ def standings_latex(summary: dict[str, Any]) -> str:
         caption = f"The win share and margin of {first} against a table of each opponent. {caption}"
     if summary["changes"]:
         caption += f" Some games were played before a change to {'; '.join(summary['changes'])}."
+    caption += f" Intervals are 95%, over {unit(summary)[1]}."
+    if summary["groups"] and not summary["versus"]:
+        caption += " A group's also covers the spread between its members."
     lines = [
         *(f"% {key}: {json.dumps(value)}" for key, value in (facts | {"weights": weights}).items()),
         r"\begin{table}",
         r"  \centering\small",
-        rf"  \caption{{{escape(caption)} Intervals are 95\%, over {unit(summary)[1]}.}}",
+        rf"  \caption{{{escape(caption)}}}",
         r"  \begin{tabular}{lrrr}",
         r"    \hline",
         rf"    {heading} & Win share (\%) & Point margin & {rating_heading} \\",

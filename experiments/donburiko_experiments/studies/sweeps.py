@@ -15,6 +15,10 @@ from donburiko_agents.results.run_folder import Progress, open_run, part_of
 from donburiko_env.rules import Rules
 from donburiko_env.settings import FIELDS, named_rules
 from donburiko_env.utils import ConfigFile, InvalidValueError, PathLike, known_keys, whole_number
+from donburiko_experiments.benchmarks.groups import bluffing_of_group
+from donburiko_experiments.benchmarks.scores import bluffing_text
+from donburiko_experiments.bluffs.counts import FIGURES
+from donburiko_experiments.estimates import mean_of_estimates
 from donburiko_experiments.output.curves import curves_figure, write_curves
 from donburiko_experiments.parallel.executors import open_executor
 from donburiko_experiments.studies.runs import check_all, train_all
@@ -28,6 +32,7 @@ MAX_RUNS = 150
 _OWN_KEYS = ("seeds", "variants", "against", "games", "seed")
 _NAME = re.compile(r"\w[\w +.-]{0,60}")  # it names a folder
 _ASKED = "sweep.json"
+_BLUFFING = "hide_rate", "bait_rate", "stash_rate", "information"
 
 
 @dataclass(frozen=True)
@@ -62,14 +67,36 @@ class SweepResult(Displayed):
             "seconds": statistics.mean(self.runs[name]["seconds"] for name in members),
             "nash_conv": exact if is_known else None,
             "median_nash_conv": statistics.median(exact) if is_known else None,
-        }
+        } | self._of_group(members, exact if is_known else [])
+
+    def _of_group(self, members: list[str], exact: list[float]) -> dict[str, Any]:
+        """Means with intervals that cover the spread between seeds, of which one run says nothing."""
+        if len(members) < 2:
+            return {}
+        played = next(summary for one in self.tournaments if members[0] in (summary := one.to_dict())["agents"])
+        group = next(group for group in played["groups"].values() if group["members"] == members)
+        figures = {key: value for key, value in group.items() if key != "members"}
+        figures["bluffing"] = bluffing_of_group([played["bluffing"]["agents"][name] for name in members])
+        if len(exact) == len(members):
+            figures["mean_nash_conv"], figures["nash_conv_interval"] = mean_of_estimates(exact, [None] * len(exact), 0)
+        return figures
 
     def __rich__(self) -> Group:
+        variants = self.to_dict()["variants"]
         rows = [
             [name, f"{figures['seconds']:.0f}", " ".join(f"{gap:.3f}" for gap in figures["nash_conv"] or ()) or "-"]
-            for name, figures in self.to_dict()["variants"].items()
+            for name, figures in variants.items()
         ]
-        return Group(table("Training", ["Variant", "Seconds a run", "Exact NashConv"], rows), *self.tournaments)
+        parts: list[Any] = [table("Training", ["Variant", "Seconds a run", "Exact NashConv"], rows), *self.tournaments]
+        groups = [
+            [name, *(bluffing_text(figures, key) for key in _BLUFFING)]
+            for name, figures in variants.items()
+            if "bluffing" in figures
+        ]
+        if groups:
+            title = "Each variant's bluffing, with 95% intervals that cover the spread between its seeds"
+            parts.append(table(title, ["Variant", *(FIGURES[key][0] for key in _BLUFFING)], groups))
+        return Group(*parts)
 
 
 @keeps_champions

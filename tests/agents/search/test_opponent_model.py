@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from donburiko_agents import collect_trajectories
+from donburiko_agents import collect_trajectories, load
 from donburiko_agents.search.opponent_model import Moves, first_guess, fit_model, gradients, log_likelihood
 from donburiko_env import Rules
 
@@ -31,5 +31,7 @@ def test_a_model_learns_an_agent_that_is_unlike_its_start():
     before = start.sha256
     model = fit_model(start, moves_of("greedy", rules, 300, 0), seed=0)
     fresh = moves_of("greedy", rules, 50, 1)
-    assert log_likelihood(model, fresh) > -0.7 > -2 > log_likelihood(start, fresh)
+    own = load("greedy", rules).policy(fresh.observations, fresh.masks)[np.arange(len(fresh.actions)), fresh.actions]
+    before_fitting, after = (np.log(own).mean() - log_likelihood(network, fresh) for network in (start, model))
+    assert 0 < after < before_fitting / 5  # estimates of the divergence from the true policy
     assert start.sha256 == before

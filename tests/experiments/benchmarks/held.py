@@ -13,7 +13,16 @@ from donburiko_experiments.benchmarks import suite
 from tests.helpers import STORED
 
 HELD = STORED / f"benchmark-scores-{suite.VERSION}.json"
-_KEYS = "nash_conv", "win_share", "interval", "margin", "first_round_gain", "responder_win_share"
+FIRST = STORED / "benchmark-scores-1.json"
+_KEYS = (
+    "nash_conv",
+    "win_share",
+    "interval",
+    "margin",
+    "first_round_gain",
+    "responder_win_share",
+    "round_exploitability",
+)
 
 
 def definition():
@@ -21,7 +30,8 @@ def definition():
         name: vars(track) | {"rules": track.rules.to_dict(), "field": list(track.field)}
         for name, track in suite.TRACKS.items()
     }
-    return {"seed": suite.SEED, "rollouts": suite.ROLLOUTS, "tracks": tracks}
+    attacks = {name: vars(size) for name, size in suite.ATTACKS.items()}
+    return {"seed": suite.SEED, "rollouts": suite.ROLLOUTS, "tracks": tracks, "attacks": attacks}
 
 
 def flat(figures):
@@ -44,7 +54,11 @@ def scores(agent):
         )
         for name, track in suite.TRACKS.items()
     }
-    with mock.patch.dict(suite.TRACKS, short):
+    attacks = {
+        name: dataclasses.replace(size, rounds=2 * suite.TRACKS[name].rules.players)
+        for name, size in suite.ATTACKS.items()
+    }
+    with mock.patch.dict(suite.TRACKS, short), mock.patch.dict(suite.ATTACKS, attacks):
         return {name: flat(figures) for name, figures in benchmark(agent).to_dict()["tracks"].items()}
 
 

@@ -1,4 +1,3 @@
-import dataclasses
 import json
 import shlex
 
@@ -7,21 +6,16 @@ import pytest
 from donburiko_agents import LanguageAgent, PolicyAgent, exploitability, load
 from donburiko_agents.base.policy import OtherRulesWarning
 from donburiko_experiments import BenchmarkResult, benchmark, leaderboard
-from donburiko_experiments.benchmarks import run
 from donburiko_experiments.benchmarks.suite import TRACKS
 from tests.agents.language.models import Counting
+from tests.experiments.exploits.test_round_exploitability import Illegal
 from tests.helpers import Diarist, donburiko, some_network
 
 NAMES = "micro, mini, duel, standard-2, standard-3, standard-4"
 AWKWARD = "<script>a|b_c & 5% *x* \\end"
 
 
-@pytest.fixture(autouse=True)
-def _small(monkeypatch):
-    monkeypatch.setattr(run, "ROLLOUTS", 10)
-    for name, track in TRACKS.items():
-        sizes = {"first_rounds": min(track.first_rounds, 8), "responder_games": min(track.responder_games, 4)}
-        monkeypatch.setitem(TRACKS, name, dataclasses.replace(track, games=48, **sizes))
+pytestmark = pytest.mark.usefixtures("small")
 
 
 class First:
@@ -42,12 +36,15 @@ class Tilted(PolicyAgent):
 def test_each_track_has_its_scores_with_intervals_and_bluffing():
     result = benchmark("bluffer", ["standard-3", "duel", "micro", "duel"]).to_dict()
     micro, duel, three = result["tracks"].values()
-    assert (result["version"], list(result["tracks"])) == (1, ["micro", "duel", "standard-3"])
+    assert (result["version"], list(result["tracks"])) == (2, ["micro", "duel", "standard-3"])
     assert micro["nash_conv"] == exploitability("bluffer", "micro", "margin").nash_conv
     assert duel["responder_interval"][0] <= duel["responder_win_share"] <= duel["responder_interval"][1]
     assert not {"responder_win_share", "nash_conv"} & set(three)
     for own in (duel, three):
         assert own["first_round_gain_interval"][0] < own["first_round_gain"] < own["first_round_gain_interval"][1]
+        low, high = own["round_exploitability_interval"]
+        assert (low < own["round_exploitability"] < high, own["attack"]) == (True, "policy")
+        assert own["deception"]["all"]["free_choices"] > 0
         assert own["interval"][0] < own["win_share"] < own["interval"][1]
         assert own["win_share"] * len(own["field"]) == pytest.approx(
             sum(one["win_share"] for one in own["field"].values())
@@ -76,14 +73,16 @@ def test_any_kind_of_agent_plays_the_field_and_is_told_which_scores_it_cant_have
     assert 0 <= duel["win_share"] < duel["interval"][1]
     assert cause in str(result)
     assert cause in result.to_html()
-    assert result.to_latex().splitlines()[-1].count("& --") == 3
+    assert (duel["attack"], duel["model"], duel["round_exploitability"] <= 1) == ("model", "fitted", True)
+    row = result.to_latex().splitlines()[-1]
+    assert (row.count("& --"), row.count("(model)")) == (1, 1)
 
 
 def test_tracks_that_an_agent_cant_play_are_left_out_unless_they_were_named():
     result = benchmark(load("nash", "micro"))
     assert (list(result.to_dict()["tracks"]), len(result.to_dict()["skipped"])) == (["micro"], 5)
     assert "made for other rules" in str(result)
-    assert result.to_latex().splitlines()[-1].count("&") == 12
+    assert result.to_latex().splitlines()[-1].count("&") == 10
     with pytest.raises(ValueError, match="on the track micro: there is no champion"):
         benchmark("champion", ["mini", "micro"])
 
@@ -105,6 +104,14 @@ def test_a_live_network_plays_other_rules_as_its_file_does(tmp_path):
         ({"tracks": []}, NAMES),
         ({"agent": {"micro": "honest"}, "tracks": ["duel"]}, "no agent is given for the track duel"),
         ({"agent": "honset"}, "^unknown agent 'honset'"),
+        ({"agent": []}, "the group is empty"),
+        ({"agent": ["honest", First()], "tracks": "duel"}, "of one kind, .* First gets the attack 'model'"),
+        ({"agent": [{"micro": "honest"}, {"mini": "honest"}]}, "all play the same tracks"),
+        ({"agent": Illegal()}, "'Illegal' failed.*illegal action"),
+        ({"agent": First(), "model": load("honest", "duel")}, "standard-2: the model honest .*other rules"),
+        ({"model": "greedy"}, "through its own policy, so it takes no model"),
+        ({"version": 3}, "version must be a whole number from 1 to 2"),
+        ({"version": 1, "quick": True}, "version 1 of the benchmark has no quick size"),
         ({"name": " "}, "name must be some text"),
         ({"resume": True}, "has no run.json"),
     ],
@@ -131,7 +138,7 @@ def test_a_stopped_benchmark_resumes_without_playing_anything_again(tmp_path):
     for changed, cause in (
         ({"micro": agents["micro"]}, "differs in tracks"),
         (agents | {"standard-3": "honest"}, "differs in agents"),
-        (agents | {"standard-3": Tilted(TRACKS["standard-3"].rules, 2)}, "standard-3 had other probabilities"),
+        (agents | {"standard-3": Tilted(TRACKS["standard-3"].rules, 2)}, "standard-3' has other probabilities"),
     ):
         with pytest.raises(ValueError, match=cause):
             benchmark(changed, out=tmp_path, resume=True)
@@ -162,10 +169,9 @@ def test_a_users_words_stay_text_in_every_format(tmp_path):
 def test_a_leaderboard_ranks_entries_and_gives_their_commands_and_costs():
     results = [benchmark("honest", ["micro", "duel"]), benchmark("champion:1", "duel", cost="an hour")]
     lines = leaderboard([benchmark("random", "micro", name="idle"), *results, benchmark("nash", "micro")]).to_markdown()
-    *_, champion, _, nash, idle = (line.split(" | ") for line in lines.splitlines())
+    *_, champion, _ = (line.split(" | ") for line in lines.splitlines())
     assert champion[1:] == ["<code>donburiko benchmark champion:1 --track duel</code>", "8,003,096 steps; an hour |"]
-    assert (nash[0], idle[0]) == ("| nash", "| idle")
-    assert "| honest | 0.901 |" in lines
+    assert "| nash | 0.000 | 1 |\n| honest | 0.901 | 2 |\n| idle | 6.298 | 3 |" in lines
 
 
 @pytest.mark.parametrize(
@@ -173,7 +179,7 @@ def test_a_leaderboard_ranks_entries_and_gives_their_commands_and_costs():
     [
         ("{", "damaged"),
         ("[]", "not the result of a benchmark"),
-        ('{"format": "benchmark", "version": 2}', "has version 2"),
+        ('{"format": "benchmark", "version": 3}', "has version 3"),
         ('{"format": "benchmark", "version": 1, "tracks": {"mini": {}}}', "damaged"),
     ],
 )
@@ -183,7 +189,16 @@ def test_a_bad_result_is_refused_by_name(content, cause, tmp_path):
         leaderboard([tmp_path])
 
 
-@pytest.mark.parametrize("typed", [["greedy", "--track", "Micro"], ["micro=nash", "standard-3=bluffer:0.3"]])
+@pytest.mark.parametrize(
+    "typed",
+    [
+        ["greedy", "--track", "Micro", "--version", "1"],
+        ["micro=nash", "standard-3=bluffer:0.3"],
+        ["greedy", "honest", "--group", "--quick", "--track", "micro"],
+        ["micro=nash", "duel=greedy", "micro=honest", "duel=honest", "--group"],
+        ["search:2", "--track", "duel", "--model", "honest"],
+    ],
+)
 def test_a_results_command_repeats_it(typed):
     first = json.loads(donburiko("benchmark", *typed, "--json").out)
     assert json.loads(donburiko(*shlex.split(first["command"])[1:], "--json").out) == first

@@ -5,9 +5,10 @@ import runpy
 
 import pytest
 
+from donburiko_agents import round_values
 from donburiko_agents.registry import SCRIPTED
 from donburiko_experiments import benchmark
-from donburiko_experiments.benchmarks.suite import TRACKS
+from donburiko_experiments.benchmarks.suite import ATTACKS, TRACKS, VERSION
 from tests.experiments.benchmarks import held
 from tests.helpers import ROOT
 
@@ -16,6 +17,7 @@ RESULTS = ROOT / "experiments" / "results" / "benchmark"
 
 def test_the_tracks_are_as_they_were_and_name_generations():
     assert held.definition() == json.loads(held.HELD.read_text())["suite"]
+    assert held.definition().items() > json.loads(held.FIRST.read_text())["suite"].items()
     assert not any("champion" in track.field for track in TRACKS.values())
 
 
@@ -26,8 +28,15 @@ def test_a_scripted_agent_keeps_its_scores(agent):
     assert held.scores(agent) == {track: pytest.approx(scores, abs=1e-6) for track, scores in stored.items()}
 
 
+def test_version_2_has_every_score_of_version_1():
+    first, second = (json.loads(path.read_text())["scores"] for path in (held.FIRST, held.HELD))
+    for agent, tracks in first.items():
+        for track, scores in tracks.items():
+            assert {key: second[agent][track][key] for key in scores} == pytest.approx(scores, abs=1e-6)
+
+
 @pytest.mark.parametrize(
-    ("agent", "track"), [("bluffer", "micro"), pytest.param("honest", "duel", marks=pytest.mark.slow)]
+    ("agent", "track"), [("bluffer", "micro"), pytest.param("greedy", "duel", marks=pytest.mark.slow)]
 )
 def test_a_whole_track_repeats_the_leaderboard(agent, track):
     stored = json.loads((RESULTS / f"{agent}.json").read_text())["tracks"][track]
@@ -37,10 +46,16 @@ def test_a_whole_track_repeats_the_leaderboard(agent, track):
 def test_every_entry_was_played_on_these_tracks():
     stored = json.loads(held.HELD.read_text())["scores"]["random"]
     for path in RESULTS.glob("*.json"):
-        for name, figures in json.loads(path.read_text())["tracks"].items():
+        entry = json.loads(path.read_text())
+        assert entry["version"] == VERSION
+        for name, figures in entry["tracks"].items():
             track = TRACKS[name]
-            assert 0 <= figures["games"] - track.games < len(track.field) * track.rules.players  # whole deals
-            assert figures.get("first_rounds", 0) == track.first_rounds
+            if not entry["quick"]:
+                assert 0 <= figures["games"] - track.games < len(track.field) * track.rules.players  # whole deals
+                assert figures.get("first_rounds", 0) == (0 if figures["missing"] else track.first_rounds)
+                assert figures.get("rounds") == (ATTACKS[name].rounds if name in ATTACKS else None)
+            if name in ATTACKS:
+                assert figures["values_sha256"] == round_values(track.rules).sha256
             weights = {one: cell["sha256"] for one, cell in figures["field"].items()}
             assert weights == {one: stored[name][f"{one} sha256"] for one in track.field}
 

@@ -1,0 +1,139 @@
+"""One agent on one track: a tournament against the field, and then an exact best response or the responder."""
+
+import contextlib
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import Any
+
+from donburiko_agents import exploitability
+from donburiko_agents.registry import name_of
+from donburiko_agents.results.run_folder import RunFolder, part_of
+from donburiko_env.utils import ConfigFile
+from donburiko_experiments.benchmarks import suite
+from donburiko_experiments.benchmarks.entry import Entrant
+from donburiko_experiments.benchmarks.scores import INTERVALS
+from donburiko_experiments.benchmarks.suite import SEED, TRACKS
+from donburiko_experiments.exploits.run import round_exploitability
+from donburiko_experiments.studies.search_exploiter import search_exploiter
+from donburiko_experiments.tournaments.entrants import numbered
+from donburiko_experiments.tournaments.folder import RUN
+from donburiko_experiments.tournaments.run import tournament
+
+_SCORES = "win_share", "interval", "margin", "margin_interval"
+_LEFT_OUT = "the quick size leaves out version 1's responder"
+
+
+@dataclass(frozen=True)
+class Scoring:
+    track: str
+    entrant: Entrant
+    version: int
+    quick: bool
+    rollouts: int  # of version 1's responder
+    folder: RunFolder | None
+    inside: str  # where in the folder its files go
+    pool: Executor | None
+    progress: Callable[[str, int], None]  # told a note, and the per cent that is done
+
+    def scores(self, threads: int | None) -> dict[str, Any]:
+        track = TRACKS[self.track]
+        scores = self._against_field()
+        cause = self.entrant.obstacle or (_LEFT_OUT if self.quick and track.first_rounds else None)
+        if cause:
+            missing = [score for score in track.scores if score != "win_share"]
+            scores |= dict.fromkeys(missing)
+            scores |= dict.fromkeys(INTERVALS[score] for score in missing if score != "nash_conv")
+            scores["missing"] = dict.fromkeys(missing, cause)
+        elif track.first_rounds:
+            scores |= self._against_responder()
+        else:
+            scores["nash_conv"] = self._nash_conv(threads)
+        if self.version > 1 and track.first_rounds:
+            scores |= self._per_round()
+        self.progress(self.track, 100)
+        return scores
+
+    def _part(self, name: str) -> dict[str, Any]:
+        return {"executor": self.pool, **part_of(self.folder, f"{self.inside}/{name}", RUN)}
+
+    def _report(self, note: str, start: int, stop: int) -> Callable[[int, int], None]:
+        """For a part that takes the track from `start` to `stop` per cent."""
+        return lambda done, total: self.progress(f"{self.track}, {note}", start + (stop - start) * done // total)
+
+    def _against_field(self) -> dict[str, Any]:
+        track = TRACKS[self.track]
+        entrant = self.entrant
+        games = track.games
+        if self.quick:
+            games = suite.QUICK_GAMES_IF_SLOW if entrant.obstacle else suite.QUICK_GAMES
+        name = numbered([*track.field, name_of(entrant.agent)])[-1]
+        agents = {name: entrant.agent} | {one: one for one in track.field}
+        how = {"progress": self._report("the field", 0, 10), **self._part("field")}
+        played = tournament(agents, track.rules, games, SEED, versus=True, shared_noise=True, **how).to_dict()
+        own = played["agents"][name]
+        cells = played["head_to_head"][name]
+        scores = {
+            **entrant.source,
+            "generation": own.get("generation"),
+            "training_steps": entrant.training_steps,
+            **{key: played[key] for key in ("rules", "games", "fair_share")},
+            **{key: own[key] for key in (*_SCORES, "fallbacks")},
+            "field": {
+                one: {"sha256": played["agents"][one]["sha256"]} | {key: cells[one][key] for key in _SCORES}
+                for one in track.field
+            },
+            "bluffing": played["bluffing"]["agents"][name],
+            "changes": played["changes"],
+            "missing": {},
+        }
+        if self.version > 1:
+            scores["deception"] = played["deception"]["agents"][name]
+            scores["cut_off"] = own.get("cut_off", 0)
+            scores["trained_against"] = entrant.trained_against(track.field)
+        return scores
+
+    def _against_responder(self) -> dict[str, Any]:
+        track = TRACKS[self.track]
+        how = {"games": track.responder_games or 1, "first_rounds": track.first_rounds, "positions": 0}
+        how |= {
+            "progress": self._report("the response", 10, 100 if self.version == 1 else 50),
+            **self._part("responder"),
+        }
+        found = search_exploiter(self.entrant.agent, track.rules, "win", self.rollouts, SEED, **how).to_dict()
+        keys = "rollouts", "first_rounds", "first_round_gain", "first_round_gain_interval"
+        scores = {key: found[key] for key in keys}
+        if track.responder_games:
+            scores |= {f"responder_{key}": found[key] for key in ("games", "win_share", "interval")}
+        return scores
+
+    def _per_round(self) -> dict[str, Any]:
+        entrant = self.entrant
+        size = suite.ATTACKS[self.track]
+        if self.quick:
+            size = suite.QUICK_ATTACK_IF_SLOW if entrant.obstacle else suite.QUICK_ATTACK
+        how = {"rollouts": size.rollouts, "model_rounds": size.model_rounds if entrant.model is None else None}
+        how |= {"progress": self._report("exploitability per round", 50, 100), **self._part("rounds")}
+        rules = TRACKS[self.track].rules
+        found = round_exploitability(entrant.agent, rules, size.rounds, SEED, entrant.model, **how).to_dict()
+        return {
+            "round_exploitability": found["exploitability"],
+            "round_exploitability_interval": found["interval"],
+            "round_rollouts": found["rollouts"],
+            **{key: found[key] for key in ("attack", "rounds", "model", "model_rounds", "values_sha256")},
+        }
+
+    def _nash_conv(self, threads: int | None) -> float:
+        saved = f"{self.inside}/exact.json"
+        if self.folder is not None:
+            with contextlib.suppress(ValueError, KeyError, TypeError):  # a missing or damaged one is computed again
+                return float(ConfigFile(self.folder.path / saved).values["nash_conv"])
+        how: dict[str, Any] = {
+            "mistakes": 0,
+            "threads": threads or 1,
+            "progress": self._report("the response", 10, 100),
+        }
+        found = exploitability(self.entrant.agent, TRACKS[self.track].rules, "margin", seed=SEED, **how)
+        if self.folder is not None:
+            self.folder.write_json(saved, found.to_dict())
+        return found.nash_conv
