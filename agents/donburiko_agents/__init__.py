@@ -19,8 +19,9 @@ from donburiko_agents.networks.network import Network
 from donburiko_agents.networks.row_network import LookaheadNetwork, RowNetwork
 from donburiko_agents.networks.tokens import VOCABULARY, tokens
 from donburiko_agents.old_paths import OLD_PATHS
+from donburiko_agents.oracles.oracle import Oracle
 from donburiko_agents.recipe import Recipe, read_recipe
-from donburiko_agents.registry import load, with_search
+from donburiko_agents.registry import load, with_oracle, with_resolving, with_search
 from donburiko_agents.search.adaptive import Adaptive
 from donburiko_agents.search.beliefs import Beliefs, beliefs
 from donburiko_agents.search.responder import responder
@@ -30,6 +31,8 @@ from donburiko_agents.seats.vector_env import SeatVectorEnv
 from donburiko_agents.settings import MirrorSettings, PPOSettings, Settings
 from donburiko_agents.solver.exploit import Exploitability, exploitability
 from donburiko_agents.solver.solve import Solution, solve
+from donburiko_agents.subgames.building import subgame
+from donburiko_agents.subgames.subgame import Subgame
 from donburiko_env.utils.aliases import alias_modules
 
 __all__ = [
@@ -44,6 +47,7 @@ __all__ = [
     "MemoryAgent",
     "MirrorSettings",
     "Network",
+    "Oracle",
     "PPOSettings",
     "PolicyAgent",
     "PolicyError",
@@ -53,6 +57,7 @@ __all__ = [
     "SeatVectorEnv",
     "Settings",
     "Solution",
+    "Subgame",
     "Trajectories",
     "Trajectory",
     "ValueTable",
@@ -68,7 +73,10 @@ __all__ = [
     "responder",
     "round_values",
     "solve",
+    "subgame",
     "tokens",
+    "with_oracle",
+    "with_resolving",
     "with_search",
     "without_hiding",
 ]

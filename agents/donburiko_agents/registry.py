@@ -18,6 +18,7 @@ from donburiko_agents.language.agent import LanguageAgent, with_rules
 from donburiko_agents.language.servers import is_llm, llm
 from donburiko_agents.networks.network import Network
 from donburiko_agents.networks.row_network import LookaheadNetwork, RowNetwork
+from donburiko_agents.oracles.rollouts import RolloutOracle
 from donburiko_agents.pretrained.champions import champion
 from donburiko_agents.results.tensor_files import WEIGHTS_NAME, read_tensors
 from donburiko_agents.scripted import Bluffer, Greedy, Honest, Random, Style
@@ -28,6 +29,7 @@ from donburiko_agents.search.over_policy import ROLLOUTS, PolicySearch
 from donburiko_agents.solver import tabular
 from donburiko_agents.solver.nash import nash
 from donburiko_agents.solver.tabular import TabularPolicy
+from donburiko_agents.subgames.resolver import Resolver
 from donburiko_env.agent import AnyAgent, has_policy
 from donburiko_env.core.random_keys import AGENTS, streams
 from donburiko_env.rules import Rules, RulesLike, as_rules
@@ -53,11 +55,16 @@ _SETTINGS: dict[str, tuple[str, type, str]] = {
     "search": ("simulations", int, "search:200"),
     "nash": ("reward", str, "nash:win"),
     "champion": ("generation", int, "champion:1"),
+    "+oracle": ("rollouts", int, "champion+oracle:50"),
     "+search": ("rollouts", int, "champion+search:500"),
+    "+resolve": ("cards", int, "champion+resolve:2"),
 }
 _FACTORY = re.compile(r"([^\W\d]\w*(?:\.\w+)*):([^\W\d]\w*(?:\.\w+)*)")
 _HONEST, _TRUSTED = "+honest", "trusted:"
-_SUFFIX = re.compile(r"(?P<base>.*\S)\s*(?P<suffix>\+\s*(honest|search(\s*:\s*(?P<setting>[^+/\\]*))?))", re.IGNORECASE)
+_SUFFIX = re.compile(
+    r"(?P<base>.*\S)\s*(?P<suffix>\+\s*(honest|(?P<method>search|resolve|oracle)(\s*:\s*(?P<setting>[^+/\\]*))?))",
+    re.IGNORECASE,
+)
 
 SCRIPTED = ("random", "greedy", "honest", "bluffer")
 
@@ -77,9 +84,11 @@ def load(agent: AgentLike, rules: RulesLike = "standard", seed: int | None = 0) 
     Args:
         agent: a built-in name, such as `honest` or `bluffer:0.3`; a weights file, or the run folder that holds one;
             `package.module:factory`, called as `factory(rules, seed)`; a live MaskablePPO model; or a live agent,
-            which comes back as it is. After a name, `+honest` masks out that agent's hiding, and `+search` improves
-            its policy by search. `trusted:model.zip` unpickles a saved MaskablePPO, and `trusted:RUN` restores the
+            which comes back as it is. After a name, `+honest` masks out that agent's hiding, `+search` improves
+            its policy by search, and `+resolve` safely re-solves the end of each round.
+            `trusted:model.zip` unpickles a saved MaskablePPO, and `trusted:RUN` restores the
             learner of a training run's folder, whatever its class. Either can run any code.
+            `+oracle` makes a control that sees all cards.
             `llm:MODEL` asks a language model on an OpenAI-compatible server.
         seed: for the actions that `act` draws.
 
@@ -94,9 +103,10 @@ def load(agent: AgentLike, rules: RulesLike = "standard", seed: int | None = 0) 
     agent = tidy_name(agent)
     if agent.endswith(_HONEST):
         return without_hiding(load(agent.removesuffix(_HONEST), rules, seed), rules, seed)
-    if (searching := _SUFFIX.fullmatch(agent)) and not os.path.exists(agent):
-        effort = _setting("+search", searching["setting"]) if searching["setting"] is not None else {}
-        return with_search(searching["base"], rules, seed, **effort)
+    if (suffixed := _SUFFIX.fullmatch(agent)) and not os.path.exists(agent):
+        effort = {} if suffixed["setting"] is None else _setting(f"+{suffixed['method']}", suffixed["setting"])
+        wrappers: dict[str, Any] = {"search": with_search, "resolve": with_resolving, "oracle": with_oracle}
+        return wrappers[suffixed["method"]](suffixed["base"], rules, seed, **effort)
     if agent.startswith(_TRUSTED):
         return _from_trusted(agent.removeprefix(_TRUSTED).strip(), rules, seed)
     if is_llm(agent) and not is_factory(agent):
@@ -119,9 +129,42 @@ def with_search(
 ) -> Improved:
     """`AGENT+search` for a live agent too. It plays for the reward that the agent was trained for, or else to win."""
     base = load(agent, rules, seed)
+    if resolves(base):
+        raise ValueError(f"+search can't go after +resolve, as in {name_of(agent)}+search: each rollout would re-solve")
     made = getattr(unwrapped(base), "training", None) or getattr(unwrapped(base), "about", None)
     reward = "margin" if isinstance(made, dict) and made.get("reward") == "margin" else "win"
     return Improved(base, name_of(agent), rules, seed, reward, rollouts)
+
+
+def with_oracle(agent: AgentLike, rules: RulesLike = "standard", seed: int | None = 0, **effort: int) -> RolloutOracle:
+    """`AGENT+oracle` for a live agent too, which must have a policy. `rollouts` are for each legal move."""
+    return RolloutOracle(load(agent, rules, seed), name_of(agent), rules, seed, **effort)
+
+
+def with_resolving(
+    agent: AgentLike,
+    rules: RulesLike = "standard",
+    seed: int | None = 0,
+    cards: int | None = None,
+    max_histories: int | None = None,
+) -> Resolver:
+    """`AGENT+resolve` for a live agent too, which must have a policy.
+
+    Args:
+        cards: it re-solves once the hands hold this many cards or fewer in all. None is 3.
+        max_histories: it waits for another card while the subgame is larger. None is 2 million, or 20 million if
+            `cards` is given.
+    """
+    base = load(agent, rules, seed)
+    if searches(base) or resolves(base):
+        raise ValueError(f"+resolve asks its base about thousands of positions a move, and {name_of(agent)} searches")
+    return Resolver(base, name_of(agent), rules, seed, cards, max_histories)
+
+
+def resolves(agent: AnyAgent) -> bool:
+    """Whether the agent re-solves, which is too slow to roll out. With more than two players it plays its base."""
+    core = unwrapped(agent)
+    return isinstance(core, Resolver) and core.rules.players == 2
 
 
 def searches(agent: AnyAgent) -> bool:
@@ -161,7 +204,7 @@ def relative_to(folder: Path, agent: str) -> str:
 
 
 def without_suffixes(agent: str) -> str:
-    """A tidy name without its `+honest` and `+search`."""
+    """A tidy name without its `+honest`, `+search` and `+resolve`."""
     return without_suffixes(suffixed["base"]) if (suffixed := _SUFFIX.fullmatch(agent)) else agent
 
 
@@ -199,7 +242,7 @@ def name_of(agent: AgentLike) -> str:
     if isinstance(agent, str | os.PathLike):
         return os.fspath(agent)
     core: Any = unwrapped(cast(AnyAgent, agent))
-    is_ours = type(core) in _BUILT_IN.values() or isinstance(core, PolicySearch)
+    is_ours = type(core) in _BUILT_IN.values() or isinstance(core, PolicySearch | Resolver)
     return (core.name if is_ours else type(core).__name__) + _HONEST * (core is not agent)
 
 

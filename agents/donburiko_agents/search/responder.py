@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from donburiko_agents.registry import AgentLike, load, name_of
+from donburiko_agents.registry import AgentLike, load, name_of, resolves
 from donburiko_agents.search.over_policy import ROLLOUTS, PolicySearch
 from donburiko_agents.search.posterior import Posterior
 from donburiko_agents.search.rollouts import FOLLOW, OwnPlay, action_values
@@ -100,4 +100,7 @@ def responder(
         honest: bar it from hiding cards.
     """
     rules = as_rules(rules)
-    return Responder(load(target, rules, seed), name_of(target), rules, seed, reward, rollouts, honest=honest)
+    live = load(target, rules, seed)
+    if resolves(live) and rules.rounds > 1:
+        raise ValueError(f"{name_of(target)} re-solves, which is too slow to roll out: use round_exploitability")
+    return Responder(live, name_of(target), rules, seed, reward, rollouts, honest=honest)

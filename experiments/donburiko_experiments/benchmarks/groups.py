@@ -21,6 +21,7 @@ _SCORES = {
     "first_round_gain": ("first_round_gain_interval", _GAIN),
     "responder_win_share": ("responder_interval", _SHARE),
     "round_exploitability": ("round_exploitability_interval", _GAIN),
+    "base_exploitability": ("base_exploitability_interval", _GAIN),
 }
 _RANGES = {"share": _SHARE, "points": _ANY, "bits": (0, math.inf)}
 

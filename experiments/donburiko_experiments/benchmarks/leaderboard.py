@@ -61,6 +61,12 @@ class Leaderboard(Displayed):
                 for entry in self._entries:
                     if (own := entry["tracks"].get(track, {})).get(score) is not None:
                         alike[_kind(entry, own, score)].append((marked_name(entry), own))
+                    if score == "round_exploitability" and "base_exploitability" in own:
+                        base = {
+                            score: own["base_exploitability"],
+                            INTERVALS[score]: own["base_exploitability_interval"],
+                        }
+                        alike[_kind(entry, own, score)].append((f"the base of {marked_name(entry)}", base))
                 for (*_, words), named in sorted(alike.items()):
                     yield f"{track}: {_TITLES[score]}{words}", ["Agent", HEADINGS[score], "Rank"], _ranked(named, score)
 

@@ -116,12 +116,15 @@ class Scoring:
         how |= {"progress": self._report("exploitability per round", 50, 100), **self._part("rounds")}
         rules = TRACKS[self.track].rules
         found = round_exploitability(entrant.agent, rules, size.rounds, SEED, entrant.model, **how).to_dict()
-        return {
+        scores = {
             "round_exploitability": found["exploitability"],
             "round_exploitability_interval": found["interval"],
             "round_rollouts": found["rollouts"],
             **{key: found[key] for key in ("attack", "rounds", "model", "model_rounds", "values_sha256")},
         }
+        if base := found.get("base"):
+            scores |= {"base_exploitability": base["exploitability"], "base_exploitability_interval": base["interval"]}
+        return scores
 
     def _nash_conv(self, threads: int | None) -> float:
         saved = f"{self.inside}/exact.json"
