@@ -1,0 +1,158 @@
+"""The run loop, for any learner. Between updates, when the learner is whole, it measures, saves and reports."""
+
+import contextlib
+import math
+import time
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from stable_baselines3.common.logger import Logger
+
+from donburiko_agents.networks.network import TrainedAgent
+from donburiko_agents.results.run_folder import Progress, RunFolder
+from donburiko_agents.results.tensor_files import WEIGHTS_NAME
+from donburiko_agents.training.learner import Learner, Metrics, ShortRunWarning, StoppedError, update_seed
+from donburiko_agents.training.runs import checkpoint
+from donburiko_agents.training.runs.curves import Curves, Point
+from donburiko_env.rules import as_rules
+from donburiko_env.utils import write_whole
+
+CHECKPOINT_SECONDS = 30
+_MOST_IDLE_UPDATES = 100  # in a row; a learner may spend a few on stored samples alone
+
+
+@dataclass
+class Notes:
+    """How far a run has come, and how it began."""
+
+    steps: int = 0
+    updates: int = 0
+    env_steps: int | None = 0  # moves of all seats; None in a run that began before they were counted
+    seconds: float = 0.0  # of learning, without measuring and saving
+    cpu_seconds: float | None = 0.0  # the same on all threads, which a busy machine hardly changes
+    game_seconds: float = 0.0
+    entropy: float | None = None  # in the last update that gave one
+    curves: list[Point] = field(default_factory=list)
+    versions: list[dict[str, Any]] = field(default_factory=list)
+    chosen: list[str] = field(default_factory=list)  # the settings that were not left to their defaults
+    identities: dict[str, Any] = field(default_factory=dict)  # of the agents that the settings name
+    script: str | None = None  # the learner's file, if that is the script that was run
+
+
+class Run:
+    """`asked` has the rules, the seed and the settings. With no folder, the run only reports."""
+
+    def __init__(
+        self, learner: Learner, asked: dict[str, Any], folder: RunFolder | None, notes: Notes, **measuring: Any
+    ) -> None:
+        self.learner = learner
+        self.notes = notes
+        self._asked = asked
+        self._folder = folder
+        self.agent_path: Path | None = None  # once an agent has been written
+        rules = as_rules(asked["rules"])
+        self._measures = bool(folder or any(measuring.values()))
+        self._curves = Curves(rules, asked["reward"], asked["steps"], asked["seed"], notes.curves, **measuring)
+        self._saved = time.perf_counter()
+        self._idle_updates = 0
+
+    def go_on(self, logger: Logger, progress: Progress | None) -> None:
+        notes = self.notes
+        with contextlib.suppress(StoppedError):
+            while notes.steps < self._asked["steps"]:
+                self._between_updates(logger, progress, is_last=False)
+                self._update(logger)
+        self._between_updates(logger, progress, is_last=True)
+
+    def _update(self, logger: Logger) -> None:
+        notes = self.notes
+        started = time.perf_counter()
+        cpu_started = time.process_time()
+        torch.manual_seed(update_seed(self._asked["seed"], notes.updates))
+        try:
+            metrics = _checked(self.learner.update())
+        finally:
+            notes.seconds += time.perf_counter() - started
+        for name, value in metrics.items():
+            logger.record(f"train/{name}", value)
+
+        steps = int(metrics.get("steps", metrics["env_steps"]))
+        notes.steps += steps
+        notes.updates += 1
+        if notes.env_steps is not None and notes.cpu_seconds is not None:
+            notes.env_steps += int(metrics["env_steps"])
+            notes.cpu_seconds += time.process_time() - cpu_started
+        finite = {name: value for name, value in metrics.items() if math.isfinite(value)}  # JSON holds no others
+        notes.game_seconds += finite.get("game_seconds", 0)
+        if "entropy" in metrics:
+            notes.entropy = finite.get("entropy")
+        self._check_pace(steps)
+
+    def _check_pace(self, steps: int) -> None:
+        total = self._asked["steps"]
+        if steps > total:
+            fault = f"steps is {total:,}, which is too few for one update of {self._asked['method']}: it took {steps:,}"
+            warnings.warn(f"{fault}, and the agent has hardly learnt", ShortRunWarning, stacklevel=2)
+        self._idle_updates = 0 if steps else self._idle_updates + 1
+        if self._idle_updates >= _MOST_IDLE_UPDATES:
+            self.save()
+            raise ValueError(
+                f"the learner reported no steps in {_MOST_IDLE_UPDATES} updates in a row, so the run would never end: "
+                "update must return env_steps, the moves that it made"
+            )
+
+    def _between_updates(self, logger: Logger, progress: Progress | None, is_last: bool) -> None:
+        notes = self.notes
+        total = self._asked["steps"]
+        if self._measures and self._curves.needs_point(notes.steps, notes.env_steps, is_last):
+            more = {name: getattr(notes, name) for name in ("env_steps", "entropy", "seconds", "cpu_seconds")}
+            point = self._curves.measure(self.learner.agent(), notes.steps, is_last, **more)
+            for name, share in point["win_share"].items():
+                logger.record(f"strength/{name}", share)
+            for name in point.keys() & {
+                "bait_rate",
+                "stash_rate",
+                "nash_conv",
+                "first_round_gain",
+                "round_exploitability",
+            }:
+                logger.record(f"play/{name}", point[name])
+            if self._folder is not None:
+                write_whole(self._folder.path / "curves.png", self._curves.png())
+        logger.dump(notes.steps)
+        if is_last or time.perf_counter() - self._saved >= CHECKPOINT_SECONDS:
+            self.save()
+        if progress is not None:
+            strength = f", {notes.curves[-1]['win_share']['honest']:.0%} against honest" if notes.curves else ""
+            progress(min(notes.steps, total), total, f"steps{strength}")
+
+    def save(self) -> None:
+        if self._folder is not None:
+            self.learner.agent()  # it refuses weights that have become NaN, which must not replace good ones
+            checkpoint.save(self._folder.path, self.learner, self._asked, vars(self.notes))
+            self.save_agent()
+            self._saved = time.perf_counter()
+
+    def save_agent(self) -> None:
+        if self._folder is not None and isinstance(agent := self.learner.agent(), TrainedAgent):
+            self.agent_path = self._folder.path / WEIGHTS_NAME
+            agent.save(self.agent_path)
+
+
+def _checked(given: Any) -> Metrics:
+    """What a learner's update returned, as floats."""
+    if not isinstance(given, Mapping) or "env_steps" not in given:
+        raise ValueError(f"a learner's update must return env_steps, the moves that it made, but gave {given!r}")
+    metrics = {}
+    for name, value in given.items():
+        try:
+            metrics[name] = float(value)
+        except (TypeError, ValueError):
+            raise ValueError(f"a learner's metric {name!r} must be one number, not {value!r}") from None
+        if name in ("steps", "env_steps") and not 0 <= metrics[name] < math.inf:
+            raise ValueError(f"a learner's {name} must be a count of moves, not {value!r}")
+    return metrics

@@ -1,0 +1,83 @@
+"""`trusted:RUN`: the agent of a run's last checkpoint, made by the run's own learner. That runs the learner's code."""
+
+import hashlib
+import importlib.util
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from donburiko_agents.base.policy import OtherRulesWarning, PolicyAgent
+from donburiko_agents.methods import find_class, learner_class, main_script
+from donburiko_agents.pretrained.generations import keeps_champions
+from donburiko_agents.recipe import CONFIG_NAME, CURVE_KEYS, read_recipe
+from donburiko_agents.registry import is_factory
+from donburiko_agents.training.run import make_learner
+from donburiko_agents.training.runs import checkpoint
+from donburiko_env.agent import AnyAgent
+from donburiko_env.rules import Rules, as_rules
+
+
+def load_run(folder: Path, rules: Rules, seed: int | None) -> AnyAgent:
+    if not (folder / checkpoint.NAME).is_file():
+        raise ValueError(f"{folder} is not the folder of a training run: it has no {checkpoint.NAME}")
+    saved = checkpoint.read(folder)
+    agent = _restored_agent(saved, out=folder, resume=True)
+    trained_for = as_rules(saved.asked["rules"])
+    if trained_for != rules and not isinstance(agent, PolicyAgent):  # `load` itself warns of one that knows its rules
+        fault = f"{folder} was trained for other rules: {trained_for.differences(rules)}"
+        warnings.warn(fault, OtherRulesWarning, stacklevel=2)
+    if seed is not None and hasattr(agent, "reseed"):
+        agent.reseed(seed)
+    return agent
+
+
+@keeps_champions
+def _restored_agent(saved: checkpoint.Checkpoint, out: Path, resume: bool) -> AnyAgent:
+    arguments = read_recipe(out / CONFIG_NAME, method=_method(saved))
+    for key in CURVE_KEYS:
+        arguments.pop(key, None)
+    described = saved.asked.get("policy_kwargs", {})
+    policy_kwargs = {key: find_class(value, key) if is_factory(value) else value for key, value in described.items()}
+    with torch.random.fork_rng(devices=[]):  # making a learner seeds torch, which the caller may be drawing from
+        learner, _ = make_learner(device="cpu", policy_kwargs=policy_kwargs, **arguments)
+        saved.restore(learner, torch.device("cpu"))
+        return learner.agent()
+
+
+def _method(saved: checkpoint.Checkpoint) -> Any:
+    """The run's method. A class from the script that trained it is found in that script's file."""
+    method = saved.asked.get("method", "ppo")
+    module, _, name = method.partition(":")
+    if "<locals>" in name:
+        raise ValueError(f"the learner {name} was defined inside a function: move it to the top level of a module")
+    script = saved.notes.get("script")
+    if module == "__main__" and script != main_script():
+        if script is None:
+            raise ValueError(f"the learner {name} was defined in a notebook or at a prompt: move it into a module")
+        return learner_class(f"{_import_script(Path(script))}:{name}")
+    return method
+
+
+def _import_script(script: Path) -> str:
+    """Returns the module's name. That is the file's, by which workers find it too, unless another module has it."""
+    if str(script.parent) not in sys.path:
+        sys.path.append(str(script.parent))
+    name = script.stem
+    found = name.isidentifier() and name != "__main__" and importlib.util.find_spec(name)
+    if not found or found.origin != str(script):
+        name = "script_" + hashlib.sha256(bytes(script)).hexdigest()[:12]
+    if name not in sys.modules:
+        spec: Any = importlib.util.spec_from_file_location(name, script)
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(sys.modules[name])
+        except (Exception, SystemExit) as error:
+            del sys.modules[name]
+            raise ValueError(
+                f"can't import the learner's script {script}: {type(error).__name__}: {error}. "
+                'It must still be there, and train only under `if __name__ == "__main__":`'
+            ) from error
+    return name
