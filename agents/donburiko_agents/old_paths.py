@@ -18,6 +18,7 @@ OLD_PATHS = {
     "replies": "language.replies",
     "scripted.alone": "scripted.outlook",
     "search.agent": "search.ismcts",
+    "search.playout": "search.default_policy",
     "tensor_files": "results.tensor_files",
     "training.baselines": "training.common",
     "training.baselines.base": "training.common.base_learner",
