@@ -17,7 +17,7 @@ def tournament(
         list[str] | None,
         typer.Argument(
             help="random, greedy, honest, bluffer[:RATE], search[:N], nash, champion[:N], style:NAME, "
-            "adaptive[:N], llm:MODEL, an agent's file or module:factory; any with +search or +honest."
+            "adaptive[:N], llm:MODEL, an agent's file or module:factory; any with +search, +resolve or +honest."
         ),
     ] = None,
     games: Annotated[
