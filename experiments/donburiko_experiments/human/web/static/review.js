@@ -29,6 +29,7 @@ function showReview(review, tools = null, title = location.pathname) {
   let [view, index] = [views.includes(kept?.view) ? kept.view : views[0], kept?.index ?? 0];
 
   const [board, caption, switcher, thinking, beliefs, bluffs] = ["section.board", "p.caption", "div.choices.views", "section.panel", "section.panel", "section.panel"].map((what) => el(what));
+  const effect = el("section.panel", { id: "effect" });
   const slider = el("input", { type: "range", id: "position", min: 0, max: last, "aria-label": "Step", oninput: () => go(Number(slider.value)) });
   const counter = el("span.counter");
   const back = el("button", { id: "back", onclick: () => go(index - 1) }, "\u2190 Back");
@@ -48,6 +49,8 @@ function showReview(review, tools = null, title = location.pathname) {
     fill(caption, el("span", null, typeset(frame.caption)));
     fill(counter, `${index + 1} / ${last + 1}`);
     fill(thinking, drawThinking(frame));
+    fill(effect, drawEffect());
+    effect.hidden = !effect.children.length;
     fill(beliefs, drawBeliefs(frame));
     beliefs.hidden = !beliefs.children.length;
     speak(frame.caption);
@@ -79,6 +82,12 @@ function showReview(review, tools = null, title = location.pathname) {
       drawProbs(choice.odds, choice.made),
       review.asked_again && el("p.muted.fine", null, "A record holds only the moves, so these come from asking ", el("bdi", null, names[frame.player]), " again."),
     ];
+  }
+
+  /** It rests on the hidden card and on the victim's hand, so only the view of all cards has it. */
+  function drawEffect() {
+    const words = view === "all" && review.effects[index];
+    return Boolean(words) && [el("h3", null, "What hiding did"), el("p", null, words)];
   }
 
   /** A seat's beliefs rest on its hand, so only a view that shows the hand has them. */
@@ -134,6 +143,6 @@ function showReview(review, tools = null, title = location.pathname) {
 
   const keys = el("p.keys", null, el("span", null, key("\u2190"), key("\u2192"), " step"), el("span", null, key("Home"), key("End"), " jump"), views.length > 1 && el("span", null, key("V"), " view"));
   const dock = el("section.dock", null, caption, el("div.stepper", null, back, slider, counter, next));
-  enter({ rules, press }, el("div.layout.review", null, el("div.main", null, switcher, board, dock), fill(side, tools, bluffs, thinking, beliefs, keys)));
+  enter({ rules, press }, el("div.layout.review", null, el("div.main", null, switcher, board, dock), fill(side, tools, bluffs, effect, thinking, beliefs, keys)));
   look(view);
 }
