@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import logging
-import re
 import secrets
 import threading
 import time
@@ -15,7 +14,7 @@ from donburiko_env import GameRecord
 from donburiko_env.core.random_keys import DEALS, as_seed, streams
 from donburiko_env.records import parse_records
 from donburiko_env.utils import decoded, one_of, whole_number
-from donburiko_experiments.human.game import FORMAT, HumanGame, tidy_person
+from donburiko_experiments.human.game import HumanGame, tidy_person
 from donburiko_experiments.human.web.folder import GameFolder
 from donburiko_experiments.human.web.menu import Offer
 from donburiko_experiments.replays.person import person_in
@@ -125,7 +124,7 @@ class GameStore:
         if not self._reviews.acquire(blocking=False):
             raise RefusedError(429, f"the server reads {MAX_REVIEWS} uploads at a time: try again in a moment")
         try:
-            records = _uploaded_records(decoded(content, "the file"))
+            records = parse_records(decoded(content, "the file"), "the file")
             upload = hashlib.sha256(content).hexdigest()
             with self._lock:
                 self._uploads.pop(upload, None)
@@ -245,12 +244,3 @@ class GameStore:
             "wild_choices": human.wild_choices(),
             "frames": [plain_frame(frame) for frame in human.seen(after)],
         }
-
-
-def _uploaded_records(text: str) -> list[GameRecord]:
-    if re.search(rf'"format"\s*:\s*"{FORMAT}"', text):
-        raise ValueError(
-            "this is a saved game, not a record. Go on with it from the list of saved games, or with "
-            "donburiko play --resume. Its record is in the games.jsonl of its folder once it has ended"
-        )
-    return parse_records(text, "the file")
