@@ -30,7 +30,9 @@ nav:
       - Repeated matches: matches.md
       - Data for offline work: data.md
       - Exact analysis: exact.md
-      - Exploitability by search: exploitability.md
+      - Exploitability: exploitability.md
+      - Public states and re-solving: subgames.md
+      - Deception: deception.md
   - Figures:
       - Leaderboard: leaderboard.md
       - Results: results.md
