@@ -99,7 +99,7 @@ class BatchEnv:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state, _lock=Lock(), _told={})  # the first release pickled neither
         self._threads = state.get("_threads") or max(state["_slices"], 1)  # as releases kept it
-        self.__dict__.setdefault("_starts", np.zeros(len(self._states), START))
+        self.__dict__.setdefault("_starts", np.zeros(len(state["_slots"]), START))
         self._states, self._finals = unpickled_states(state["_states"]), unpickled_states(state["_finals"])
 
     def _allocate(self, count: int, histories: bool) -> None:

@@ -177,7 +177,7 @@ def _solve_subgame(part: Subgame, reward: str, target: float, threads: int, repo
         _report(report, history, target)
         # Measuring costs as much as many iterations, so it waits until the target is likely to be met.
         count = min(max(int(done * ((nash_conv / target) ** 0.6 - 1)), done // 4), 2 * done, 1000)
-    about = {"reward": reward, "honest": [], "nash_conv": nash_conv, "value": evaluation.value}
+    about: dict[str, Any] = {"reward": reward, "honest": [], "nash_conv": nash_conv, "value": evaluation.value}
     policies = [whole_policy(trees.whole, trees.betters, left, seat, policies[seat]) for seat in range(2)]
     parts = [entries_in(trees, seat, policy) for seat, policy in enumerate(policies)]
     agent = TabularPolicy.assemble(parts, part.rules, False, about)
