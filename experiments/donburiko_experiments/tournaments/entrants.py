@@ -11,7 +11,7 @@ from typing import Any
 from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.language.agent import LanguageAgent
 from donburiko_agents.oracles.oracle import check_named_as_oracle, sees_all_cards
-from donburiko_agents.registry import AgentLike, is_factory, load_all, name_of, searches, weights_hash
+from donburiko_agents.registry import AgentLike, is_factory, load_all, name_of, resolves, searches, weights_hash
 from donburiko_agents.search.over_policy import PolicySearch
 from donburiko_env.agent import AnyAgent, decides_in_batches, has_policy
 from donburiko_env.rules import Rules
@@ -83,7 +83,7 @@ def _chunk_games(agent: AnyAgent) -> int:
         return 1024
     if not has_policy(agent):
         return MODEL_CHUNK_GAMES if isinstance(unwrapped(agent), LanguageAgent) else 64
-    return 16 if isinstance(unwrapped(agent), PolicySearch) else 256 if searches(agent) else 4096
+    return 16 if isinstance(unwrapped(agent), PolicySearch) else 256 if searches(agent) or resolves(agent) else 4096
 
 
 def _code_hash(agent: Any) -> str | None:

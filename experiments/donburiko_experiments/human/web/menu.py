@@ -14,7 +14,8 @@ from donburiko_env import PRESETS, Rules
 from donburiko_experiments.human.opponents import HARDEST, Opponent, strongest
 
 MAX_SIMULATIONS = 50_000
-USUAL_OPPONENTS = ("champion", HARDEST, "search", "bluffer", "honest", "greedy", "random")
+RESOLVING = "champion+resolve"
+USUAL_OPPONENTS = ("champion", HARDEST, RESOLVING, "search", "bluffer", "honest", "greedy", "random")
 USUAL_RULES = (*(Rules(players=players) for players in (2, 3, 4)), Rules.preset("duel"), Rules.preset("mini"))
 
 
@@ -42,6 +43,7 @@ def menu(
     offers, faults, placed = [], {}, set()
     for rules in variants:
         usual = [(None, name) for name in USUAL_OPPONENTS if not name.startswith("champion") or has_champion(rules)]
+        usual = [entry for entry in usual if entry[1] != RESOLVING or rules.players == 2]
         seated: dict[str, Opponent] = {}
         for index, (name, agent) in enumerate(named or usual):
             try:
