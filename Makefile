@@ -6,10 +6,15 @@ NEWEST ?= python3.14
 BIN := .venv/bin
 PIP := -m pip install --quiet --disable-pip-version-check
 INSTALL := $(BIN)/python $(PIP) --constraint constraints.txt
-# Test files run side by side, so each keeps torch to one thread.
-TEST := -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+# Tests run side by side, so each keeps torch to one thread.
+TEST := -m pytest --numprocesses auto --maxprocesses 4
 QUICK := -m "not (slow or frameworks or install)"
-test test-slow test-frameworks test-floors test-newest: export OMP_NUM_THREADS = 1
+# The tests that lean on each library. The others check our own logic, which other versions don't change.
+LIBRARY_TESTS := tests/test_docs.py tests/test_stored.py tests/env tests/agents/seats tests/agents/test_recipe.py \
+    tests/agents/language/test_servers.py tests/agents/language/test_answers_of_servers.py \
+    tests/experiments/cli tests/experiments/output tests/experiments/replays \
+    tests/experiments/human/web/test_serve.py tests/experiments/tournaments/test_statistics.py
+test test-slow test-frameworks test-install test-floors test-newest: export OMP_NUM_THREADS = 1
 
 .PHONY: demo test test-slow test-frameworks test-install test-floors test-newest lint docs notebooks api speed setup clean
 
@@ -17,10 +22,10 @@ demo: .venv/.train
 	$(BIN)/donburiko demo
 
 test: .venv/.dev
-	$(BIN)/python $(TEST) $(QUICK)
+	$(BIN)/python $(TEST) --dist loadfile $(QUICK)
 
 test-slow: .venv/.all
-	$(BIN)/python $(TEST) -m slow
+	$(BIN)/python $(TEST) --dist worksteal -m slow --ignore tests/test_bounds.py
 
 test-frameworks: .venvs/frameworks/.made
 	.venvs/frameworks/bin/python -m pytest -m frameworks tests/test_examples.py
@@ -28,14 +33,17 @@ test-frameworks: .venvs/frameworks/.made
 test-install: .venv/.dev
 	$(BIN)/python -m pytest -m install tests/test_install.py
 
+# The oldest Numba has to compile every kernel anew, and so does a check of every index. One compiling serves both.
+test-floors: export NUMBA_BOUNDSCHECK = 1
 test-floors: .venvs/floors/.made
-	.venvs/floors/bin/python $(TEST) $(QUICK)
+	.venvs/floors/bin/python -m pytest $(QUICK) $(LIBRARY_TESTS)
+	.venvs/floors/bin/python -m pytest tests/test_bounds.py
 
 # Nothing is pinned, and the environment is made anew, so this finds what the latest releases break.
 test-newest:
 	$(NEWEST) -m venv --clear .venvs/newest
 	.venvs/newest/bin/python $(PIP) --editable ".[web,llm,test]"
-	.venvs/newest/bin/python $(TEST) $(QUICK)
+	.venvs/newest/bin/python $(TEST) --dist loadfile $(QUICK) $(LIBRARY_TESTS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -67,34 +75,38 @@ clean:
 	$(PYTHON) -m venv .venv
 	@touch $@
 
-# Torch goes first, so that no other package pulls in a different build of it.
+# Each of these holds all that the one before it does. The constraints choose torch's build.
 .venv/.train: .venv/.made pyproject.toml constraints.txt
 	@echo "Installing into .venv; the first time takes a few minutes."
-	$(INSTALL) torch
 	$(INSTALL) --editable ".[train]"
 	@touch $@
 
-.venv/.dev: .venv/.train
+.venv/.dev: .venv/.made pyproject.toml constraints.txt
+	@echo "Installing into .venv; the first time takes a few minutes."
 	$(INSTALL) --editable ".[train,web,llm,dev]"
-	@touch $@
+	@touch .venv/.train $@
 
-.venv/.all: .venv/.dev
+.venv/.all: .venv/.made pyproject.toml constraints.txt
 	$(INSTALL) --editable ".[train,web,llm,dev,bench,openspiel,ray]"
-	@touch $@
+	@touch .venv/.train .venv/.dev $@
+
+# An environment that sees .venv's packages behind its own, so that pip installs only the versions that differ.
+define over_venv
+$(BIN)/python -m venv --clear --without-pip $(@D)
+echo "import site; site.addsitedir(r'$$($(BIN)/python -c '$(PURELIB)')')" > "$$($(@D)/bin/python -c '$(PURELIB)')/venv.pth"
+endef
+PURELIB := import sysconfig; print(sysconfig.get_path("purelib"))
 
 # RLlib pins an older Gymnasium.
-.venvs/frameworks/.made: pyproject.toml constraints.txt
-	$(PYTHON) -m venv --clear $(@D)
+.venvs/frameworks/.made: .venv/.dev
+	$(over_venv)
 	grep -v '^gymnasium==' constraints.txt > $(@D)/constraints.txt
-	$(@D)/bin/python $(PIP) --constraint $(@D)/constraints.txt torch
-	$(@D)/bin/python $(PIP) --constraint $(@D)/constraints.txt --editable ".[frameworks]" hypothesis pytest
+	$(@D)/bin/python $(PIP) --no-warn-conflicts --constraint $(@D)/constraints.txt --editable ".[frameworks]"
 	@touch $@
 
 # Each "name>=version" in pyproject.toml becomes "name==version".
-.venvs/floors/.made: pyproject.toml constraints.txt
-	$(PYTHON) -m venv --clear $(@D)
+.venvs/floors/.made: .venv/.dev
+	$(over_venv)
 	grep -oE '"[a-z0-9_-]+>=[0-9.]+"' pyproject.toml | tr -d '"' | sed 's/>=/==/' > $(@D)/constraints.txt
-	grep -E '^(httpx|hypothesis|playwright|pytest)' constraints.txt >> $(@D)/constraints.txt
-	$(@D)/bin/python $(PIP) --constraint $(@D)/constraints.txt torch
-	$(@D)/bin/python $(PIP) --constraint $(@D)/constraints.txt --editable ".[train,web,llm,test]"
+	$(@D)/bin/python $(PIP) --no-warn-conflicts --constraint $(@D)/constraints.txt --editable ".[train,web,llm,test]"
 	@touch $@

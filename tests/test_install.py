@@ -1,5 +1,6 @@
 """The project as a user gets it: installed into empty environments, under paths with spaces and accents."""
 
+import importlib.metadata
 import json
 import os
 import shlex
@@ -55,13 +56,22 @@ class Install:
     def packages(self):
         return [next(self.env.glob(f"lib/*/site-packages/{package}")) for package in PACKAGES]
 
-    def check_the_demo_after_doing_as_it_says(self):
+    def borrow_torch(self):
+        """Links to the one that these tests run with, since unpacking it again would check nothing of ours."""
+        torch = importlib.metadata.distribution("torch")
+        for name in {file.parts[0] for file in torch.files} - {".."}:
+            (self.packages()[0].parent / name).symlink_to(torch.locate_file(name))
+
+    def add_training_as_the_demo_says(self):
         refused = self.run("donburiko", "demo", check=False)
         assert (refused.returncode, "Traceback" in refused.stderr, "[train]" in refused.stderr) == (1, False, True)
         python, *pip_install, requirement = shlex.split(refused.stderr.partition("Install it with:")[2])
         assert (Path(python).parents[1], pip_install) == (self.env, ["-m", "pip", "install"])
-        self.pip("torch")
+        self.borrow_torch()
         self.pip(requirement)
+        self.run("python", "-c", "import sb3_contrib, tensorboard, donburiko_agents.training")
+
+    def check_the_demo(self):
         demo = json.loads(self.run("donburiko", "demo", "--steps", 150_000, "--games", 400, "--json").stdout)
         assert demo["head_to_head"]["trained"]["random"]["interval"][0] > 0.5
         assert list(self.work.rglob("report.html"))
@@ -127,7 +137,8 @@ def test_from_the_wheel_with_nowhere_to_write_no_display_and_no_unicode(wheel, s
         set_writable(locked, True)
     assert tables.isascii()
     assert f"{standings['champion']['win_share']:.1%}" in tables
-    install.check_the_demo_after_doing_as_it_says()
+    install.add_training_as_the_demo_says()
+    install.check_the_demo()
 
 
 def test_from_git_with_two_processes_compiling_at_once(source, standings, tmp_path):
@@ -145,4 +156,4 @@ def test_from_git_with_two_processes_compiling_at_once(source, standings, tmp_pa
         assert {path: path.stat().st_mtime_ns for path in install.home.rglob("*.nbc")} == cached != {}
     finally:
         set_writable(install.packages(), True)
-    install.check_the_demo_after_doing_as_it_says()
+    install.add_training_as_the_demo_says()
