@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
 from donburiko_agents.arena.positions import full_states_of, observations_of
+from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.base.policy import Policy, policy_of
 from donburiko_agents.oracles.oracle import ask_oracle, sees_all_cards
 from donburiko_agents.registry import searches
+from donburiko_agents.subgames.resolver import Resolver
 from donburiko_env.agent import AnyAgent, has_policy
 from donburiko_env.core.legal import masks_of
 from donburiko_env.rules import Rules
@@ -24,14 +27,10 @@ class Lineup:
 
     def quick(self) -> list[int]:
         """The places of the agents whose probabilities are known, and cheap to ask for."""
-        return [
-            place
-            for place, agent in enumerate(self.agents)
-            if agent is not None and has_policy(agent) and not searches(agent)
-        ]
+        return [place for place, agent in enumerate(self.agents) if agent is not None and _is_quick(agent)]
 
     def with_probabilities(self) -> list[int]:
-        """`quick`, and those that search or see all cards."""
+        """`quick`, and those that search, re-solve or see all cards."""
         return [place for place, agent in enumerate(self.agents) if has_policy(agent) or sees_all_cards(agent)]
 
     def policies(self) -> dict[int, Policy]:
@@ -47,4 +46,9 @@ class Lineup:
         return self._policy(place)(observations_of(states, indices, movers), masks)
 
     def _policy(self, place: int) -> Policy:
-        return policy_of(self.agents[place], self.rules, self.names[place], "measuring deception")  # type: ignore[arg-type]
+        agent = cast(AnyAgent, self.agents[place])
+        return policy_of(agent, self.rules, self.names[place], "measuring deception")
+
+
+def _is_quick(agent: AnyAgent) -> bool:
+    return has_policy(agent) and not searches(agent) and not isinstance(unwrapped(agent), Resolver)

@@ -91,7 +91,7 @@ def _checked(records: Iterator[GameRecord], names: list[str]) -> Iterator[GameRe
             if name not in names:
                 raise ValueError(
                     f"game {number} was played by {name!r}, which is not among the agents given {names}. "
-                    "Give the agent that played under that name, or None for a person"
+                    "Give the agent that played under that name (--agent NAME=AGENT), or None for a person"
                 )
             absent.pop(name, None)
         yield record
