@@ -2,6 +2,7 @@
 
 import functools
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -10,9 +11,10 @@ from donburiko_agents import LanguageAgent, load, with_search, without_hiding
 from donburiko_agents.identity import NAME, difference, identity
 from donburiko_agents.search.adaptive import Adaptive
 from donburiko_env import Rules
-from donburiko_experiments import TournamentError, compare, tournament
+from donburiko_experiments import TournamentError, compare, search_exploiter, tournament
 from tests.agents.language.models import Counting, fixed, legal_moves
 from tests.experiments.tournaments.test_entrants import Leaning
+from tests.helpers import STORED
 
 RULES = Rules.preset("mini")
 
@@ -107,6 +109,38 @@ def test_so_do_matches_and_comparisons(run, tmp_path):
     run(searching(Leaning(0.1)), out=tmp_path)
     with pytest.raises(ValueError, match="other probabilities in its base"):
         run(searching(Leaning(0.9)), out=tmp_path, resume=True)
+
+
+@pytest.mark.parametrize("wrap", [lambda agent: agent, lambda agent: without_hiding(agent, RULES)])
+def test_so_does_the_search_exploiter(wrap, tmp_path):
+    def run(share, **more):
+        return search_exploiter(wrap(Leaning(share)), RULES, rollouts=8, games=2, out=tmp_path, **more).to_dict()
+
+    first = run(0.1)
+    with pytest.raises(ValueError, match="its 'agent' has other probabilities"):
+        run(0.9, resume=True)
+    assert run(0.1, resume=True) == first
+
+
+def test_resolving_is_known_by_its_base_and_its_depth():
+    one, deeper, other = (
+        identity(load(name, RULES), RULES) for name in ("bluffer+resolve:1", "bluffer+resolve:2", "bluffer:1+resolve:1")
+    )
+    assert difference(one, deeper) == "cards 1, not 2"
+    assert difference(one, other) == "other probabilities in its base"
+
+
+def stored_entrants(model):
+    agents = {"search": searching(Leaning(0.1)), "champion": "champion:2+honest", "actor": Nth(0)}
+    return agents | {"model": LanguageAgent(fixed, RULES, model=model)}
+
+
+def test_stored_identities_still_know_their_agents(tmp_path):
+    tournament(stored_entrants("small"), RULES, 2, out=tmp_path)
+    shutil.copy(STORED / "identities-1.json", tmp_path / NAME)
+    tournament(stored_entrants("small"), RULES, 2, out=tmp_path, resume=True)
+    with pytest.raises(ValueError, match='has model "small", not "large"'):
+        tournament(stored_entrants("large"), RULES, 2, out=tmp_path, resume=True)
 
 
 def test_what_changes_no_move_is_no_difference(tmp_path):

@@ -1,4 +1,4 @@
-"""Headless Chromium: found on the PATH, or named by DONBURIKO_BROWSER."""
+"""Headless Chromium: found on the PATH, or named by DONBURIKO_BROWSER, which may also name a Firefox."""
 
 import os
 import shutil
@@ -11,6 +11,7 @@ BROWSER = os.environ.get("DONBURIKO_BROWSER") or next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
 )
 QUIET = "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync"
+OFFLINE = {"network.dns.disabled": True}  # keeps Firefox from calling its maker
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +22,10 @@ def browser():
 
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=BROWSER, args=QUIET.split())
+        if "firefox" in BROWSER:
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=BROWSER, firefox_user_prefs=OFFLINE)
+        else:
+            yield playwright.chromium.launch(executable_path=BROWSER, args=QUIET.split())
 
 
 @pytest.fixture
