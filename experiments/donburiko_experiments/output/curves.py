@@ -10,7 +10,7 @@ import numpy as np
 
 from donburiko_env.render.words import rules_name
 from donburiko_env.utils import write_whole
-from donburiko_experiments.estimates import t_quantile
+from donburiko_experiments.estimates import mean_of_estimates
 from donburiko_experiments.output.spreadsheets import csv_text
 
 Summary = dict[str, Any]  # a sweep's result, a run's, or a point of its curves, as JSON
@@ -22,38 +22,69 @@ _MARKERS = "osD^vPX*"
 
 
 class Measure(NamedTuple):
+    """A figure in a curve's points. `of` gives its value there, if any, and `interval` its noise of measurement."""
+
     label: str
     of: Callable[[Summary], float | None]
+    interval: Callable[[Summary], Any] = lambda _: None
     scale: float = 1.0
+    limits: tuple[float, float] = (-np.inf, np.inf)  # that no value can pass, before the scale
 
 
 class Band(NamedTuple):
-    """A value for each point: means over seeds, and half the width of the score's 95% interval."""
+    """A value for each point: the means over seeds, and the ends of their 95% intervals."""
 
     places: np.ndarray
     means: np.ndarray
-    halves: np.ndarray
+    lows: np.ndarray
+    highs: np.ndarray
 
 
-def band(runs: list[Summary], axis: str, score: Callable[[Summary], float | None]) -> Band:
-    """Seeds reach a point after slightly different steps, so points are matched by their order. Nothing is smoothed."""
-    curves = [[(point[axis], score(point)) for point in run["curves"] if score(point) is not None] for run in runs]
+def band(runs: list[Summary], axis: str, measure: Measure) -> Band:
+    """It covers the spread between seeds and the noise of measurement. Nothing is smoothed.
+
+    Seeds reach a point after slightly different steps, so points are matched by their order.
+    """
+    curves = [[point for point in run["curves"] if measure.of(point) is not None] for run in runs]
     count = min(map(len, curves))
-    matched = np.array([curve[: count - 1] + curve[-1:] if count else [] for curve in curves], float)
-    places, scores = matched.reshape(len(runs), count, 2).T
-    spread = t_quantile(len(runs) - 1) * scores.std(axis=1, ddof=1) if len(runs) > 1 else np.zeros(count)
-    return Band(places.mean(axis=1), scores.mean(axis=1), spread / np.sqrt(len(runs)))
+    matched = [curve[: count - 1] + curve[-1:] if count else [] for curve in curves]
+    rows = []
+    for points in zip(*matched, strict=True):
+        values: Any = list(map(measure.of, points))
+        intervals = list(map(measure.interval, points))
+        if len(points) > 1:
+            mean, (low, high) = mean_of_estimates(values, intervals, *measure.limits)
+        else:
+            mean = values[0]
+            low, high = intervals[0] or (mean, mean)
+        rows.append([np.mean([point[axis] for point in points]), mean, low, high])
+    return Band(*np.reshape(rows, (count, 4)).T)
+
+
+def _figure_at(key: str) -> tuple[Callable[[Summary], Any], Callable[[Summary], Any]]:
+    return lambda point: point.get(key), lambda point: point.get(f"{key}_interval")
 
 
 def _measures(points: list[Summary], reward: str) -> list[Measure]:
     if any("nash_conv" in point for point in points):
         unit = "points" if reward == "margin" else "wins less losses"
-        return [Measure(f"Exact NashConv ({unit})", lambda point: point.get("nash_conv"))]
+        return [Measure(f"Exact NashConv ({unit})", *_figure_at("nash_conv"), limits=(0, np.inf))]
+    strength = Measure(
+        "Win share against honest (%)",
+        lambda point: point["win_share"]["honest"],
+        lambda point: point["interval"]["honest"],
+        scale=100,
+        limits=(0, 1),
+    )
+    if any("round_exploitability" in point for point in points):
+        label = "Exploitability per round\n(points of win share)"
+        return [Measure(label, *_figure_at("round_exploitability"), scale=100, limits=(-1, 1)), strength]
+    if not any("first_round_gain" in point for point in points):
+        return [strength]
     # A policy that plays badly in later rounds leaves little to gain in the first, so its strength stands beside that.
-    strength = Measure("Win share against honest (%)", lambda point: point["win_share"]["honest"], 100)
-    unit, scale = ("points", 1) if reward == "margin" else ("% of wins", 100)
-    gain = Measure(f"First-round gain ({unit})", lambda point: point.get("first_round_gain"), scale)
-    return [gain, strength] if any("first_round_gain" in point for point in points) else [strength]
+    if reward == "margin":
+        return [Measure("First-round gain (points)", *_figure_at("first_round_gain")), strength]
+    return [Measure("First-round gain (% of wins)", *_figure_at("first_round_gain"), 100, (-1, 1)), strength]
 
 
 def _runs(summary: Summary) -> dict[str, list[Summary]]:
@@ -77,16 +108,16 @@ def curves_figure(summary: Summary) -> Any:
     for (game, measure), panels in zip(rows, figure.subplots(len(rows), 2, sharey="row", squeeze=False), strict=True):
         for panel, (axis, label) in zip(panels, axes.items(), strict=True):
             for name, runs in games[game].items():
-                (places, means, halves), (colour, marker) = band(runs, axis, measure.of), styles[name]
-                means, halves = measure.scale * means, measure.scale * halves
+                colour, marker = styles[name]
+                places, *values = band(runs, axis, measure)
+                means, lows, highs = measure.scale * np.array(values)
                 (lines[name],) = panel.plot(places, means, color=colour, marker=marker, markersize=4, linewidth=1.3)
-                panel.fill_between(places, means - halves, means + halves, color=colour, alpha=0.13, linewidth=0)
+                panel.fill_between(places, lows, highs, color=colour, alpha=0.13, linewidth=0)
             panel.set(xlabel=label, xlim=(0, None))
             panel.set_title(f"{game[0]}, reward {game[1]}", fontsize=9, wrap=True)
             panel.grid(alpha=0.3)
-        highest = max((line.get_ydata().max(initial=0) for line in panels[0].lines), default=0)
-        lowest = min((line.get_ydata().min(initial=0) for line in panels[0].lines), default=0)
-        panels[0].set(ylabel=measure.label, ylim=(1.15 * lowest, 1.15 * highest or 1))
+        lowest = min(panels[0].dataLim.y0, 0)  # the data's limits include the bands
+        panels[0].set(ylabel=measure.label, ylim=(1.05 * lowest, None))
         panels[0].xaxis.set_major_formatter(EngFormatter(sep=""))
     seeds = len(next(iter(variants.values())))
     title = f"Means of {seeds} seeds, with 95% intervals" if seeds > 1 else "One seed"
@@ -105,18 +136,21 @@ def curves_csv(summary: Summary) -> str:
     """A line for each point of each run."""
     keys = "steps", "env_steps", "seconds", "cpu_seconds", "nash_conv", "first_round_gain"
     more = "first_round_gain_low", "first_round_gain_high", "win_share_against_honest"
+    per_round = "round_exploitability", "round_exploitability_low", "round_exploitability_high"
     rows = (
         [
             *(name, run["recipe"]["method"], rules_name(run["rules"]), run["recipe"]["reward"], run["seed"]),
             *map(point.get, keys),
-            *point.get("first_round_gain_interval", [None, None]),
+            *(point.get("first_round_gain_interval") or [None, None]),
             point["win_share"]["honest"],
+            point.get("round_exploitability"),
+            *point.get("round_exploitability_interval", [None, None]),
         ]
         for name, runs in _runs(summary).items()
         for run in runs
         for point in run["curves"]
     )
-    return csv_text(("variant", "method", "rules", "reward", "seed", *keys, *more), rows)
+    return csv_text(("variant", "method", "rules", "reward", "seed", *keys, *more, *per_round), rows)
 
 
 def write_curves(summary: Summary, folder: Path) -> None:

@@ -1,8 +1,9 @@
 """Several training runs, wherever they are to run."""
 
 import contextlib
+import functools
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any, cast
@@ -13,12 +14,25 @@ from donburiko_agents.pretrained.generations import as_of, in_force
 from donburiko_agents.recipe import CURVE_KEYS
 from donburiko_agents.results.run_folder import Progress, RunFolder
 from donburiko_agents.results.tensor_files import WEIGHTS_NAME
+from donburiko_env.rules import Rules
 from donburiko_env.utils import require
+from donburiko_experiments.exploits.run import round_exploitability
 from donburiko_experiments.parallel.executors import in_order
 
 Trained = tuple[Any, dict[str, Any]]  # the agent, and its result as JSON
 
+CURVE_ROLLOUTS = 300  # the responder's effort for each move, which a sweep pays for at every point
 _TORCH = threading.Lock()  # its seed and threads belong to the whole process
+
+
+def per_round_measure(rules: Rules, rounds: int, seed: int) -> Callable[[Any], dict[str, Any]]:
+    """For `train`'s `extra_measure`. Every run and point that it measures is attacked from the same openings."""
+    return functools.partial(_per_round, rules=rules, rounds=rounds, seed=seed)
+
+
+def _per_round(agent: Any, rules: Rules, rounds: int, seed: int) -> dict[str, Any]:
+    found = round_exploitability(agent, rules, rounds, seed, rollouts=CURVE_ROLLOUTS).to_dict()
+    return {"round_exploitability": found["exploitability"], "round_exploitability_interval": found["interval"]}
 
 
 def check_all(runs: dict[str, dict[str, Any]]) -> None:

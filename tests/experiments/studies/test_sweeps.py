@@ -7,8 +7,8 @@ import pytest
 
 from donburiko_agents import exploitability, load
 from donburiko_env import Rules
-from donburiko_experiments import learn_exploiter, sweep, tournament
-from donburiko_experiments.output.curves import band
+from donburiko_experiments import learn_exploiter, round_exploitability, sweep, tournament
+from donburiko_experiments.output.curves import Measure, band, curves_figure
 from donburiko_experiments.studies.sweeps import read_sweep
 from tests.helpers import STORED, donburiko, some_row_network
 
@@ -134,6 +134,34 @@ def test_a_sweep_over_methods_ends_in_a_figure_and_its_numbers(tmp_path, monkeyp
 def test_a_band_is_students_interval_over_seeds_and_always_ends_at_their_last_points():
     curves = [[(10, 1), (20, 7), (21, 4)], [(11, 2), (22, 4)], [(12, 3), (23, 4)]]
     runs = [{"curves": [{"env_steps": at, "score": score} for at, score in curve]} for curve in curves]
-    places, means, halves = band(runs, "env_steps", lambda point: point["score"])
+    places, means, lows, highs = band(runs, "env_steps", Measure("Score", lambda point: point["score"]))
     assert (places.tolist(), means.tolist()) == ([11, 22], [2, 4])
-    assert halves == pytest.approx([4.303 / 3**0.5, 0], abs=1e-3)
+    assert highs - means == pytest.approx([4.303 / 3**0.5, 0], abs=1e-3)
+    assert means - lows == pytest.approx(highs - means)
+
+
+@pytest.mark.parametrize("seeds", [1, 3])
+def test_a_band_holds_the_noise_of_measurement_though_the_seeds_agree_and_stays_in_its_range(seeds):
+    measure = Measure("Share", lambda _: 0.95, lambda _: [0.85, 1.05 if seeds > 1 else 1], limits=(0, 1))
+    found = band([{"curves": [{"steps": 1}]}] * seeds, "steps", measure)
+    assert [*found.lows, *found.highs] == pytest.approx([0.85, 1])
+
+
+def test_a_sweep_draws_exploitability_per_round_and_clips_no_band(tmp_path, monkeypatch):
+    pytest.importorskip("sb3_contrib", reason="needs the [train] extra")
+    monkeypatch.setattr("donburiko_agents.training.runs.curves.GAMES", 20)
+    monkeypatch.setattr("donburiko_agents.training.runs.curves.Curves.png", lambda _: b"")
+    monkeypatch.setattr("donburiko_experiments.studies.runs.CURVE_ROLLOUTS", 20)
+    text = 'rules = "duel"\nmethod = "rnad"\nsteps = 1000\nwidth = 8\nseeds = [1, 2]\ngames = 20\nexploit_rounds = '
+    (path := tmp_path / "s.toml").write_text(text + "10")
+    summary = sweep(path, tmp_path / "run").to_dict()
+    direct = round_exploitability(tmp_path / "run" / "recipe-1", "duel", 10, rollouts=20).to_dict()
+    assert summary["runs"]["recipe-1"]["curves"][-1]["round_exploitability"] == direct["exploitability"]
+    panels = curves_figure(summary).axes
+    assert panels[0].get_ylabel().startswith("Exploitability per round")
+    for panel in panels:
+        heights = panel.collections[0].get_paths()[0].vertices[:, 1]
+        assert panel.get_ylim()[0] <= heights.min() < heights.max() <= panel.get_ylim()[1]
+    path.write_text(text + "12")
+    with pytest.raises(ValueError, match="differs in per_round"):
+        sweep(path, tmp_path / "run", resume=True)
