@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from donburiko_agents import beliefs, exploitability, solve
+from donburiko_agents import beliefs, exploitability, solve, tokens
 from donburiko_env import Game
 from donburiko_experiments import search_exploiter, tournament
 from tests.agents.solver.test_solver import VARIANTS
@@ -33,6 +33,9 @@ def exercise_every_kernel():
     for rules in map(random_rules, range(20)):
         train(rules, 1000, rollout=256, width=8)
         train(rules, 1000, method="mmd", games=32, width=8)
+        tokens(rules, infostates(rules)[0])
+        if rules.players == 2:
+            train(rules, 600, method="rnad", rollout=256, width=8)
     for rules in VARIANTS:
         exploitability(solve(rules, target=0.05).agent, rules, best_response=True)
 

@@ -26,7 +26,7 @@ OLD_PATHS = {
     "training.baselines.episodes": "training.common.collector",
     "training.baselines.memory": "training.common.buffers",
     "training.baselines.model": "training.common.row_model",
-    "training.baselines.reservoir": "training.common.reservoir",
+    "training.baselines.reservoir": "training.common.average_policy",
     "training.folder": "training.runs.loop",
     "training.learners.branches": "training.common.branches",
     "training.mirror": "training.learners.mirror",

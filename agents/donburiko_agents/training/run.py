@@ -106,8 +106,8 @@ def train(
         eval_every: give the curves a point after each this many environment steps, and at the end. With 0 they
             get about 20 at most.
         extra_measure: called with the agent at each point of the curves. It returns more figures for the point.
-        **settings: the `method` (`ppo`, `mmd`, `mirror`, `nfsp`, `psro`, `rnad`, `deep_cfr`, `distill` or a `Learner`
-            class), and any of that method's settings.
+        **settings: the `method`, which is a built-in one's name, such as `ppo` or `mmd`, or a `Learner` class; and any
+            of that method's settings.
     """
     if out is not None:
         require("tensorboard", "train")

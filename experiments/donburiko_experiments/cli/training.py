@@ -96,13 +96,21 @@ def train(
             settings = read_recipe(config, **settings)
         else:
             settings["rules"] = named_rules(settings.get("rules", "standard"), settings.pop("players", None))
+        reports = []
+
+        def report(done: int, total: int, note: str) -> None:
+            reports.append(done)
+            update(done, total, note)
+
         try:
-            result = donburiko_agents.train(**settings, out=out, resume=resume, device=device, progress=update)
+            result = donburiko_agents.train(**settings, out=out, resume=resume, device=device, progress=report)
         except (KeyboardInterrupt, OSError):
             if (out.expanduser() / CONFIG_NAME).is_file():
                 again = command_line(["donburiko", "train", "--resume", "--out", out])
                 say(f"The last checkpoint is whole. To go on: {again}")
             raise
+    if len(reports) == 1:  # there is one before each update, and one at the end
+        say("The run was already finished, so this is its stored result.")
     recipe = result.config["recipe"]
     hiding = None if recipe.get("honest") else measure_hiding(result.agent, settings["rules"], result.config["seed"])
     if as_json:

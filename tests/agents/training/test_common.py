@@ -15,10 +15,12 @@ import torch
 from donburiko_agents import load, training
 from donburiko_agents.training.common import (
     LAST,
+    BaseLearner,
     Collector,
     Experience,
     ReplayBuffer,
     ReservoirBuffer,
+    RowModel,
     gae,
     pack,
     self_play,
@@ -30,7 +32,12 @@ from donburiko_env import BatchEnv, Rules, fields
 from donburiko_env.actions import FACE_DOWN
 
 FOLDER = Path(training.__file__).parent
-PUBLIC = ("donburiko_agents", "donburiko_agents.training.common", "donburiko_agents.training.sb3")
+PUBLIC = (
+    "donburiko_agents",
+    "donburiko_agents.training",
+    "donburiko_agents.training.common",
+    "donburiko_agents.training.sb3",
+)
 DUEL = Rules.preset("duel")
 
 
@@ -40,8 +47,9 @@ def test_a_built_in_learner_imports_only_public_names(path):
     ours = [node for node in imports if node.module.startswith("donburiko_agents")]
     assert ours
     for node in ours:
-        assert node.module in PUBLIC
-        assert {alias.name for alias in node.names} <= set(importlib.import_module(node.module).__all__)
+        assert node.module in PUBLIC, f"a built-in learner imports only from {PUBLIC}"
+        private = {alias.name for alias in node.names} - {*importlib.import_module(node.module).__all__, "common"}
+        assert not private, f"add these to the __all__ of {node.module}, so that users can import them too"
 
 
 def test_training_has_at_most_ten_modules_and_folders_at_its_top():
@@ -134,3 +142,22 @@ def test_an_optimiser_and_its_scheduler_are_packed_whole():
     step(**second)
     step(**second)
     assert second["adam"].param_groups[0]["lr"] == pytest.approx(0.01)
+
+
+@pytest.mark.parametrize(
+    ("policy", "cause"),
+    [(lambda _: None, "must set self.policy"), (copy.deepcopy, r"parts\(\) leaves out self.policy")],
+)
+def test_a_learner_whose_policy_is_missing_or_would_not_be_saved_is_refused(policy, cause):
+    class Forgetful(BaseLearner):
+        learn = None
+
+        def set_up(self):
+            self.model = RowModel(self.rules, self.settings, self.device)
+            self.policy = policy(self.model.layers)
+
+        def parts(self):
+            return self.model.parts("model")
+
+    with pytest.raises(ValueError, match=cause):
+        training.train("duel", 100, method=Forgetful, width=8)

@@ -7,6 +7,7 @@ import pytest
 pytest.importorskip("sb3_contrib", reason="needs the [train] extra")
 
 from donburiko_agents import load, read_recipe, train
+from donburiko_agents.methods import METHODS
 from donburiko_agents.training.runs import loop
 from donburiko_env import BatchEnv
 from donburiko_env.actions import WAIT
@@ -50,7 +51,7 @@ def test_what_a_learner_cannot_take_is_refused(more, cause):
         train(**RUN | more)
 
 
-@pytest.mark.parametrize("method", ["ppo", "mmd", "nfsp", "psro", "rnad", "deep_cfr", "distill"])
+@pytest.mark.parametrize("method", [name for name in METHODS if name != "mirror"])  # which steps no BatchEnv
 def test_every_method_counts_the_moves_that_the_engine_made(method, monkeypatch):
     step, made = BatchEnv.step, []
 

@@ -17,6 +17,7 @@ pytest.importorskip("sb3_contrib", reason="needs the [train] extra")
 import torch
 
 from donburiko_agents import MemoryAgent, Settings, load, read_recipe, train
+from donburiko_agents.methods import METHODS
 from donburiko_agents.training import ShortRunWarning, pack, unpack
 from donburiko_agents.training.runs import resume
 from donburiko_agents.training.runs.curves import gain_interval
@@ -90,7 +91,7 @@ def test_a_learner_that_reports_no_steps_is_stopped_with_the_reason(metrics, cau
         train("duel", 30, method=learner(metrics=metrics))
 
 
-@pytest.mark.parametrize("method", ["ppo", "mirror", "mmd", "nfsp", "psro", "rnad", "deep_cfr", "distill"])
+@pytest.mark.parametrize("method", METHODS)
 def test_a_budget_too_small_for_one_update_says_so(method):
     with pytest.warns(ShortRunWarning) as caught:
         train("micro", 20, method=method, width=8)
@@ -217,8 +218,14 @@ def test_a_point_from_few_rounds_has_a_true_interval_or_none():
 def test_another_number_of_players_changes_the_sizes_that_a_config_left_to_the_preset(written, sizes, tmp_path):
     (config := tmp_path / "c.toml").write_text(f'method = "{__name__}:Idle"\nsteps = 10\n{written}')
     run = donburiko("train", "--config", config, "--rule", "players=2", "--out", tmp_path / "run", "--json")
+    assert "already finished" not in run.err
     rules = json.loads(run.out)["rules"]
     assert (rules["players"], rules["rows"], rules["hand_size"], rules["start_points"]) == (2, *sizes)
+
+
+def test_resuming_a_finished_run_says_so(tmp_path):
+    train("micro", 10, method=Idle, out=tmp_path)
+    assert "already finished" in donburiko("train", "--resume", "--out", tmp_path).err
 
 
 def test_a_run_over_tokens_is_loaded_only_when_trusted_and_leaves_torchs_draws_alone(tmp_path):

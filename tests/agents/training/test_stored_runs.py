@@ -31,3 +31,4 @@ def test_the_call_that_began_a_run_resumes_it_though_a_default_has_changed(tmp_p
     place = shutil.copytree(STORED / "rnad-1", tmp_path / "run")
     result = train("duel", 5000, method="rnad", width=8, rollout=256, out=place, resume=True)
     assert result.config["recipe"]["advantage_clip"] == 10
+    assert result.config["recipe"]["exploration"] == 0

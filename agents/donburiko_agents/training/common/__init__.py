@@ -6,6 +6,7 @@ from donburiko_agents.networks.row_features import RowFeatures
 from donburiko_agents.networks.row_network import layer_sizes
 from donburiko_agents.registry import name_of
 from donburiko_agents.settings import AgentSetting, Count, Share, Weight
+from donburiko_agents.training.common.average_policy import AveragePolicy, ReservoirModel
 from donburiko_agents.training.common.averaging import snapshot, update_average
 from donburiko_agents.training.common.base_learner import BaseLearner, BaseSettings, BufferSettings
 from donburiko_agents.training.common.branches import Branches, InfoStates
@@ -14,10 +15,10 @@ from donburiko_agents.training.common.collector import LAST, Collector, Experien
 from donburiko_agents.training.common.critic import Critic, Evaluation
 from donburiko_agents.training.common.dqn import DQN, DQNSettings
 from donburiko_agents.training.common.mirror_descent import LOG_FLOOR, mirror_step
+from donburiko_agents.training.common.neurd import neurd_loss, sampled_advantages
 from donburiko_agents.training.common.opponents import Opponents
 from donburiko_agents.training.common.optimizer import MuonWithAdam, descend
 from donburiko_agents.training.common.privileged import NUM_PRIVILEGED, privileged_features
-from donburiko_agents.training.common.reservoir import AveragePolicy, ReservoirModel
 from donburiko_agents.training.common.rounds import OngoingGames, Rounds
 from donburiko_agents.training.common.row_layers import (
     NEVER,
@@ -90,11 +91,13 @@ __all__ = [
     "masked",
     "mirror_step",
     "name_of",
+    "neurd_loss",
     "pack",
     "policy_of",
     "privileged_features",
     "reward_unit",
     "row_pairs",
+    "sampled_advantages",
     "self_play",
     "snapshot",
     "start_from",

@@ -77,6 +77,19 @@ class BaseLearner(ABC):
         self.steps = 0
         self.updates = 0
         self.set_up()
+        self._check_policy()
+
+    def _check_policy(self) -> None:
+        name = type(self).__name__
+        policy = getattr(self, "policy", None)
+        if policy is None and type(self).agent is BaseLearner.agent:
+            raise ValueError(
+                f"{name}.set_up must set self.policy to a RowModel's layers, unless it has its own agent()"
+            )
+        if isinstance(policy, torch.nn.Module):
+            saved = {tensor.data_ptr() for tensor in pack(**self.parts()).values() if torch.is_tensor(tensor)}
+            if any(weight.data_ptr() not in saved for weight in policy.parameters()):
+                raise ValueError(f"{name}.parts() leaves out self.policy, so a resumed run would lose it")
 
     @abstractmethod
     def set_up(self) -> None:

@@ -8,8 +8,8 @@ import numpy as np
 from donburiko_agents.networks.lookahead import look_ahead
 from donburiko_agents.networks.row_features import RowFeatures
 from donburiko_agents.networks.row_network import RowNetwork
-from donburiko_agents.search.round_values import batch_from
 from donburiko_agents.training.common.collector import Collector, Experience
+from donburiko_env.batch import BatchEnv
 from donburiko_env.jit import mapping
 from donburiko_env.rules import Rules
 
@@ -63,7 +63,8 @@ class OngoingGames:
         """
         rules = self._rules
         random = np.random.default_rng(seed)
-        batch = batch_from(rules, self._points, self._rounds, seed)
+        batch = BatchEnv(rules, len(self._rounds), seed, autoreset=False, threads=1)
+        batch.reset(seeds=seed, points=self._points, rounds=self._rounds + 1)
         explorers = random.integers(rules.players, size=batch.num_games)
         explores = explorers[:, None] == np.arange(rules.players)
         with mapping(threads) as in_parallel:

@@ -70,15 +70,19 @@ class RowModel:
 
 
 class RowActorCritic(RowModel):
-    """A `RowModel` that also values each observation for its mover."""
+    """A `RowModel` that also values each observation for its mover. Unlike `Critic`, it sees no hidden card."""
 
     def __init__(self, rules: Rules, settings: BaseSettings, device: torch.device) -> None:
         heads = make_layers({"critic": (2 * settings.width, settings.width), "value": (settings.width, 1)})
         super().__init__(rules, settings, device, **heads)
 
-    def evaluate(self, observations: np.ndarray, masks: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
-        """(n, actions) log probabilities, and (n,) values."""
+    def logits_and_values(self, observations: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
+        """(n, actions) unmasked logits, and (n,) values."""
         features = self.features(observations)
         tables, moves = embed(self.layers, features)
-        logits = masked(logits_of(self.layers, features, moves), self.tensor(masks))
-        return logits.log_softmax(1), values_of(self.layers, tables)
+        return logits_of(self.layers, features, moves), values_of(self.layers, tables)
+
+    def evaluate(self, observations: np.ndarray, masks: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
+        """(n, actions) log probabilities, and (n,) values."""
+        logits, values = self.logits_and_values(observations)
+        return masked(logits, self.tensor(masks)).log_softmax(1), values

@@ -1,7 +1,8 @@
 """`mirror`: magnetic mirror descent (Sokota et al., 2023), for two players and one round.
 
 It settles near an equilibrium where PPO circles it. Unlike the paper's, its magnet is a moving average of the weights,
-and its action values come from the branching games of `Branches`.
+and its action values come from the branching games of `Branches`. For larger games, `mmd` takes the same step from a
+critic's values.
 """
 
 from collections.abc import Iterator

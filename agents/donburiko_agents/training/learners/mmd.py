@@ -4,6 +4,8 @@ Each update plays one round of some games, and takes one gradient step on every 
 paper in three ways. The action values come from a critic that sees every card, and not from sampled returns alone. The
 magnet is a moving average of the weights, beside the entropy bonus. And one seat explores, so that the policy has an
 answer to moves that it would never make itself.
+
+For small games, `mirror` takes the same step from values that it works out by branching, with no such critic.
 """
 
 import copy

@@ -4,9 +4,9 @@ A seat pays its opponent for straying from a regularisation policy. Neural repli
 equilibrium of that game, which then becomes the next regularisation policy. The agent is the target network, a moving
 average of the weights.
 
-It departs from the paper in four ways. Each update learns once from games of the latest weights, so the importance
-ratios of V-trace are all 1. A move's penalty enters the returns as its mean over the policy. The settings suit a run of
-minutes. And there is no fine-tuning, in which the paper drops the moves that have small probabilities.
+It departs from the paper in four ways. Each update learns once from games of the latest weights, with some moves made
+at random, which V-trace corrects for. A move's penalty enters the returns as its mean over the policy. The settings
+suit a run of minutes. And there is no fine-tuning, in which the paper drops the moves that have small probabilities.
 """
 
 import copy
@@ -29,10 +29,13 @@ from donburiko_agents.training.common import (
     log_probs_of,
     logits_of,
     masked,
+    neurd_loss,
+    sampled_advantages,
     self_play,
     update_average,
     values_of,
 )
+from donburiko_env import fields
 from donburiko_env.jit import Array, entry_point
 
 
@@ -45,15 +48,18 @@ class RNaDSettings(BaseSettings):
         logit_threshold: β. NeuRD moves no logit further than this from the mean of the legal ones.
         advantage_clip: the largest advantage that NeuRD follows. A sampled one is divided by its action's probability,
             so a low limit would mute the rare actions.
+        exploration: the share of moves that are made at random. It bounds that division, whose noise would otherwise
+            swamp batches of this size. At 0 the games are the policy's own, as in the paper.
         trace_decay: λ, or how far a return looks ahead before it trusts the values.
         target_rate: each update moves the target network this part of the way to the latest weights.
     """
 
     rollout: Annotated[int, Field(ge=64, le=1 << 22)] = 2048
-    iterations: Annotated[int, Field(ge=1, le=10_000)] = 5
-    regularisation: Weight = 0.08
-    logit_threshold: Annotated[float, Field(gt=0, le=20)] = 4.0
+    iterations: Annotated[int, Field(ge=1, le=10_000)] = 10
+    regularisation: Weight = 0.2
+    logit_threshold: Annotated[float, Field(gt=0, le=20)] = 5.0
     advantage_clip: Annotated[float, Field(gt=0)] = 10_000.0
+    exploration: Share = 0.25
     trace_decay: Share = 1.0
     target_rate: Annotated[float, Field(gt=0, le=1)] = 0.1
 
@@ -77,7 +83,9 @@ class RNaD(BaseLearner):
             self.older.load_state_dict(self.newer.state_dict())
             self.newer.load_state_dict(self.target.state_dict())
             self.iteration[0] = iteration
-        played = self_play(self.rules, [self.model.network().probabilities], self.games, random, self.settings.reward)
+        policies = [self.model.network().probabilities]
+        exploration = self.settings.exploration
+        played = self_play(self.rules, policies, self.games, random, self.settings.reward, exploration=exploration)
         if not len(played.games):
             return {"env_steps": played.env_steps}
         loss, metrics = self._loss(played, min(2 * part, 1.0))
@@ -105,52 +113,64 @@ class RNaD(BaseLearner):
             paid = (probs * penalties).sum(1)
             target_tables, _ = embed(self.target, features)
             estimates = values_of(self.target, target_tables)
-            returns = model.tensor(self._returns(played, paid.cpu().numpy(), estimates.cpu().numpy()))
-            advantages = sampled_advantages(probs, penalties, model.tensor(played.actions), returns - estimates)
+            returns = v_trace(played, paid.cpu().numpy(), estimates.cpu().numpy(), settings.trace_decay)
+            errors = model.tensor(played.ratios) * (model.tensor(returns) - estimates)
+            advantages = sampled_advantages(probs, penalties, model.tensor(played.actions), errors)
             clipped = advantages.clamp(-settings.advantage_clip, settings.advantage_clip)
+            weights = model.tensor(opponent_ratios(played))
 
-        value_loss = (values - (returns - paid)).square().mean()
-        metrics = {"value_loss": value_loss.item(), "entropy": entropy_of(log_probs).item()}
-        return value_loss + neurd_loss(logits, masks, clipped, settings.logit_threshold), metrics
-
-    def _returns(self, played: Experience, paid: np.ndarray, values: np.ndarray) -> np.ndarray:
-        returns = np.empty(len(paid))
-        later = np.zeros(played.returns.shape)
-        v_trace(played.games, played.seats, played.rewards, paid, values, self.settings.trace_decay, later, returns)
-        return returns
+        value_loss = (weights * (values - (estimates + errors - paid)).square()).mean()
+        policy_loss = neurd_loss(logits, masks, clipped * weights[:, None], settings.logit_threshold)
+        return value_loss + policy_loss, {"value_loss": value_loss.item(), "entropy": entropy_of(log_probs).item()}
 
     def parts(self) -> dict[str, Any]:
         slow = {"target": self.target, "newer": self.newer, "older": self.older, "iteration": self.iteration}
         return self.model.parts("policy") | slow
 
 
-@entry_point
-def v_trace(
-    games: Array, seats: Array, rewards: Array, paid: Array, values: Array, trace: float, later: Array, after: Array
-) -> None:
-    """Write each decision's return in the regularised game, `after` the penalty that it `paid` to the opponent.
+def v_trace(played: Experience, paid: np.ndarray, values: np.ndarray, trace: float) -> np.ndarray:
+    """Each decision's return in the regularised game, after the penalty that it `paid` to the opponent.
 
-    A seat trusts only the values of its own decisions. `later` is (games, 2) zeros, for working space.
+    A seat trusts only the `values` of its own decisions. Later moves of both seats count by their importance ratios.
     """
+    returns = np.empty(len(paid))
+    later = np.zeros(played.returns.shape)
+    later_ratios = np.ones(played.returns.shape)
+    moves = played.games, played.seats, played.rewards, played.ratios
+    _v_trace(moves, paid, values, trace, later, later_ratios, returns)
+    return returns
+
+
+@entry_point
+def _v_trace(
+    moves: tuple, paid: Array, values: Array, trace: float, later: Array, later_ratios: Array, returns: Array
+) -> None:
+    games, seats, rewards, ratios = moves
     for move in range(len(games) - 1, -1, -1):
         game = games[move]
         seat = seats[move]
-        after[move] = rewards[move] + later[game, seat]
-        later[game, seat] = (1 - trace) * values[move] + trace * (after[move] - paid[move])
+        error = later_ratios[game, seat] * (rewards[move] + later[game, seat] - values[move])
+        returns[move] = values[move] + error
+        later[game, seat] = values[move] + trace * (ratios[move] * error - paid[move])
+        later_ratios[game, seat] = 1
         later[game, 1 - seat] += paid[move]
+        later_ratios[game, 1 - seat] *= ratios[move]
 
 
-def sampled_advantages(
-    probs: torch.Tensor, penalties: torch.Tensor, actions: torch.Tensor, errors: torch.Tensor
-) -> torch.Tensor:
-    """Unbiased for every action, from the return less the value, `errors`, of the one that was drawn."""
-    made = actions[:, None]
-    values = (-penalties).scatter_add(1, made, errors[:, None] / probs.gather(1, made))
-    return values - (probs * values).sum(1, keepdim=True)
+def opponent_ratios(played: Experience) -> np.ndarray:
+    """For each decision, the product of the opponent's importance ratios so far in the round.
+
+    Without these weights, a seat would learn to read cards that were hidden at random.
+    """
+    rounds = fields(played.observations)["round"].astype(np.int64)
+    weights = np.empty(len(rounds))
+    products = np.ones((len(played.returns), rounds.max() + 1, 2))
+    _opponent_ratios(played.games, played.seats, rounds, played.ratios, products, weights)
+    return weights
 
 
-def neurd_loss(logits: torch.Tensor, masks: torch.Tensor, advantages: torch.Tensor, threshold: float) -> torch.Tensor:
-    """Its gradient moves each logit by its advantage, however rare the action, up to `threshold` from the mean."""
-    centred = logits - (logits * masks).sum(1, keepdim=True) / masks.sum(1, keepdim=True)
-    may_move = masks & (centred.detach() * advantages.sign() < threshold)
-    return -(centred * advantages * may_move).sum(1).mean()
+@entry_point
+def _opponent_ratios(games: Array, seats: Array, rounds: Array, ratios: Array, products: Array, weights: Array) -> None:
+    for move in range(len(games)):
+        weights[move] = products[games[move], rounds[move], seats[move]]
+        products[games[move], rounds[move], 1 - seats[move]] *= ratios[move]

@@ -79,4 +79,7 @@ def _upgraded(header: dict[str, Any]) -> dict[str, Any]:
     plain = {name: value for name, value in header.items() if name not in _VERSION_1_KEYS}
     counters = {name: plain.get(name) for name in ("updates", "game_seconds", "entropy")}
     counters |= {"steps": plain.get("num_timesteps"), "env_steps": None, "cpu_seconds": None}
-    return header | {"version": VERSION, "numbers": plain, "notes": counters | header["notes"]}
+    asked = header["asked"]
+    if asked.get("method") == "rnad":  # which had no such setting
+        asked = asked | {"exploration": 0.0}
+    return header | {"version": VERSION, "asked": asked, "numbers": plain, "notes": counters | header["notes"]}

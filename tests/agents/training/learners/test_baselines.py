@@ -10,18 +10,16 @@ pytest.importorskip("sb3_contrib", reason="needs the [train] extra")
 
 import torch
 
-from donburiko_agents import exploitability, load, read_recipe, train
+from donburiko_agents import exploitability, load, methods, read_recipe, train
 from donburiko_agents.training import DivergedError
 from donburiko_agents.training.run import make_learner
 from donburiko_env import Rules
 from tests.helpers import donburiko, infostates, random_rules
 
-METHODS = ("nfsp", "psro", "rnad", "deep_cfr")
+METHODS = [name for name in methods.METHODS if name not in ("ppo", "mirror", "mmd", "distill")]
 STORING = {"batch_size": 32, "batches": 1, "capacity": 300}
-QUICK = {
-    method: {"method": method, "width": 16, "rollout": 256} | more
-    for method, more in zip(METHODS, (STORING, STORING | {"iterations": 4}, {"iterations": 3}, STORING), strict=True)
-}
+OWN = {"nfsp": STORING, "psro": STORING | {"iterations": 4}, "rnad": {"iterations": 3}, "deep_cfr": STORING}
+QUICK = {method: {"method": method, "width": 16, "rollout": 256} | OWN.get(method, {}) for method in METHODS}
 
 
 @pytest.mark.slow
@@ -63,7 +61,7 @@ def test_what_they_yield_plays_without_torch(tmp_path):
 @pytest.mark.parametrize("seed", range(8))
 def test_any_rules_train_or_are_refused(method, seed):
     rules, asked = random_rules(seed), QUICK[method] | {"reward": ("win", "margin")[seed % 2]}
-    if rules.players > 2 and method in ("psro", "rnad"):
+    if rules.players > 2 and methods.learner_class(method).two_players_only:
         with pytest.raises(ValueError, match=f"{method} is for two players, not {rules.players}"):
             train(rules, 600, **asked)
     else:
@@ -79,10 +77,10 @@ def test_rules_that_leave_no_choice_train(method):
 @pytest.mark.parametrize(
     ("asked", "cause"),
     [
-        ({"method": "cfr"}, "unknown method 'cfr'.*choose from ppo, mirror, mmd, nfsp, psro, rnad, deep_cfr"),
+        ({"method": "cfr"}, "unknown method 'cfr'.*choose from ppo, .*deep_cfr"),
         ({"method": "nfsp", "opponents": ["honest"]}, "'opponents' for the method nfsp: it belongs to ppo$"),
-        ({"method": "rnad", "anticipatory": 0.2}, "'anticipatory' for the method rnad: it belongs to nfsp$"),
-        ({"method": "ppo", "iterations": 3}, "'iterations' for the method ppo: it belongs to psro, rnad$"),
+        ({"method": "rnad", "anticipatory": 0.2}, "'anticipatory' for the method rnad: it belongs to .*nfsp"),
+        ({"method": "ppo", "iterations": 3}, "'iterations' for the method ppo: it belongs to .*psro, .*rnad"),
         ({"method": "psro", "iteratons": 3}, "did you mean 'iterations'"),
         ({"method": "nfsp", "anticipatory": 0}, "anticipatory must be greater than 0"),
         ({"method": "deep_cfr", "sampling": "external"}, "external sampling is for one round"),

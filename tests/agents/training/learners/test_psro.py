@@ -51,7 +51,7 @@ def test_the_uniform_meta_solver_weighs_members_alike_and_plays_no_games_for_pay
     assert psro.meta_strategies() == pytest.approx(np.full((2, 3), 1 / 3))
 
 
-@pytest.mark.parametrize(("steps", "iterations"), [(4000, 2), (100_000, 5), (1_000_000, 16)])
+@pytest.mark.parametrize(("steps", "iterations"), [(4000, 2), (100_000, 10), (5_000_000, 32)])
 def test_the_iterations_fit_the_budget(steps, iterations):
     psro = make_learner(RULES, 0, "cpu", method="psro", steps=steps, width=8)[0]
     assert psro.iterations == iterations

@@ -5,17 +5,41 @@ pytest.importorskip("sb3_contrib", reason="needs the [train] extra")
 
 import torch
 
-from donburiko_agents.training.learners.rnad import RNaDSettings, neurd_loss, sampled_advantages, v_trace
+from donburiko_agents.training.common import Experience
+from donburiko_agents.training.learners.rnad import (
+    RNaDSettings,
+    neurd_loss,
+    opponent_ratios,
+    sampled_advantages,
+    v_trace,
+)
 from donburiko_agents.training.run import make_learner
-from donburiko_env import Rules
+from donburiko_env import Rules, fields
 
 
 @pytest.mark.parametrize(("trace", "first"), [(1.0, 0.5 + 0.2 + (1 - 0.3)), (0.5, 0.5 + 0.2 + (0.4 + 1 - 0.3) / 2)])
 def test_returns_in_the_regularised_game_are_those_worked_out_by_hand(trace, first):
-    seats, rewards = np.array([0, 1, 0]), np.array([0.5, -1, 1])
-    paid, values, after = np.array([0.1, 0.2, 0.3], "f4"), np.array([9, 9, 0.4], "f4"), np.empty(3)
-    v_trace(np.zeros(3, int), seats, rewards, paid, values, trace, np.zeros((1, 2)), after)
-    assert after == pytest.approx([first, -1 + 0.3, 1])
+    paid, values = np.array([0.1, 0.2, 0.3], "f4"), np.array([9, 9, 0.4], "f4")
+    assert v_trace(three_moves([1.0, 1, 1]), paid, values, trace) == pytest.approx([first, -1 + 0.3, 1])
+
+
+def three_moves(ratios):
+    nothing = Experience(*[None] * len(Experience._fields))
+    moves = {"games": [0, 0, 0], "seats": [0, 1, 0], "rewards": [0.5, -1, 1], "ratios": ratios, "returns": [[0.0, 0]]}
+    return nothing._replace(**{name: np.array(values) for name, values in moves.items()})
+
+
+def test_a_return_follows_later_moves_by_their_ratios():
+    returns = v_trace(three_moves([7.0, 0.5, 0.25]), np.zeros(3, "f4"), np.array([2, 3, 0.4], "f4"), 1.0)
+    assert returns == pytest.approx([2 + 0.5 * (0.5 + 0.4 + 0.25 * (1 - 0.4) - 2), 3 + 0.25 * (-1 - 3), 1])
+
+
+def test_a_decision_weighs_as_the_opponents_ratios_in_its_own_round():
+    observations = np.zeros((3, 75), np.int8)
+    played = three_moves([0.5, 0.25, 9])._replace(observations=observations)
+    assert opponent_ratios(played).tolist() == [1, 0.5, 0.25]
+    fields(observations)["round"][2] = 1
+    assert opponent_ratios(played).tolist() == [1, 0.5, 1]
 
 
 def test_the_mean_advantage_vanishes_at_the_regularised_equilibrium_and_is_exact_elsewhere():
