@@ -21,7 +21,7 @@ from donburiko_experiments.bluffs.counts import FIGURES
 from donburiko_experiments.estimates import mean_of_estimates
 from donburiko_experiments.output.curves import curves_figure, write_curves
 from donburiko_experiments.parallel.executors import open_executor
-from donburiko_experiments.studies.runs import check_all, train_all
+from donburiko_experiments.studies.runs import check_all, per_round_measure, train_all
 from donburiko_experiments.tournaments.config import written_agents
 from donburiko_experiments.tournaments.folder import RUN
 from donburiko_experiments.tournaments.plan import MAX_GAMES
@@ -29,7 +29,7 @@ from donburiko_experiments.tournaments.result import TournamentResult
 from donburiko_experiments.tournaments.run import tournament
 
 MAX_RUNS = 150
-_OWN_KEYS = ("seeds", "variants", "against", "games", "seed")
+_OWN_KEYS = ("seeds", "variants", "against", "games", "seed", "exploit_rounds")
 _NAME = re.compile(r"\w[\w +.-]{0,60}")  # it names a folder
 _ASKED = "sweep.json"
 _BLUFFING = "hide_rate", "bait_rate", "stash_rate", "information"
@@ -116,18 +116,23 @@ def sweep(
     Args:
         path: it holds what a training config does, and `seeds`, tables of `variants`, and for the tournament
             `against` (more entrants), `games` and `seed`. A variant may change fields of the rules, as in
-            `rules.target = 9`, and there is a tournament for each of the rules.
+            `rules.target = 9`, and there is a tournament for each of the rules. With `exploit_rounds`, each point
+            of the curves has the exploitability per round, over that many.
         out: a new folder, for a folder for each run and each tournament, and the curves as PNG, PDF and CSV.
         resume: go on with the same sweep in `out`.
         workers: train on this many processes. `ray` and `executor` are as for `tournament`, too.
     """
     runs, variants, contest = read_sweep(path)
+    exploit_rounds = contest.pop("exploit_rounds")
     check_all({first: runs[first] for first, *_ in variants.values()})
+    begun = {"runs": list(runs), "per_round": [exploit_rounds, contest["seed"]] if exploit_rounds else None}
+    for run in runs.values() if exploit_rounds else ():
+        run["extra_measure"] = per_round_measure(run["rules"], exploit_rounds, contest["seed"])
     with open_executor(workers, ray, executor, device) as pool, open_run(out, resume, "sweep", _ASKED) as folder:
         if folder is not None and folder.resumed:  # each run checks its own settings
-            folder.check_same(ConfigFile(folder.path / _ASKED, ["runs"]).values, {"runs": list(runs)})
+            folder.check_same(ConfigFile(folder.path / _ASKED, ["runs", "per_round"]).values, begun)
         elif folder is not None:
-            folder.write_json(_ASKED, {"version": 1, "runs": list(runs)})
+            folder.write_json(_ASKED, {"version": 1, **begun})
         trained = train_all({name: run | {"device": device} for name, run in runs.items()}, folder, pool, progress)
         played = []
         for number, rules in enumerate(_all_rules(runs)):
@@ -191,7 +196,9 @@ def read_sweep(path: PathLike) -> tuple[dict[str, dict[str, Any]], dict[str, lis
             raise ValueError(f"against names {min(against.keys() & runs.keys())}, which is a run of this sweep")
         games = whole_number("games", values["games"], 1, MAX_GAMES) if "games" in values else None
         seed = whole_number("seed", values.get("seed", 0), 0)
-    return runs, variants, {"agents": against, "games": games, "seed": seed}
+    with settings.blame("exploit_rounds"):
+        exploit_rounds = whole_number("exploit_rounds", values.get("exploit_rounds", 0), 0, MAX_GAMES)
+    return runs, variants, {"agents": against, "games": games, "seed": seed, "exploit_rounds": exploit_rounds}
 
 
 def _with_rules(config: ConfigFile, name: str, own: dict[str, Any], shared: dict[str, Any]) -> dict[str, Any]:
