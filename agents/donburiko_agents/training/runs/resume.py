@@ -42,7 +42,7 @@ def what_is_asked(learner: Learner, config: dict[str, Any], policy_kwargs: dict[
 
 def identities_of(learner: Learner, rules: Rules) -> dict[str, Identity]:
     """Of each agent that the learner was given."""
-    agents = {}
+    agents: dict[str, Any] = {}
     for setting, given in _given_agents(learner).items():
         if isinstance(given, list):
             agents |= {f"{setting}[{index}]": agent for index, agent in enumerate(given)}
