@@ -71,7 +71,7 @@ function showGame(state, fresh) {
     if (current !== screen) return;
     if (!latest || latest.move === state.move) return complain(answer.message, answer.status ? null : route);
     showGame(latest, false);
-    complain(`this game ${latest.is_over ? "ended" : "went on"} in another tab, so nothing was played from this one. The table has caught up`);
+    complain(`this game ${latest.is_over ? "ended" : "went on"} in another tab, so nothing was played from this one. The table has caught up: the game is at move ${latest.move}`);
   }
 
   function send(action) {
