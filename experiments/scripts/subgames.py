@@ -32,16 +32,16 @@ SMALL_GAMES = {
     "pairs": Rules.preset("mini", deck="2 2 4 4 -2 L"),
     "wild": Rules.preset("mini", deck="1 1/5 1/5 4 -2 -2"),
 }
-ENDGAMES = 60
-WORLDS = 6  # of each endgame, which the responder plays from each seat
+TIMED_ENDGAMES = 60
+SCORED_ENDGAMES = 30
+WORLDS = 4  # of each endgame, which the responder plays from each seat
 ROLLOUTS = 1000
 
 
 def safety() -> dict[str, Any]:
-    """Exact NashConv at each depth, after that of the base. The networks are the champions of `mini`."""
+    """Exact NashConv at each depth, after that of the base. The network is the champion of `mini` in every game."""
     warnings.simplefilter("ignore", OtherRulesWarning)
-    bases = {"honest": "honest", "bluffer": "bluffer"}
-    bases |= {f"champion:{number}": str(weights_path("mini", number)) for number in (1, 2)}
+    bases = {"bluffer": "bluffer", "champion:2": str(weights_path("mini", 2))}
     suffixes = ["", *(f"+resolve:{cards}" for cards in range(1, 5))]
     return {
         game: {
@@ -61,13 +61,13 @@ def self_play(agent: Any, rules: Rules, games: int) -> Iterator[BatchEnv]:
         batch.step(draw(agent.policy(batch.observations, batch.masks), random.random(batch.num_games)))
 
 
-def reached_endgames(agent: Any, rules: Rules) -> tuple[list[Subgame], float]:
+def reached_endgames(agent: Any, rules: Rules, count: int) -> tuple[list[Subgame], float]:
     """Public states of self-play in which a card has just left 3 in the hands, and the share of rounds with one."""
     seen = np.concatenate([batch.observations.copy() for batch in self_play(agent, rules, 200)])
     turns = fields(seen)["turns"]
     last_turn = turns[np.arange(len(turns)), (turns >= 0).sum(axis=1) - 1]
     roots = seen[(cards_in_hands(rules, seen) == CARDS) & (last_turn < 8)]
-    chosen = np.random.default_rng(SEED).permutation(roots)[:ENDGAMES]
+    chosen = np.random.default_rng(SEED).permutation(roots)[:count]
     return [subgame(rules, root, agent) for root in chosen], len(roots) / (turns[:, 0] < 0).sum()
 
 
@@ -107,7 +107,7 @@ def endgames() -> dict[str, Any]:
     for game, rules in REAL_GAMES.items():
         for name in ("champion:1", "champion:2"):
             agent = load(name, rules)
-            parts, reached = reached_endgames(agent, rules)
+            parts, reached = reached_endgames(agent, rules, SCORED_ENDGAMES)
             parts = list(filter(is_small, parts))
             exact = np.array([exploitability(agent, part, "win", mistakes=0).exploitability / 2 for part in parts])
             responder = RoundResponder(agent, name, rules, SEED, ROLLOUTS)
@@ -116,7 +116,7 @@ def endgames() -> dict[str, Any]:
             results[f"{name} at {game}"] = {
                 "rounds_that_get_there": reached,
                 "endgames": len(parts),
-                "too_large": ENDGAMES - len(parts),
+                "too_large": SCORED_ENDGAMES - len(parts),
                 "exact": with_margin(exact.mean(), exact),
                 "found": with_margin(found.mean(), found),
                 "part_found": with_margin(ratio, (found - ratio * exact) / exact.mean()),
@@ -140,7 +140,7 @@ def speed() -> dict[str, Any]:
     results = {}
     for game, rules in REAL_GAMES.items():
         base = load("champion:2", rules)
-        parts = reached_endgames(base, rules)[0]
+        parts = reached_endgames(base, rules, TIMED_ENDGAMES)[0]
         solvable = [part for part in parts if part.ranges.public.histories[0] <= part.max_histories]
         solve(min(parts, key=len), "win")  # loads the compiled code
         solves = [seconds(solve, part, "win", 0.004, threads=1) for part in solvable]
