@@ -9,8 +9,8 @@ from donburiko_env.utils import plain
 _LONGEST = 20_000  # characters read, from the end of a reply
 _THOUGHT = r"(?:\w+:)?(?:think|thinking|thoughts?|reason|reasoning|reflection|scratchpad|analysis)"
 _REASONING_TAG = re.compile(
-    rf"(?P<opens>[<\[\u25c1]{_THOUGHT}[>\]\u25b7]|<\|begin_of_thought\|>|<\|channel\|?>(?:analysis|thought))"
-    rf"|[<\[\u25c1]/{_THOUGHT}[>\]\u25b7]|<\|end_of_thought\|>|<\|channel\|>final|<channel\|>",
+    rf"(?P<opens>[<\u25c1]{_THOUGHT}[>\u25b7]|\[think\]|<\|begin_of_thought\|>|<\|channel\|?>(?:analysis|thought))"
+    rf"|[<\u25c1]/{_THOUGHT}[>\u25b7]|\[/think\]|<\|end_of_thought\|>|<\|channel\|>final|<channel\|>",
     re.IGNORECASE,
 )
 _AS_TEXT = {

@@ -31,7 +31,7 @@ _MOVES = [
 ]
 _ARTICLE = re.compile(
     r"\btak(?:e|es|ing) a (?=[a-z]{2})(?!row [a-d]\b|(?:and|as|because|but|for|instead|is|now|or|rather|since|to|with"
-    r"|would|will|could|might|looks|seems|gives|wins|loses|totals?|which)\b)"
+    r"|would|will|could|might|looks|seems|gives|wins|loses|totals?|which|then|so|here|immediately|giving|gaining)\b)"
 )
 _REJECTED_BEFORE = re.compile(
     r"(?:\bnot|n't|\bcannot|\bnever|\bthan|\binstead of|\bavoid(?:ing)?|\breject(?:ed|ing)?)"

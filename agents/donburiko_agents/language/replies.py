@@ -24,8 +24,12 @@ _OTHER_LABEL = re.compile(
     r"(?:opponent|their|his|her|previous|last|other|alternative|bad|worst|rejected|for)\b[^\n.,]*\Z"
 )
 _RETRACTION = re.compile(
-    r"\b(?:(?:wait|actually|oh|hmm)\W+no(?=\s*[^\w\s]|$)|no\W+wait|scratch that|changed? my mind)\b", re.MULTILINE
+    r"\b(?:(?:wait|actually|oh|hmm)\W{1,5}no(?= ?[^\w\s]|$)|no\W{1,5}wait|scratch that|changed? my mind"
+    r"|(?:wait|but|actually|no),? that(?:'s| is| would(?: be)?)? (?:wrong|illegal|a mistake|not legal|loses?))\b"
+    r"|(?:^|(?<=[.!] ))no(?=[,.!])",
+    re.MULTILINE,
 )
+_LISTED_MOVE = re.compile(r"^(?:[-*\u2022]|\d[.)]) [*`]*(?:take|up|down|fives) .*", re.MULTILINE)
 _SECOND_THOUGHT = re.compile(r"\b(?:wait ?[,.!-]|actually,|on second thought|correction\b)")
 
 
@@ -92,13 +96,15 @@ def _labelled(text: str) -> int | None:
     first = re.split(r"""["'] ?, ?["']\w+["'] ?:""", first)[0]
     found = mentions(first)
     answer = next((one.action for one in found if one.stance == "chosen"), None) if found else _number(first)
-    later = "\n".join(rest)
+    later = "".join(rest).strip()
     doubt = re.search(f"{_RETRACTION.pattern}|{_SECOND_THOUGHT.pattern}", later, re.MULTILINE)
     return _settled(later[doubt.start() :], answer) if doubt else answer
 
 
 def _settled(text: str, action: int | None) -> int | None:
     """The last move that is chosen and not taken back. `action` is the choice so far."""
+    if len(_LISTED_MOVE.findall(text)) > 1:  # a list of options chooses none of them
+        text = _LISTED_MOVE.sub("", text)
     *retracted, text = _RETRACTION.split(text)
     if retracted:
         action = None
@@ -113,7 +119,7 @@ def _settled(text: str, action: int | None) -> int | None:
 
 def _sentences(text: str) -> list[str]:
     """Those with a word in them. The number of an item in a list is left out."""
-    text = re.sub(r"^\W*\d[.)] (?=\W*[a-z])", "", text, flags=re.MULTILINE)
+    text = re.sub(r"^[ *]*\d[.)] (?=[ *`]*[a-z])", "", text, flags=re.MULTILINE)
     return [sentence for sentence in re.split(r"(?<=[.;!?\n])", text) if re.search(r"[^\W_]", sentence)]
 
 

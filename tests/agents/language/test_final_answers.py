@@ -32,6 +32,8 @@ REJECTED = [
     "Answer: take b. Wait, no.",
     "Answer: take b. Actually, take b would lose.",
     "I take b. No, take b is a mistake.",
+    "Answer: take b. Wait, that's illegal.",
+    "Options:\n- take a: 4 points\n- take b: -1",
     "Legal moves: take a, take b, take c.",
 ]
 UNFINISHED = [
@@ -80,6 +82,10 @@ def test_a_reply_with_no_move(reply):
         ("Answer: take b. Wait, no. I play up 3 a.", "up 3 a"),
         ("Move: take b\nActually, I'll take c instead.", "take c"),
         ("Move: take a\nActually, take b would lose anyway.", "take a"),
+        ("Answer: take b. No, up 3 a.", "up 3 a"),
+        ("Answer: take b\nHmm, but that would lose. Better: up 3 a", "up 3 a"),
+        ("[Reasoning] Row a is 6.\nMove: take a immediately", "take a"),
+        ("Move: take a\nCan they do better? No.", "take a"),
         ("Move: ~~take b~~ take a", "take a"),
         ("take a. take b would lose.", "take a"),
         ("I take a, because they would take b.", "take a"),
