@@ -69,11 +69,11 @@ def belief_figure(record: GameRecord, agents: Mapping[str, AgentLike | None], st
     places = np.arange(len(moves))
     cells = panel.pcolormesh(places, PAYOUTS[rows], beliefs[:, rows].T, cmap="Blues", vmin=0, vmax=1, shading="nearest")
     figure.colorbar(cells, label="Probability")
-    edged = {"markeredgecolor": "white", "markersize": 8}
+    edged: dict[str, Any] = {"markeredgecolor": "white", "markersize": 8}
     panel.plot(places, beliefs @ PAYOUTS, color="black", marker="o", label="what it expects", **edged)
     panel.plot(places, truth, color=_HIDDEN, marker="D", linestyle="--", label="the truth", **edged)
     panel.set_xticks(places, moves, fontsize=8)
-    panel.yaxis.get_major_locator().set_params(integer=True)
+    panel.locator_params(axis="y", integer=True)
     row = ROW_NAMES[row_of(record.actions[step])]
     panel.set(xlabel="After this move", ylabel=f"Payout of row {row}")
     title = f"The exact belief of player {victim} ({_shortened(names_in(record)[victim])})\n{rules_name(record.rules)}"

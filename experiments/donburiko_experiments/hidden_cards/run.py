@@ -146,8 +146,9 @@ def _measured(
     batches = _batches(source)
     while some := list(itertools.islice(batches, ahead)):
         tasks = [(games, _drawn(batch, games)) for batch, games in some]
-        for (batch, games), found in zip(some, in_order(pool, _measure, (portable, settings), tasks), strict=True):
-            yield batch, games, *found
+        found = in_order(pool, _measure, (portable, settings), tasks)
+        for (batch, games), (table, fits) in zip(some, found, strict=True):
+            yield batch, games, table, fits
 
 
 def _batches(source: Source) -> Iterator[tuple[list[GameRecord], Games]]:

@@ -46,8 +46,8 @@ def effects_in_words(record: GameRecord, agents: Mapping[str, AnyAgent], you: in
         elif not card["free_choice"]:
             said = f"Hidden or shown, this card left {victim} no move but to take row {row}."
         else:
-            seat = "your seat" if card["victim"] == you else f"the seat of {victim}"
-            subject = victim.capitalize() if card["victim"] in known else f"In {seat}, the agent {stand_in}"
+            place = "your seat" if card["victim"] == you else f"the seat of {victim}"
+            subject = victim.capitalize() if card["victim"] in known else f"In {place}, the agent {stand_in}"
             said = (
                 f"{subject} would take row {row} next with a chance of {card['taken_if_hidden']:.0%}. "
                 f"Had the card been played face up, the chance would be {card['taken_if_shown']:.0%}."
