@@ -1,7 +1,7 @@
 """Search over a policy, for the responder, which exploits it, and for `AGENT+search`, which improves on it.
 
-Both value each legal move by rollouts from the exact posterior, with the policy in every seat. They drop the worse half
-of the moves after each stage (sequential halving; Karnin, Koren and Somekh, 2013).
+Both value each legal move by rollouts from the exact posterior, with the policy in the other seats. They drop the
+worse half of the moves after each stage (sequential halving; Karnin, Koren and Somekh, 2013).
 """
 
 import functools
@@ -88,7 +88,7 @@ class PolicySearch(PolicyAgent):
         policy = self.base_policy()
         keys = streams(self.seed, SEARCH, 0) ^ keys_of_rows(observations)
         posterior = Posterior(self.rules, observations, policy, self.tremble)
-        alive = np.pad(masks.astype(np.bool_), ((0, 0), (0, 1)))
+        alive = np.pad(masks.astype(np.bool_), ((0, 0), (0, 1)))  # a last column for `FOLLOW`, which is not tried
         stages = np.ceil(np.log2(alive.sum(axis=1))).astype(int)
         totals = np.zeros(alive.shape)
         tries = np.zeros(alive.shape)

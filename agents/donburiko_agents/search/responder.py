@@ -3,9 +3,11 @@
 For each move, it goes down through these modules, each of which calls only later ones:
 
 1. `over_policy` shares the rollouts out among the legal moves, and drops the worse half after each stage.
-2. `rollouts` plays each move on to the end of the round, with the target's policy in the other seats.
+2. `rollouts` plays each move on to the end of the round, with the target's policy in the other seats. Where there
+   are rollouts enough, the responder also tries all of its own later moves, and takes the best.
 3. `posterior` supplies the worlds that rollouts start from, weighted by how the target would have played in them.
-4. `round_values`, or the frozen `value_table`, says what the scores at the round's end are worth.
+   Its compiled part is `holdings`.
+4. `fitted_values`, or the frozen `value_table`, says what the scores at the round's end are worth.
 """
 
 import copy
@@ -22,15 +24,26 @@ from donburiko_env.actions import FACE_DOWN, NUM_ACTIONS
 from donburiko_env.agent import AnyAgent
 from donburiko_env.rules import Rules, RulesLike, as_rules
 
-# It plays later rounds far better than its target. Blind to that, it would gamble whenever it fell behind.
+# The log odds by which it expects to outplay its target in a whole game's later rounds; the first round is played with
+# half. Blind to that, it would gamble whenever it fell behind.
 _EDGE = 2.5
 
 
 class Responder(PolicySearch):
     """Makes the move with the best value, supposing that every other seat plays the target's policy."""
 
-    def __init__(self, *search: Any, honest: bool = False) -> None:
-        super().__init__(*search)
+    def __init__(
+        self,
+        base: AnyAgent,
+        name: str,
+        rules: RulesLike,
+        seed: int | None,
+        reward: str,
+        rollouts: int,
+        *,
+        honest: bool = False,
+    ) -> None:
+        super().__init__(base, name, rules, seed, reward, rollouts)
         self.own_play = OwnPlay(optimise=True, honest=bool(honest), edge=_EDGE)
 
     @property
@@ -52,10 +65,13 @@ class Responder(PolicySearch):
     def choose(self, probs: np.ndarray, values: np.ndarray, best: np.ndarray, masks: np.ndarray) -> np.ndarray:
         return np.eye(NUM_ACTIONS)[best]
 
-    def advantages(self, observations: np.ndarray, actions: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    def advantages(
+        self, observations: np.ndarray, actions: np.ndarray, keys: np.ndarray, rollouts: int = 0
+    ) -> np.ndarray:
         """What each action gains over the target's own choice, if the target plays on from there in every seat.
 
-        These rollouts have `keys` of their own. Those that chose a move would flatter it.
+        These rollouts have `keys` of their own. Those that chose a move would flatter it. By default each
+        action gets an eighth of the effort of a move.
         """
         gains = np.empty(len(actions))
         policy = self.base_policy()
@@ -63,7 +79,7 @@ class Responder(PolicySearch):
             first = np.eye(FOLLOW + 1, dtype=np.bool_)[actions[some]]
             first[:, FOLLOW] = True
             posterior = Posterior(self.rules, observations[some], policy)
-            counts = np.full(len(some), -(-self.rollouts // 8))
+            counts = np.full(len(some), rollouts or -(-self.rollouts // 8))
             values = action_values(posterior, first, counts, keys[some], policy, self.values, OwnPlay())
             gains[some] = values[np.arange(len(some)), actions[some]] - values[:, FOLLOW]
         return gains

@@ -62,33 +62,15 @@ def action_values(
     values: Values,
     own_play: OwnPlay,
 ) -> Array:
-    """(n, 80) mean values of the actions that `first` marks, over `counts` rollouts of each, in the same worlds."""
-    rules = posterior.rules
+    """The mean values of the actions that `first` marks, over `counts` rollouts of each, in the same worlds.
+
+    Like `first`, they have a row for each observation, and a column for each action and for `FOLLOW`.
+    """
     uniforms = np.minimum((np.arange(counts.max()) + fractions(keys)[:, None]) / counts[:, None], 1.0)
     states, nodes = _room(int((first.sum(axis=1) * counts).sum()))
     given = posterior.observations, posterior.orders(uniforms), first, counts, keys
-    made = _start(given, new_states(rules), np.zeros(1, WORLD), states, nodes)
-    plies = []
-    ends = []
-    while made:
-        states = states[:made]
-        nodes = nodes[:made]
-        live = np.flatnonzero(states["legal"])
-        ended = np.flatnonzero(states["legal"] == 0)
-        ends.append((ended, states["points"][ended, : rules.players], states["round"][ended], states["phase"][ended]))
-        seen = np.empty((len(live), OBSERVATION_SIZE), np.int8)
-        _observe(states, live, seen)
-        firsts, which = distinct(seen)
-        groups = np.zeros(np.count_nonzero((states["mover"] == nodes["seat"])[live]) * own_play.optimise, _GROUP)
-        most_children = _group(states, nodes, live, which, own_play, np.full((len(firsts), 2), NONE), groups)
-        child_states, children = _room(most_children)
-        plies.append((nodes, groups))
-        probs = (
-            policy(seen[firsts], masks_of(states["legal"][live[firsts]])) if len(live) else np.empty((0, NUM_ACTIONS))
-        )
-        made = _expand(states, nodes, live, which, probs, own_play, child_states, children)
-        states = child_states
-        nodes = children
+    made = _start(given, new_states(posterior.rules), np.zeros(1, WORLD), states, nodes)
+    plies, ends = _play_out(states[:made], nodes[:made], posterior.rules.players, policy, own_play)
     _score(plies, ends, values, own_play.edge)
     for (parents, groups), (children, _) in reversed(list(itertools.pairwise(plies))):
         _back_up(parents, groups, children)
@@ -96,6 +78,30 @@ def action_values(
     totals = np.zeros(first.shape)
     np.add.at(totals, (roots["root"], roots["action"]), roots["weight"] * roots["value"])
     return totals
+
+
+def _play_out(states: Array, nodes: Array, players: int, policy: Policy, own_play: OwnPlay) -> tuple[list, list]:
+    """For each ply, its nodes and their groups; and those of its nodes whose round has ended, with how."""
+    plies = []
+    ends = []
+    while len(nodes):
+        live = np.flatnonzero(states["legal"])
+        ended = np.flatnonzero(states["legal"] == 0)
+        ends.append((ended, states["points"][ended, :players], states["round"][ended], states["phase"][ended]))
+        seen = np.empty((len(live), OBSERVATION_SIZE), np.int8)
+        _observe(states, live, seen)
+        firsts, which = distinct(seen)
+        groups = np.zeros(np.count_nonzero((states["mover"] == nodes["seat"])[live]) * own_play.optimise, _GROUP)
+        most_children = _group(states, nodes, live, which, own_play, np.full((len(firsts), 2), NONE), groups)
+        plies.append((nodes, groups))
+        if not len(live):
+            break
+        probs = policy(seen[firsts], masks_of(states["legal"][live[firsts]]))
+        child_states, children = _room(most_children)
+        made = _expand(states, nodes, live, which, probs, own_play, child_states, children)
+        states = child_states[:made]
+        nodes = children[:made]
+    return plies, ends
 
 
 def _room(count: int) -> tuple[Array, Array]:
@@ -122,6 +128,7 @@ def _score(plies: list[tuple[Array, Array]], ends: Sequence[tuple[Array, ...]], 
 
 @entry_point
 def _start(given: tuple, scratch: Array, worlds: Array, states: Array, nodes: Array) -> int:
+    """Make a node for each first action in each drawn world, and return how many. Equal draws share one."""
     observations, orders, first, counts, keys = given
     world = worlds[0]
     made = 0
@@ -229,6 +236,7 @@ def _expand(
     child_states: Array,
     children: Array,
 ) -> int:
+    """Share each live node's rollouts out among its moves, evenly in a group. Returns the number of children."""
     made = 0
     for index in range(len(live)):
         parent = live[index]

@@ -138,7 +138,9 @@ def _begin(folder: RunFolder, members: list[_Member], version: int | None, quick
         "models": {track: name_of(one.model) for track, one in entrants if one.model is not None},
     }
     if folder.resumed:
-        saved = {"benchmark version": 1, "quick": False, "models": {}} | ConfigFile(folder.path / RUN).values
+        saved: dict[str, Any] = {"benchmark version": 1, "quick": False, "models": {}} | ConfigFile(
+            folder.path / RUN
+        ).values
         folder.check_same(saved, asked if version is None else asked | {"benchmark version": version})
         version = whole_number(f"the version in {folder.path / RUN}", saved["benchmark version"], 1, max(VERSIONS))
         for (track, one), was in zip(entrants, saved.get("policies", ()), strict=False):  # as a release noted them

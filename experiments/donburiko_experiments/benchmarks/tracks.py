@@ -95,7 +95,7 @@ class Scoring:
 
     def _against_responder(self) -> dict[str, Any]:
         track = TRACKS[self.track]
-        how = {"games": track.responder_games or 1, "first_rounds": track.first_rounds, "positions": 0}
+        how: dict[str, Any] = {"games": track.responder_games or 1, "first_rounds": track.first_rounds, "positions": 0}
         how |= {
             "progress": self._report("the response", 10, 100 if self.version == 1 else 50),
             **self._part("responder"),
@@ -112,7 +112,10 @@ class Scoring:
         size = suite.ATTACKS[self.track]
         if self.quick:
             size = suite.QUICK_ATTACK_IF_SLOW if entrant.obstacle else suite.QUICK_ATTACK
-        how = {"rollouts": size.rollouts, "model_rounds": size.model_rounds if entrant.model is None else None}
+        how: dict[str, Any] = {
+            "rollouts": size.rollouts,
+            "model_rounds": size.model_rounds if entrant.model is None else None,
+        }
         how |= {"progress": self._report("exploitability per round", 50, 100), **self._part("rounds")}
         rules = TRACKS[self.track].rules
         found = round_exploitability(entrant.agent, rules, size.rounds, SEED, entrant.model, **how).to_dict()
