@@ -61,8 +61,7 @@ ATTACKS = {
     "standard-4": Attacked(rounds=720, model_rounds=3600, rollouts=1000),
 }
 
-# The quick size. An agent that can't be asked in large batches may take long over each move, and so plays less.
+# The quick size. An agent that can't be asked in large batches may take long over each move, so it plays fewer games.
 QUICK_GAMES = 600
-QUICK_ATTACK = Attacked(rounds=96, model_rounds=96, rollouts=200)
 QUICK_GAMES_IF_SLOW = 48
-QUICK_ATTACK_IF_SLOW = Attacked(rounds=72, model_rounds=72, rollouts=200)
+QUICK_ATTACK = Attacked(rounds=72, model_rounds=72, rollouts=200)

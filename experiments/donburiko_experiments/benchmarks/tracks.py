@@ -109,9 +109,7 @@ class Scoring:
 
     def _per_round(self) -> dict[str, Any]:
         entrant = self.entrant
-        size = suite.ATTACKS[self.track]
-        if self.quick:
-            size = suite.QUICK_ATTACK_IF_SLOW if entrant.obstacle else suite.QUICK_ATTACK
+        size = suite.QUICK_ATTACK if self.quick else suite.ATTACKS[self.track]
         how: dict[str, Any] = {
             "rollouts": size.rollouts,
             "model_rounds": size.model_rounds if entrant.model is None else None,
