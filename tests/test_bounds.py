@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from donburiko_agents import beliefs, exploitability, solve, tokens
+from donburiko_agents import beliefs, exploitability, solve, subgame, tokens
 from donburiko_env import Game
 from donburiko_experiments import search_exploiter, tournament
 from tests.agents.solver.test_solver import VARIANTS
@@ -38,6 +38,18 @@ def exercise_every_kernel():
             train(rules, 600, method="rnad", rollout=256, width=8)
     for rules in VARIANTS:
         exploitability(solve(rules, target=0.05).agent, rules, best_response=True)
+    exercise_subgames()
+
+
+def exercise_subgames():
+    for rules in map(random_rules, range(40)):
+        for observation in infostates(rules, 1)[0]:
+            part = subgame(rules, observation, max_worlds=200, sample=True, max_histories=50_000)
+            part.games.select([0]).state()
+            with contextlib.suppress(ValueError):
+                exploitability(solve(part, target=0.05).agent, part, best_response=True)
+    for rules in VARIANTS:
+        exploitability("random+resolve:2", rules)
 
 
 @pytest.mark.slow
