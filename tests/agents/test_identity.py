@@ -11,7 +11,7 @@ from donburiko_agents import LanguageAgent, load, with_search, without_hiding
 from donburiko_agents.identity import NAME, difference, identity
 from donburiko_agents.search.adaptive import Adaptive
 from donburiko_env import Rules
-from donburiko_experiments import TournamentError, compare, search_exploiter, tournament
+from donburiko_experiments import TournamentError, compare, learn_exploiter, search_exploiter, tournament
 from tests.agents.language.models import Counting, fixed, legal_moves
 from tests.experiments.tournaments.test_entrants import Leaning
 from tests.helpers import STORED
@@ -120,6 +120,13 @@ def test_so_does_the_search_exploiter(wrap, tmp_path):
     with pytest.raises(ValueError, match="its 'agent' has other probabilities"):
         run(0.9, resume=True)
     assert run(0.1, resume=True) == first
+
+
+@pytest.mark.filterwarnings("ignore:steps is 1,000")
+def test_so_does_the_learned_exploiter(tmp_path):
+    learn_exploiter(Leaning(0.1), RULES, steps=1000, games=2, out=tmp_path)
+    with pytest.raises(ValueError, match=r"can't resume.*other probabilities"):
+        learn_exploiter(Leaning(0.9), RULES, steps=1000, games=2, out=tmp_path, resume=True)
 
 
 def test_resolving_is_known_by_its_base_and_its_depth():
