@@ -138,18 +138,18 @@ def _begin(folder: RunFolder, members: list[_Member], version: int | None, quick
         "models": {track: name_of(one.model) for track, one in entrants if one.model is not None},
     }
     if folder.resumed:
-        saved: dict[str, Any] = {"benchmark version": 1, "quick": False, "models": {}} | ConfigFile(
+        saved: dict[str, Any] = {"benchmark_version": 1, "quick": False, "models": {}} | ConfigFile(
             folder.path / RUN
         ).values
-        folder.check_same(saved, asked if version is None else asked | {"benchmark version": version})
-        version = whole_number(f"the version in {folder.path / RUN}", saved["benchmark version"], 1, max(VERSIONS))
+        folder.check_same(saved, asked if version is None else asked | {"benchmark_version": version})
+        version = whole_number(f"the version in {folder.path / RUN}", saved["benchmark_version"], 1, max(VERSIONS))
         for (track, one), was in zip(entrants, saved.get("policies", ()), strict=False):  # as a release noted them
             if was is not None and (
                 one.obstacle or differ(was, fingerprint(cast(Agent, one.live), TRACKS[track].rules))
             ):
                 raise ValueError(f"can't resume {folder.path}, whose agent for {track} had other probabilities")
     else:
-        folder.write_json(RUN, {"version": 1, "benchmark version": version or VERSION, **asked})
+        folder.write_json(RUN, {"version": 1, "benchmark_version": version or VERSION, **asked})
     identities = {}
     for number, member in enumerate(members):
         for track, one in member.items():

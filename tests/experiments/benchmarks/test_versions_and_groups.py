@@ -42,7 +42,7 @@ def test_version_2_keeps_every_key_and_value_of_version_1():
 def test_a_run_resumes_under_the_version_that_it_began_with(version, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         benchmark("greedy", "duel", version=version, out=tmp_path, progress=stop)
-    with pytest.raises(ValueError, match="differs in benchmark version"):
+    with pytest.raises(ValueError, match="differs in benchmark_version"):
         benchmark("greedy", "duel", version=3 - version, out=tmp_path, resume=True)
     with pytest.raises(ValueError, match="differs in quick"):
         benchmark("greedy", "duel", quick=True, out=tmp_path, resume=True)
