@@ -47,11 +47,10 @@ def strongest_attack(agent: Any, name: str, rules: Rules) -> list[str]:
     if found["sha256"] != agent.sha256:
         raise ValueError(f"the responder's result for {name} is of other weights: run donburiko exploit --search again")
     share = estimate(found["win_share"], found["interval"], "share")
-    gain, low, high = (100 * value for value in (found["first_round_gain"], *found["first_round_gain_interval"]))
     return [
         f"A search that knows its policy wins {share} of {found['games']:,} games against it, from one seat.",
-        f"The first-round gain is {gain:.1f} [{low:.1f}, {high:.1f}] points, over {found['first_rounds']:,} rounds.",
-        f"Both are from `donburiko exploit {NEWEST} --search`, with seed {found['seed']}.",
+        f"That is from `donburiko exploit {NEWEST} --search`, with seed {found['seed']}.",
+        "The manual's leaderboard has its exploitability per round.",
     ]
 
 

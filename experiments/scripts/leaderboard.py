@@ -17,11 +17,10 @@ ROOT = Path(__file__).parents[2]
 RESULTS, PAGE = ROOT / "experiments" / "results" / "benchmark", ROOT / "docs" / "leaderboard.md"
 OPENING = f"""# Leaderboard
 
-These are the scores on version {VERSION} of [the benchmark](benchmark.md), with 95% intervals in square brackets.
-That page explains [each score](benchmark.md#the-scores), and how to
-[add a row](benchmark.md#add-a-row-to-the-leaderboard). Every table is in the order of the summed win shares, and a dash
-marks a score that an entry does not have. Read the first-round gain beside the win share, since `random` has a small
-gain although the responder nearly always beats it.
+These are the scores on version {VERSION} of [the benchmark](benchmark.md#the-scores), with 95% intervals.
+Exploitability is in percentage points of win share, and compares only within one table. The last table says who
+trained against the field, or began as weights that did, which flatters a win share. Entries marked quick met a weaker
+responder, so their low figures show little.
 
 `python experiments/scripts/leaderboard.py` writes this page from the results in `experiments/results/benchmark/`.
 

@@ -145,7 +145,8 @@ class BenchmarkResult(Displayed):
             if "attack" in own:
                 notes.append((track, f"the attack is {own['attack']!r}: {attack_in_words(own)}"))
             if own.get("trained_against"):
-                notes.append((track, f"it trained against {' and '.join(own['trained_against'])}, of the field"))
+                met = " and ".join(own["trained_against"])
+                notes.append((track, f"it, or the weights that it began as, trained against {met}, of the field"))
             if own["generation"] and f"champion:{own['generation']}" not in own["source"]:
                 notes.append((track, f"it has the weights of champion:{own['generation']}"))
             if own["fallbacks"] is not None:
