@@ -144,7 +144,10 @@ class PSRO(BaseLearner):
         own = responds[played.games, played.seats]
         self.response.remember(played, own, random)
         self.mixture.remember(played.observations[~own], played.masks[~own], played.probs[~own], random)
-        metrics = self.response.learn(random, done) | self.mixture.learn(random, done)
+        metrics = self.response.learn(random, done)
+        # The first member is the mixture's own network, and steps on a gradient of mere noise can kill its units.
+        if size > 1:
+            metrics |= self.mixture.learn(random, done)
         return metrics | {"env_steps": played.env_steps, "response_return": played.returns[responds].mean()}
 
     def parts(self) -> dict[str, Any]:
