@@ -19,6 +19,7 @@ OLD_PATHS = {
     "scripted.alone": "scripted.outlook",
     "search.agent": "search.ismcts",
     "search.playout": "search.default_policy",
+    "search.round_values": "search.fitted_values",
     "tensor_files": "results.tensor_files",
     "training.baselines": "training.common",
     "training.baselines.base": "training.common.base_learner",

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from donburiko_agents import LanguageAgent, load, with_search, without_hiding
-from donburiko_agents.identity import NAME, difference, identity
+from donburiko_agents.results.identity import NAME, difference, identity
 from donburiko_agents.search.adaptive import Adaptive
 from donburiko_env import Rules
 from donburiko_experiments import TournamentError, compare, learn_exploiter, search_exploiter, tournament

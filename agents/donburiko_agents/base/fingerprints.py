@@ -19,14 +19,21 @@ _ROUNDING = 1e-6  # what another machine's arithmetic may change
 Fingerprint = list[float] | None
 
 
+def sample_positions(rules: Rules, games: int, steps: int) -> tuple[np.ndarray, np.ndarray]:
+    """The observations and masks of some random play."""
+    batch = BatchEnv(rules, games, seed=0)
+    observations = []
+    masks = []
+    for _ in range(steps):
+        observations.append(batch.observations.copy())
+        masks.append(batch.masks.copy())
+        batch.step(batch.random_actions())
+    return np.concatenate(observations), np.concatenate(masks)
+
+
 def fingerprint(agent: Agent, rules: Rules) -> Fingerprint:
     """Some weighted means of its probabilities. None if it fails on these observations, or answers at random."""
-    batch = BatchEnv(rules, _GAMES, seed=0)
-    seen = []
-    for _ in range(_STEPS):
-        seen.append((batch.observations.copy(), batch.masks.copy()))
-        batch.step(batch.random_actions())
-    observations, masks = map(np.concatenate, zip(*seen, strict=True))
+    observations, masks = sample_positions(rules, _GAMES, _STEPS)
     weights = fractions(streams(0, 0, np.arange(_SUMS * masks.size))).reshape(_SUMS, -1) / len(masks)
     with contextlib.suppress(Exception):
         agent = copy.deepcopy(agent)  # so that asking moves none of its counters or generators

@@ -13,9 +13,9 @@ import numpy as np
 from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.base.policy import Policy, PolicyAgent, policy_of
 from donburiko_agents.base.repeats import distinct, keys_of_rows
+from donburiko_agents.search.fitted_values import RoundValues
 from donburiko_agents.search.posterior import Posterior
 from donburiko_agents.search.rollouts import OwnPlay, Values, action_values
-from donburiko_agents.search.round_values import RoundValues
 from donburiko_env.actions import NUM_ACTIONS
 from donburiko_env.agent import AnyAgent
 from donburiko_env.core.random_keys import SEARCH, streams

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from donburiko_agents.arena.play import play_games
+from donburiko_agents.search.fitted_values import play_on
 from donburiko_agents.search.responder import Responder
-from donburiko_agents.search.round_values import play_on
 from donburiko_env import fields
 from donburiko_env.actions import WAIT
 from donburiko_env.batch import BatchEnv

@@ -13,8 +13,8 @@ import numpy as np
 
 from donburiko_agents.base.policy import Policy
 from donburiko_agents.base.repeats import distinct
+from donburiko_agents.search.fitted_values import RoundValues
 from donburiko_agents.search.posterior import Posterior
-from donburiko_agents.search.round_values import RoundValues
 from donburiko_agents.search.value_table import ValueTable
 from donburiko_env.actions import NUM_ACTIONS
 from donburiko_env.cards import KINDS, NONE

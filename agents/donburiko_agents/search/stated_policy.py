@@ -6,18 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from donburiko_agents.base.fingerprints import sample_positions
 from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.base.policy import Policy, PolicyAgent, checked, policy_of, trusting
 from donburiko_agents.search.ismcts import Search
 from donburiko_env.actions import action_text
 from donburiko_env.agent import AnyAgent
-from donburiko_env.batch import BatchEnv
 from donburiko_env.core.random_keys import SEARCH, streams
 from donburiko_env.render.words import observation_in_words
 from donburiko_env.rules import Rules
 
 TOLERANCE = 1e-3  # a network's last bits may depend on what else is in a batch
 STAND_IN = "This is the figure of a stand-in: the search with its seed frozen. In play it draws anew at every move."
+_GAMES = 24
 _STEPS = 48  # of random play, which reach the later rounds of a game
 
 
@@ -26,23 +27,11 @@ def has_stand_in(agent: AnyAgent) -> bool:
     return isinstance(unwrapped(agent), Search)
 
 
-def sample_positions(rules: Rules, games: int, steps: int = _STEPS) -> tuple[np.ndarray, np.ndarray]:
-    """The observations and masks of some random play."""
-    batch = BatchEnv(rules, games, seed=0)
-    observations = []
-    masks = []
-    for _ in range(steps):
-        observations.append(batch.observations.copy())
-        masks.append(batch.masks.copy())
-        batch.step(batch.random_actions())
-    return np.concatenate(observations), np.concatenate(masks)
-
-
 def departure(agent: Any, rules: Rules, name: str) -> str | None:
     """Where the agent's play differs from its policy in a sample of positions, if it does. A broken policy raises."""
     with contextlib.suppress(Exception):
         agent = copy.deepcopy(agent)  # so that asking moves none of its counters or generators
-    observations, masks = sample_positions(rules, 24)
+    observations, masks = sample_positions(rules, _GAMES, _STEPS)
     stated = policy_of(agent, rules, name, "a best response")(observations, masks)
     return _difference(agent, rules, name, observations, masks, stated)
 

@@ -13,7 +13,7 @@ from donburiko_agents.pretrained.champions import CHAMPIONS, champion
 from donburiko_agents.pretrained.generations import FOLDER
 from donburiko_agents.results.tensor_files import blame_file, check_format, digest, read_tensors, write_tensors
 from donburiko_agents.scripted import Honest
-from donburiko_agents.search.round_values import RoundValues, play_on, random_openings
+from donburiko_agents.search.fitted_values import RoundValues, play_on, random_openings
 from donburiko_env.core.random_keys import ROUND_VALUES, streams
 from donburiko_env.core.rewards import final_values
 from donburiko_env.rules import Rules, RulesLike, as_rules

@@ -6,9 +6,9 @@ from concurrent.futures import Executor
 from typing import Any, cast
 
 from donburiko_agents.base.fingerprints import differ, fingerprint
-from donburiko_agents.identity import check_identities, identity
 from donburiko_agents.pretrained.generations import keeps_champions
 from donburiko_agents.registry import AgentLike, load, name_of
+from donburiko_agents.results.identity import check_identities, identity
 from donburiko_agents.results.run_folder import Progress, RunFolder, open_run, versions
 from donburiko_env.agent import Agent
 from donburiko_env.utils import ConfigFile, PathLike, whole_number

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from donburiko_agents.base.fingerprints import differ, fingerprint
-from donburiko_agents.identity import check_identities, identity
+from donburiko_agents.results.identity import check_identities, identity
 from donburiko_agents.results.run_folder import RunFolder
 from donburiko_agents.results.tensor_files import check_version, read_tensors, write_tensors
 from donburiko_env.agent import Agent, AnyAgent

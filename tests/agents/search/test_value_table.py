@@ -3,7 +3,7 @@ import pytest
 
 from donburiko_agents import ValueTable, load, round_values
 from donburiko_agents.search import value_table
-from donburiko_agents.search.round_values import play_on
+from donburiko_agents.search.fitted_values import play_on
 from donburiko_env import Rules
 from donburiko_env.core.rewards import final_values
 from tests.helpers import STORED

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from donburiko_agents import exploitability, load, play_games, solve, subgame, with_resolving
-from donburiko_agents.identity import difference, identity
 from donburiko_agents.registry import name_of
+from donburiko_agents.results.identity import difference, identity
 from donburiko_agents.subgames import gadget, resolver
 from donburiko_agents.subgames.resolver import NoGuaranteeWarning
 from donburiko_env import Game, Rules

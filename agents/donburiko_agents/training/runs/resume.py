@@ -8,10 +8,10 @@ from typing import Any
 import torch
 
 from donburiko_agents.base.no_hiding import unwrapped
-from donburiko_agents.identity import Identity, difference, identity
 from donburiko_agents.methods import class_name, method_name
 from donburiko_agents.recipe import agent_settings, default_settings
 from donburiko_agents.registry import searches, weights_hash
+from donburiko_agents.results.identity import Identity, difference, identity
 from donburiko_agents.results.run_folder import RunFolder
 from donburiko_agents.training.learner import Learner
 from donburiko_agents.training.runs.checkpoint import Checkpoint

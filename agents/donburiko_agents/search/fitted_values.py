@@ -13,7 +13,6 @@ from donburiko_env.core import engine
 from donburiko_env.core.observation import fields
 from donburiko_env.core.random_keys import ROUND_VALUES, streams
 from donburiko_env.core.rewards import final_values, margins
-from donburiko_env.jit import Array, entry_point
 from donburiko_env.rules import MAX_POINTS, Rules
 
 _SIZE = MAX_POINTS + 1
@@ -23,15 +22,6 @@ _SMOOTHING = 200.0
 _RIDGE = 1e-2
 _RACE_RIDGE = 0.2
 _NEWTON_STEPS = 30
-
-
-def batch_from(rules: Rules, points: np.ndarray, rounds: np.ndarray, seed: int) -> BatchEnv:
-    """Games that are each dealt a new round, with its `points` after its number of `rounds`."""
-    batch = BatchEnv(rules, len(points), seed, autoreset=False, threads=1)
-    saved = batch.save()
-    _skip_to(saved.states, points.astype(np.int64), rounds.astype(np.int64))
-    batch.restore(saved)
-    return batch
 
 
 class SelfPlay(NamedTuple):
@@ -45,7 +35,8 @@ class SelfPlay(NamedTuple):
 
 def play_on(rules: Rules, policy: Policy, points: np.ndarray, rounds: np.ndarray, seed: int) -> SelfPlay:
     """Play games to their ends with `policy` in every seat, each from its `points` after its number of `rounds`."""
-    batch = batch_from(rules, points, rounds, seed)
+    batch = BatchEnv(rules, len(points), seed, autoreset=False, threads=1)
+    batch.reset(seeds=seed, points=points, rounds=rounds.astype(np.int64) + 1)
     random = np.random.default_rng(seed)
     openings = []
     while len(live := np.flatnonzero(~batch.is_over)):
@@ -65,19 +56,6 @@ def random_openings(rules: Rules, games: int, seed: int) -> tuple[np.ndarray, np
     points = random.integers(min(rules.goal, rules.total_points), size=(games, rules.players))
     points = points * room // np.maximum(points.sum(axis=1, keepdims=True), max(room, 1))
     return points, random.integers(1, min(rules.rounds, 1 + 2 * rules.players), size=games)
-
-
-@entry_point
-def _skip_to(states: Array, points: Array, rounds: Array) -> None:
-    for game in range(len(states)):
-        state = states[game]
-        state["round"] = rounds[game]
-        state["bank"] = state["rules"]["total_points"]
-        for player in range(points.shape[1]):
-            state["points"][player] = points[game, player]
-            state["bank"] -= points[game, player]
-        engine.shuffle_deck(state)
-        engine.deal(state)
 
 
 class RoundValues:
