@@ -7,6 +7,7 @@ import functools
 import importlib
 import inspect
 import sys
+import typing
 from pathlib import Path
 
 import typer.main
@@ -86,7 +87,8 @@ def _parse(parameters):
 
 def _describe(name, value):
     if not inspect.isclass(value):
-        yield name, _parameters(value) if callable(value) else ""
+        is_function = callable(value) and not typing.get_origin(value)  # a type alias is callable too
+        yield name, _parameters(value) if is_function else ""
         return
     ours = [base for base in value.__mro__ if base.__module__.startswith("donburiko_")]
     made_by_us = any(vars(base).get("__init__") for base in ours) and not vars(value).get("_is_protocol")

@@ -11,7 +11,7 @@ import pytest
 
 from donburiko_agents import beliefs, exploitability, solve, subgame, tokens
 from donburiko_env import Game
-from donburiko_experiments import search_exploiter, tournament
+from donburiko_experiments import deception, search_exploiter, tournament
 from tests.agents.solver.test_solver import VARIANTS
 from tests.helpers import PRESETS, infostates, random_rules, some_network, some_row_network
 
@@ -25,6 +25,7 @@ def exercise_every_kernel():
             tournament(agents, rules, 1500 if rules in PRESETS else 150)
         tournament(["search:60", "random"], rules, 30)
         search_exploiter("random", rules, rollouts=40, games=1, honest=True)
+        deception(tournament(["random"], rules, 4, records=True), rollouts=1, reward="win")
         beliefs(rules, infostates(rules, 4)[0], "random").sample()
         for observation in infostates(rules, 16)[0]:
             observation[draw.integers(75, size=2)] = draw.integers(-1, 12, 2)
@@ -36,6 +37,7 @@ def exercise_every_kernel():
         tokens(rules, infostates(rules)[0])
         if rules.players == 2:
             train(rules, 600, method="rnad", rollout=256, width=8)
+    tournament(["random+oracle:1", "random"], "duel", 4)
     for rules in VARIANTS:
         exploitability(solve(rules, target=0.05).agent, rules, best_response=True)
     exercise_subgames()

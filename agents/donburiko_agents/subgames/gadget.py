@@ -81,9 +81,9 @@ class _Gadget:
         unsafe = np.arange(self._count)
         done = 0
         while len(unsafe):
-            due = max(2 * done, _FIRST_ITERATIONS)
-            run_in_slices(_iterate, len(unsafe), min(threads, len(unsafe)), unsafe, *game, done, due)
-            done = due
+            until = max(2 * done, _FIRST_ITERATIONS)
+            run_in_slices(_iterate, len(unsafe), min(threads, len(unsafe)), unsafe, *game, done, until)
+            done = until
             policy = self._search.average_policy(seat)
             gains = self._opponents_values(policy) - self._options["blueprint_value"]
             most_gained = np.maximum.reduceat(gains, self._starts[1 - seat, :-1])
@@ -123,12 +123,12 @@ def _iterate(
     starts: Array,
     options: Array,
     done: int,
-    due: int,
+    until: int,
 ) -> None:
     # Following weighs more at each doubling, so that in the end it outweighs what chance sends in.
-    follow_weight = due / _FIRST_ITERATIONS
+    follow_weight = until / _FIRST_ITERATIONS
     for root in roots[first:stop]:
-        for iteration in range(done + 1, due + 1):
+        for iteration in range(done + 1, until + 1):
             for state in range(starts[seat, root], starts[seat, root + 1]):
                 send_down(own, state + 1, 1.0, average_weight(iteration), other.values, 0, 0)
             update(nodes, root_nodes[root], root_nodes[root + 1], visited, 1 - seat, other, own, iteration, 0, 0)
