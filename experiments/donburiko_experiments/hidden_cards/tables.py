@@ -76,7 +76,7 @@ def full_tables(summary: Summary) -> Group:
 
 
 def _table(title: str, role: str, groups: Mapping[str, Summary], figures: Mapping[str, Figure]) -> Group:
-    count = next(iter(figures.values())).count
+    count = next(iter(figures.values())).count_key
     rows = [
         [name, kind, f"{group[kind][count]:,}"]
         + [figure_text(group[kind], key, figure.style) for key, figure in figures.items()]
@@ -104,7 +104,7 @@ def figures_csv(summary: Summary) -> str:
     seats = {f"player_{seat}": group for seat, group in enumerate(summary["seats"])}
     roles = {"hider": summary["agents"], "victim": summary["victims"], "seat": seats}
     rows = (
-        [role, name, kind, key, *_cells(group[kind], key), group[kind][figure.count]]
+        [role, name, kind, key, *_cells(group[kind], key), group[kind][figure.count_key]]
         for role, groups in roles.items()
         for name, group in groups.items()
         for kind in KINDS

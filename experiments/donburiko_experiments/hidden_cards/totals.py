@@ -18,7 +18,7 @@ _LABELS = 3  # bait, stash and neutral
 class Figure(NamedTuple):
     heading: str
     style: str
-    count: str  # the key of the number of cards behind it
+    count_key: str  # of the number of cards behind it
     bounds: tuple[float, float] | None = None  # None for a share
 
 
@@ -103,7 +103,7 @@ def _figures(totals: np.ndarray, figures: dict[str, Figure]) -> dict[str, Any]:
     for place, (key, figure) in enumerate(figures.items(), 1):
         sums, cases = totals[:, place].T
         estimate = ratio(sums, cases, figure.bounds) or {}
-        found[figure.count] = int(cases.sum())
+        found[figure.count_key] = int(cases.sum())
         found[key] = estimate.get("value")
         found[f"{key}_interval"] = estimate.get("interval")
     return found | {"unasked": int(free) - found["free_choices"]}
