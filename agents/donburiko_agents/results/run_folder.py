@@ -54,10 +54,10 @@ def open_run(
     if path is None:
         yield None
         return
-    is_new = not path.exists()
+    new_folders = [one for one in (path, *path.parents) if not one.exists()]
     if not (path / marker).exists() and not ((resume and path.is_dir()) or (path / generations.NAME).exists()):
         new_folder(path)
-    with _removed_if_empty(path) if is_new else contextlib.nullcontext(), locked(path, "run"):
+    with _removed_if_empty(new_folders), locked(path, "run"):
         resumed = (path / marker).exists()
         if resumed and not resume:
             raise ValueError(f"{path} already exists and holds another {kind}: resume it, or choose another folder")
@@ -82,13 +82,14 @@ def part_of(folder: RunFolder | None, name: str, marker: str) -> dict[str, Any]:
 
 
 @contextlib.contextmanager
-def _removed_if_empty(folder: Path) -> Iterator[None]:
+def _removed_if_empty(folders: list[Path]) -> Iterator[None]:
     """A run that is refused before it writes anything leaves nothing behind."""
     try:
         yield
     except Exception:
         with contextlib.suppress(OSError):
-            folder.rmdir()
+            for folder in folders:
+                folder.rmdir()
         raise
 
 
