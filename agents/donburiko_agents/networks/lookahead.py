@@ -18,7 +18,7 @@ from donburiko_env.cards import KINDS, MAX_CARDS, NONE
 from donburiko_env.core.observation import FULL_STATE, OBSERVATION
 from donburiko_env.core.scoring import TALLY, tally_of
 from donburiko_env.core.state import new_states
-from donburiko_env.jit import Array, Record, as_record, entry_point, kernel
+from donburiko_env.jit import Array, Record, as_record, copy_into, entry_point, kernel, record_type
 from donburiko_env.rules import Rules
 
 _UNIT = 4  # points
@@ -40,11 +40,15 @@ LOOKAHEAD = layout(
 )
 NUM_LOOKAHEAD = LOOKAHEAD.itemsize // 4
 
+# One way in which the unseen cards may lie, and how many of the deals gave it.
+_WORLD = record_type(position=POSITION, is_suspected="?", deals="i8")
+
 
 def look_ahead(rules: Rules, observations: np.ndarray, features: RowFeatures, privileged: bool = False) -> np.ndarray:
     """(moves, NUM_LOOKAHEAD) for the moves in `features`. With `privileged`, it reads whole states' hidden cards."""
     found = np.zeros((len(features.moves), NUM_LOOKAHEAD), np.float32)
-    work = np.empty(1, READING), np.empty(1, POSITION), np.empty(MAX_CARDS, np.int64), np.empty(_VALUES, np.int64)
+    worlds = np.empty(1 + MAX_CARDS, _WORLD)
+    work = np.empty(1, READING), worlds, np.empty(MAX_CARDS, np.int64), np.empty(_VALUES, np.int64)
     _look(new_states(rules), observations, features.columns, minimax.additions(rules.target), privileged, work, found)
     return found
 
@@ -53,11 +57,9 @@ def look_ahead(rules: Rules, observations: np.ndarray, features: RowFeatures, pr
 def _look(
     states: Array, observations: Array, columns: Array, table: Array, privileged: bool, work: tuple, found: Array
 ) -> None:
+    readings, worlds, pool, values = work
     rules = states[0]["rules"]
-    reading = work[0][0]
-    position = work[1][0]
-    pool = work[2]
-    values = work[3]
+    reading = readings[0]
     stop = 0
     for index in range(len(observations)):
         start = stop
@@ -70,29 +72,17 @@ def _look(
         if not rival or start == stop or columns[start, 0] % COLUMNS >= FIVES:
             continue
         read(rules, observation, reading)
-        unseen = 0
-        for kind in range(KINDS):
-            for _ in range(reading["own"]["unseen"][kind]):
-                pool[unseen] = kind
-                unseen = unseen + 1
-        worlds = 1 if privileged else max(unseen, 1)
-        suspected = 0
-        for world in range(worlds):
-            _lay_out(rules, observation, reading, rival, position)
-            is_suspected = False
-            if privileged:
-                _reveal(as_record(observations[index], FULL_STATE), rival, position)
-            else:
-                is_suspected = _suppose(reading, rival, pool[:unseen], world, position)
-            suspected += is_suspected
-            for move in range(start, stop):
-                _value_move(position, table, columns[move, 0] % COLUMNS, values)
-                features = as_record(found[move], LOOKAHEAD)
-                for part in range(_VALUES):
-                    features["mean"][part] += values[part]
-                    features["suspected"][part] += values[part] * is_suspected
-                features["worst"] = min(features["worst"], values[0]) if world else values[0]
-        _summarise(found[start:stop], worlds, suspected)
+        _lay_out(rules, observation, reading, rival, worlds[0]["position"])
+        worlds[0]["is_suspected"] = False
+        worlds[0]["deals"] = 1
+        if privileged:
+            _reveal(as_record(observations[index], FULL_STATE), rival, worlds[0]["position"])
+            different = worlds[:1]
+        else:
+            different = worlds[1 : 1 + _deal_worlds(reading, rival, pool, worlds)]
+        for move in range(start, stop):
+            _sum_over(different, table, columns[move, 0] % COLUMNS, values, as_record(found[move], LOOKAHEAD))
+        _summarise(found[start:stop], different)
 
 
 @kernel
@@ -107,7 +97,9 @@ def _lay_out(rules: Record, observation: Record, reading: Record, rival: int, po
     position["points"][1] = observation["points"][rival]
     position["hand"][:] = 0
     position["cards"][:] = 0
+    position["rows_left"] = 0
     for row in range(rules["rows"]):
+        position["rows_left"] += reading["size"][row] > 0
         position["tally"][row] = reading["tally"][row]
         position["size"][row] = reading["size"][row]
         position["stakes"][row] = observation["stakes"][row]
@@ -123,6 +115,43 @@ def _reveal(state: Record, rival: int, position: Record) -> None:
     for kind in range(KINDS):
         for _ in range(state["hands"][rival, kind]):
             minimax.add_card(position, 1, kind)
+
+
+@kernel
+def _deal_worlds(reading: Record, rival: int, pool: Array, worlds: Array) -> int:
+    """Deal onto copies of `worlds[0]`, once from each unseen card. Returns how many different results follow it."""
+    unseen = 0
+    for kind in range(KINDS):
+        for _ in range(reading["own"]["unseen"][kind]):
+            pool[unseen] = kind
+            unseen = unseen + 1
+    count = 1
+    for place in range(max(unseen, 1)):
+        copy_into(worlds[count : count + 1], worlds[:1])
+        world = worlds[count]
+        world["is_suspected"] = _suppose(reading, rival, pool[:unseen], place, world["position"])
+        first = 1
+        while not _are_alike(worlds[first], world):
+            first += 1
+        if first < count:
+            worlds[first]["deals"] += 1
+        else:
+            count += 1
+    return count - 1
+
+
+@kernel
+def _are_alike(one: Record, other: Record) -> bool:
+    same_hand = one["position"]["hand"][1] == other["position"]["hand"][1]
+    return same_hand and one["is_suspected"] == other["is_suspected"] and _same_rows(one["position"], other["position"])
+
+
+@kernel
+def _same_rows(one: Record, other: Record) -> bool:
+    for row in range(one["rows"]):  # noqa: SIM110, since a kernel has no `all`
+        if one["tally"][row] != other["tally"][row]:
+            return False
+    return True
 
 
 @kernel
@@ -146,40 +175,66 @@ def _suppose(reading: Record, rival: int, pool: Array, place: int, position: Rec
 
 
 @kernel
-def _value_move(position: Record, table: Array, action: int, values: Array) -> None:
+def _sum_over(worlds: Array, table: Array, action: int, values: Array, features: Record) -> None:
+    features["worst"] = np.inf
+    for index in range(len(worlds)):
+        world = worlds[index]
+        position = world["position"]
+        if action >= TAKE:
+            _value_take(position, table, row_of(action), values)
+        else:
+            has_new_rows = index == 0 or not _same_rows(worlds[index - 1]["position"], position)
+            _value_card(position, table, action, has_new_rows, values)
+        for part in range(_VALUES):
+            features["mean"][part] += values[part] * world["deals"]
+        if world["is_suspected"]:
+            for part in range(_VALUES):
+                features["suspected"][part] += values[part] * world["deals"]
+        features["worst"] = min(features["worst"], values[0])
+
+
+@kernel
+def _value_take(position: Record, table: Array, row: int, values: Array) -> None:
+    values[:] = 0
+    minimax.best_take(position, table, 0)
+    values[0] = position["takes"][row]
+    values[5] = BEST_PAYOUT[position["target"], position["tally"][row]]
+
+
+@kernel
+def _value_card(position: Record, table: Array, action: int, has_new_rows: bool, values: Array) -> None:
+    """What the rival can take doesn't depend on its hand, so those `values` stand until the rows are other ones."""
     row = row_of(action)
     reward = position["show_reward"]
-    if action >= TAKE:
-        values[:] = 0
-        minimax.best_take(position, table, 0)
-        values[0] = position["takes"][row]
-        values[5] = BEST_PAYOUT[position["target"], position["tally"][row]]
-        return
     minimax.play(position, 0, kind_played(action), row)
-    taken = minimax.best_take(position, table, 1)
-    this = position["takes"][row]
-    cards = position["cards"][0] + position["cards"][1]
-    depth = cards if cards <= minimax.MAX_DEPTH else 1  # to the end when that is cheap, and otherwise one reply
-    played = minimax.best_play(position, table, 1, depth, -WON, WON) if minimax.can_play(position, 1) else taken
-    values[0] = WON if position["points"][0] >= position["goal"] else reward - max(taken, played)
-    values[1] = reward - this
-    values[2] = reward - taken
-    values[3] = reward - played
+    if has_new_rows:
+        values[2] = reward - minimax.best_take(position, table, 1)
+        values[1] = reward - position["takes"][row]
+        values[5] = BEST_PAYOUT[position["target"], position["tally"][row]]
+    values[3] = values[2]
+    if minimax.can_play(position, 1):
+        cards = position["cards"][0] + position["cards"][1]
+        depth = cards if cards <= minimax.MAX_DEPTH else 1  # to the end when that is cheap, and otherwise one reply
+        values[3] = reward - minimax.best_play(position, table, 1, depth, -WON, WON)
+    values[0] = WON if position["points"][0] >= position["goal"] else min(values[2], values[3])
     values[4] = minimax.best_take(position, table, 0)
-    values[5] = BEST_PAYOUT[position["target"], position["tally"][row]]
     minimax.take_back(position, 0, kind_played(action), row)
 
 
 @kernel
-def _summarise(moves: Array, worlds: int, suspected: int) -> None:
+def _summarise(moves: Array, worlds: Array) -> None:
     """Turn one observation's sums into means, and set each move beside the best."""
+    deals = suspected = 0
+    for index in range(len(worlds)):
+        deals += worlds[index]["deals"]
+        suspected += worlds[index]["deals"] * worlds[index]["is_suspected"]
     best = best_suspected = -np.inf
     for move in range(len(moves)):
         features = as_record(moves[move], LOOKAHEAD)
         for part in range(_VALUES):
-            features["mean"][part] /= worlds * _UNIT
+            features["mean"][part] /= deals * _UNIT
             features["suspected"][part] /= max(suspected, 1) * _UNIT
-        features["suspicion"] = 3 * suspected / worlds
+        features["suspicion"] = 3 * suspected / deals
         features["worst"] /= _UNIT
         best = max(best, features["mean"][0])
         best_suspected = max(best_suspected, features["suspected"][0])

@@ -15,6 +15,7 @@ from donburiko_agents.counting.card_counting import BEST_PAYOUT
 from donburiko_env.cards import KINDS
 from donburiko_env.core.scoring import TALLY
 from donburiko_env.jit import Array, Record, count_bits, kernel, record_type
+from donburiko_env.jit.bit_sets import count_overlaps
 from donburiko_env.jit.compiler import OPTIONS
 from donburiko_env.rules import MAX_ROWS
 
@@ -44,7 +45,7 @@ POSITION = record_type(
     cards=("i8", 2),
     points=("i8", 2),
     takes=("i8", MAX_ROWS),
-    **dict.fromkeys(("rows", "row_limit", "goal", "target", "show_reward"), "i8"),
+    **dict.fromkeys(("rows", "rows_left", "row_limit", "goal", "target", "show_reward"), "i8"),
 )
 _TALLY = record_type(payout="i8", additions=("i8", _LEVELS))
 
@@ -85,66 +86,82 @@ def take_back(position: Record, side: int, kind: int, row: int) -> None:
 
 @kernel
 def _best_payout(known: Record, target: int, ways: int) -> int:
-    """Of a row, after one of these ways of adding to it."""
-    levels = 0
-    for level in range(_LEVELS):
-        levels += known["additions"][level] & ways != 0
-    return target - _LEVELS + levels if levels else _POOR if ways else -_NO_ROW
+    """Of a row, after one of these ways of adding to it. There must be one."""
+    levels = count_overlaps(known["additions"], ways)
+    return target - _LEVELS + levels if levels else _POOR
+
+
+@kernel
+def _built_alone(position: Record, known: Record, size: int, ways: int) -> int:
+    """The most that a row pays a side which is left alone, and has these ways of adding to it."""
+    target = position["target"]
+    room = position["row_limit"] - size
+    built = known["payout"] if size > 1 else -_NO_ROW
+    if not (room and ways):
+        return built
+    if position["rows_left"] > 2:
+        return max(built, _best_payout(known, target, ways if room > 1 else ways & _SINGLES))
+    # It would be the last row, so only the cards that go onto it earn anything.
+    built = max(built, _best_payout(known, target, ways & _SINGLES) + position["show_reward"])
+    if room > 1 and ways > _SINGLES:
+        built = max(built, _best_payout(known, target, ways & ~_SINGLES) + 2 * position["show_reward"])
+    return built
 
 
 @_not_inlined
 def best_take(position: Record, table: Array, side: int) -> int:
     """The value of the side's best take, or -WON if it has none. Each row's is left in `takes`."""
-    hand = position["hand"][1 - side]
-    target = position["target"]
-    goal = position["goal"]
-    reward = position["show_reward"]
+    other = np.uint64(1 - side)
+    hand = position["hand"][other]
     ways = hand | _PAIR_BITS[np.uint64(hand & _SINGLES)]
     first = -_NO_ROW
     second = -_NO_ROW
     places = 0
-    rows = 0
-    for row in range(position["rows"]):
-        rows += position["size"][row] > 0
     for row in range(MAX_ROWS):  # first, what the other side could make of each row, which `takes` holds meanwhile
-        if row < position["rows"]:
-            size = position["size"][row]
+        if row == position["rows"]:
+            break
+        size = position["size"][row]
+        if size:
             known = table[np.uint64(position["tally"][row])]
-            room = (position["row_limit"] - size) * (size > 0)
-            usable = (ways if room > 1 else ways & _SINGLES) * (room > 0)
-            if rows > 2:
-                built = _best_payout(known, target, usable)
-                places = places + room
-            else:  # it would be the last row, so only the cards that go onto it earn anything
-                built = _best_payout(known, target, usable & _SINGLES) + reward
-                built = max(built, _best_payout(known, target, usable & ~_SINGLES) + 2 * reward)
-            built = max(built, known["payout"] if size > 1 else -_NO_ROW) + position["stakes"][row]
+            built = _built_alone(position, known, size, ways) + position["stakes"][row]
             position["takes"][row] = built
             second = max(second, min(first, built))
             first = max(first, built)
+            places += position["row_limit"] - size
+
     best = -WON
-    own = position["points"][side]
-    other = position["points"][1 - side]
+    own_points = position["points"][np.uint64(side)]
+    other_points = position["points"][other]
     for row in range(MAX_ROWS):
-        if row < position["rows"]:
-            size = position["size"][row]
+        if row == position["rows"]:
+            break
+        size = position["size"][row]
+        value = -WON
+        if size > 1:
             paid = table[np.uint64(position["tally"][row])]["payout"]
+            gain = max(paid + position["stakes"][row], -own_points)
             built = second if position["takes"][row] == first else first
-            shown = min(position["cards"][1 - side], max(places - (position["row_limit"] - size), 0)) * reward
-            alone = max(shown + built * (built > -_NO_ROW // 2), -other) * (paid != target)
-            gain = max(paid + position["stakes"][row], -own)
-            value = WON if own + gain >= goal else -WON if other + alone >= goal else min(max(gain - alone, -WON), WON)
-            position["takes"][row] = value if size > 1 else -WON
-            best = max(best, position["takes"][row])
+            alone = built if built > -_NO_ROW // 2 else 0
+            if position["rows_left"] > 2:
+                alone += (
+                    min(position["cards"][other], places - (position["row_limit"] - size)) * position["show_reward"]
+                )
+            alone = max(alone, -other_points) * (paid != position["target"])
+            if own_points + gain >= position["goal"]:
+                value = WON
+            elif other_points + alone < position["goal"]:
+                value = min(max(gain - alone, -WON), WON)
+            best = max(best, value)
+        position["takes"][row] = value
     return best
 
 
 @kernel
 def can_play(position: Record, side: int) -> bool:
-    room = False
     for row in range(position["rows"]):
-        room |= 0 < position["size"][row] < position["row_limit"]
-    return room and position["cards"][side] > 0
+        if 0 < position["size"][row] < position["row_limit"]:
+            return position["cards"][side] > 0
+    return False
 
 
 def _deeper(search: Callable[..., int]) -> Callable[..., int]:
