@@ -1,7 +1,7 @@
-"""How fast PPO trains on one core at width 64, in turns with another checkout.
+"""How fast `ppo` and `mmd` train, and `champion:2` decides, on one core and in turns with another checkout.
 
-git worktree add ../first-release 721ec64
-python experiments/scripts/training_speed.py ../first-release > experiments/results/training-speed.json
+git worktree add ../release 61251e9
+OMP_NUM_THREADS=1 python experiments/scripts/training_speed.py ../release > experiments/results/training-speed.json
 """
 
 import json
@@ -14,33 +14,47 @@ from pathlib import Path
 
 from donburiko_experiments.speed.timing import Clock, figure
 
-SEED, STEPS = 0, 80_000
-# For each line that it reads, it trains a new agent, and answers with the steps that it made.
-TRAINER = f"""
+SEED = 0
+UNITS = {"ppo": "steps/s", "mmd": "steps/s", "champion:2": "observations/s"}
+# Each line that it reads names some work. It does that, and answers with the steps or observations that it took.
+WORKER = f"""
 import sys
-from donburiko_agents import train
+from donburiko_agents import collect_trajectories, load, train
 from donburiko_env import Rules
-for _ in sys.stdin:
-    print(train(Rules(players=2), {STEPS}, {SEED}, width=64, threads=1).steps, flush=True)
+rules = Rules(players=2)
+champion = load("champion:2", rules)
+played = collect_trajectories([champion] * 2, rules, 200, {SEED})
+mmd = dict(method="mmd", games=192, magnet=0.1)
+work = dict(
+    ppo=lambda: train(rules, 40_000, {SEED}, width=64, threads=1).steps,
+    mmd=lambda: train(rules, 40_000, {SEED}, width=64, threads=1, **mmd).steps,
+    champion=lambda: len(champion.policy(played.observations, played.masks)),
+)
+for line in sys.stdin:
+    print(work[line.strip().partition(":")[0]](), flush=True)
 """
 
 
 def start(checkout: Path) -> subprocess.Popen[str]:
     paths = {"PYTHONPATH": os.pathsep.join(str(checkout / part) for part in ("", "agents", "experiments"))}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    return subprocess.Popen([sys.executable, "-P", "-c", TRAINER], env=os.environ | paths, text=True, **pipes)
+    return subprocess.Popen([sys.executable, "-P", "-c", WORKER], env=os.environ | paths, text=True, **pipes)
 
 
-def train(trainer: subprocess.Popen[str]) -> int:
-    print(file=trainer.stdin, flush=True)
-    return int(trainer.stdout.readline())
+def ask(worker: subprocess.Popen[str], work: str) -> int:
+    print(work, file=worker.stdin, flush=True)
+    return int(worker.stdout.readline())
 
 
 if __name__ == "__main__":
-    checkouts = {"ppo": Path(__file__).absolute().parents[2], "ppo, other checkout": Path(sys.argv[1]).absolute()}
+    checkouts = {"": Path(__file__).absolute().parents[2], ", other checkout": Path(sys.argv[1]).absolute()}
+    figures = []
     with ExitStack() as stack:
-        runs = {name: partial(train, stack.enter_context(start(path))) for name, path in checkouts.items()}
-        rates = Clock(seconds=1, turns=5).rates(runs)
-    figures = [figure(name, rate, "steps/s") for name, rate in rates.items()]
-    figures.append(figure("ppo / other checkout's", rates["ppo"] / rates["ppo, other checkout"], "x"))
+        workers = {label: stack.enter_context(start(path)) for label, path in checkouts.items()}
+        for work, unit in UNITS.items():
+            runs = {work + label: partial(ask, worker, work) for label, worker in workers.items()}
+            rates = Clock(seconds=1, turns=7).rates(runs)
+            figures += [figure(name, rate, unit) for name, rate in rates.items()]
+            ours, theirs = rates.values()
+            figures.append(figure(f"{work} / other checkout's", ours / theirs, "x"))
     print(json.dumps({"format": "training_speed", "version": 1, "seed": SEED, "figures": figures}, indent=1))

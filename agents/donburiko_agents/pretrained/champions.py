@@ -30,9 +30,8 @@ def champion(rules: Rules, seed: int | None = 0, generation: int | None = None) 
         )
     generation = generations_for(rules)[0] if generation is None else whole_number("the generation", generation, 1)
     if not (path := weights_path(CHAMPIONS[rules], generation)).exists():
-        raise ValueError(
-            f"there is no champion:{generation} for these rules: the newest is {generations_for(rules)[0]}"
-        )
+        shipped = ", ".join(f"champion:{number}" for number in generations_for(rules))
+        raise ValueError(f"there is no champion:{generation} for these rules, only {shipped}")
     header, tensors = read_tensors(path)
     kind = LookaheadNetwork if header["format"] == LookaheadNetwork.FORMAT else RowNetwork
     return kind.from_tensors(path, header, tensors, rules, seed)

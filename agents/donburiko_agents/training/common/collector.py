@@ -109,8 +109,8 @@ class Collector:
         if self._seating.max() >= len(policies):
             raise ValueError(f"the seating names policy {self._seating.max()}, but there are only {len(policies)}")
         self._unit = unit
-        self._exploration = np.broadcast_to(exploration, shape)
-        self._flattening = flattening
+        self._exploration = np.broadcast_to(np.asarray(exploration, np.float64), shape)
+        self._flattening = float(flattening)
         self._explore_alone = explore_alone
         self._honest = honest
         self._forced_moves = forced_moves
@@ -193,7 +193,8 @@ class Collector:
         if not self._explore_alone:
             has_rivals = (fields(inputs)["took"][:, 1 : batch.rules.players] == NONE).any(axis=1)
             shares = shares * has_rivals
-        behaviour = _explored(probs, masks, shares, self._flattening)
+        behaviour = probs.copy()
+        _explore(probs, masks, shares, self._flattening, behaviour)
         actions = draw(behaviour, self._random.random(len(games)))
         each = np.arange(len(games))
         ratios = probs[each, actions] / behaviour[each, actions]
@@ -243,16 +244,19 @@ def _gae(following: Array, rewards: Array, values: Array, trace_decay: float, ad
             advantages[row] += values[following[row]] + trace_decay * advantages[following[row]]
 
 
-def _explored(probs: np.ndarray, masks: np.ndarray, shares: np.ndarray, flattening: float) -> np.ndarray:
-    """The behaviour policy, which gives each row's share to a power of its probabilities."""
-    rows = np.flatnonzero(shares)
-    if not len(rows):
-        return probs
-    share = shares[rows, None]
-    flattened = masks[rows] * probs[rows] ** flattening
-    behaviour = probs.copy()
-    behaviour[rows] = (1 - share) * probs[rows] + share * flattened / flattened.sum(axis=1, keepdims=True)
-    return behaviour
+@entry_point
+def _explore(probs: Array, masks: Array, shares: Array, flattening: float, behaviour: Array) -> None:
+    """Make the behaviour policy, a copy of `probs`, give each row's share to a power of its probabilities."""
+    for row in range(len(probs)):
+        share = shares[row]
+        if not share:
+            continue
+        total = 0.0
+        for action in range(masks.shape[1]):
+            behaviour[row, action] = probs[row, action] ** flattening if masks[row, action] else 0.0
+            total += behaviour[row, action]
+        for action in range(masks.shape[1]):
+            behaviour[row, action] = (1 - share) * probs[row, action] + share * behaviour[row, action] / total
 
 
 def _following(owners: np.ndarray) -> np.ndarray:

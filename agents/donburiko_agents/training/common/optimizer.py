@@ -14,6 +14,8 @@ from donburiko_agents.training.learner import DivergedError
 _NARROW = 8  # a matrix with so few rows or columns is an output, which Muon doesn't suit
 _OTHERS_RATE = 0.3  # Adam bears a lower rate than Muon
 _MOMENTUM = 0.9
+# An idle unit's momentum would decay into subnormal numbers, which Intel's processors multiply far more slowly.
+_NEGLIGIBLE = 1e-10
 _QUINTIC = (3.4445, -4.7750, 2.0315)  # Jordan et al., 2024
 _ITERATIONS = 5
 _ADAMS_STEP = 0.2  # its usual root mean square
@@ -52,7 +54,8 @@ class MuonWithAdam(torch.optim.Optimizer):
         for weight in self.param_groups[0]["params"]:
             if _is_hidden(weight) and weight.grad is not None:
                 momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
-                direction = weight.grad.lerp(momentum.lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM)
+                momentum.copy_(momentum.lerp(weight.grad, 1 - _MOMENTUM).hardshrink(_NEGLIGIBLE))
+                direction = weight.grad.lerp(momentum, _MOMENTUM)
                 weight.mul_(1 - rate * self.param_groups[0]["weight_decay"])
                 weight.sub_(_orthogonal(direction), alpha=rate * _ADAMS_STEP * max(weight.shape) ** 0.5)
 

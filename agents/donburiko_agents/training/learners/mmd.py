@@ -10,6 +10,7 @@ For small games, `mirror` takes the same step from values that it works out by b
 
 import copy
 import functools
+import math
 from typing import Annotated, Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from pydantic import Field
 
 from donburiko_agents import LookaheadNetwork, Settings
 from donburiko_agents.training.common import (
+    LOG_FLOOR,
     NEVER,
     AgentSetting,
     Critic,
@@ -26,6 +28,7 @@ from donburiko_agents.training.common import (
     MuonWithAdam,
     OngoingGames,
     Rounds,
+    RowFeatures,
     Share,
     State,
     Weight,
@@ -36,7 +39,6 @@ from donburiko_agents.training.common import (
     embed,
     entropy_of,
     layer_sizes,
-    log_probs_of,
     logits_of,
     make_layers,
     masked,
@@ -152,13 +154,19 @@ class MMD:
 
         with torch.no_grad():
             entropy_weight, magnet_weight = self.regularisation(done)
-            magnets = [(magnet_weight, log_probs_of(self.magnet, features, masks))] if magnet_weight else []
+            magnets = [(magnet_weight, self._magnet_log_probs(features, moves.masks))] if magnet_weight else []
             gradient = mirror_step(log_probs, action_values, masks, entropy_weight, magnets)
             corrections = settings.correction * as_tensor(moves.ratios, self.device) * errors
             gradient.scatter_add_(1, as_tensor(moves.actions, self.device)[:, None], corrections[:, None])
             metrics = {"entropy": entropy_of(log_probs).item(), "value_loss": errors.square().mean().item()}
         weights = as_tensor(sample_weights(moves), self.device)
         return critic_loss - (weights * (gradient * log_probs).sum(1)).mean(), metrics
+
+    def _magnet_log_probs(self, features: RowFeatures, masks: np.ndarray) -> torch.Tensor:
+        """With no gradient to keep, the compiled network is faster than torch."""
+        magnet = LookaheadNetwork(arrays_of(self.magnet), self.rules)
+        probs = magnet.from_features(RowFeatures(*(part.cpu().numpy() for part in features)), masks)
+        return as_tensor(probs, self.device).clamp_(min=math.exp(LOG_FLOOR)).log_()
 
     def agent(self) -> LookaheadNetwork:
         training = {"method": "mmd", **self.settings.model_dump(), "seed": self.seed, "steps_done": self.steps}
