@@ -24,7 +24,6 @@ from donburiko_agents.training.common import (
     DQN,
     AveragePolicy,
     BaseLearner,
-    Count,
     DQNSettings,
     Metrics,
     Policy,
@@ -36,7 +35,7 @@ from donburiko_agents.training.common import (
 
 _STEPS_FOR_ONE_ITERATION = 1000  # and n² times as many give n iterations, so that both they and their length grow
 _MOST_FITTED_ITERATIONS = 32  # with more, each pair of members would play too few games
-_UPDATES_AN_ITERATION = 24  # at least, where `rollout` would give fewer
+_UPDATES_AN_ITERATION = 12  # at least, where `rollout` would give fewer
 _SMALLEST_ROLLOUT = 64
 
 
@@ -46,16 +45,14 @@ class PSROSettings(DQNSettings):
     Attributes:
         iterations: each has an equal part of the steps, and the learning rate falls to zero within each. By default
             they are the square root of the steps over 1,000, which is 10 in 100,000 steps, and at most 32.
-        rollout: about how many steps each update plays, or fewer if an iteration would have under 24 updates.
+        rollout: about how many steps each update plays, or fewer if an iteration would have under 12 updates.
         payoff_share: of an iteration's steps, those that estimate the new member's payoffs.
         meta_solver: `nash`, or `uniform`, which is fictitious play, and spends no steps on payoffs.
         uniform_share: the part of the meta-strategy that is spread evenly over the population.
     """
 
     iterations: Annotated[int, Field(ge=2, le=500)] | None = None
-    batch_size: Count = 256
-    batches: Annotated[int, Field(ge=1, le=10_000)] = 4
-    payoff_share: Annotated[float, Field(gt=0, le=0.9)] = 0.25
+    payoff_share: Annotated[float, Field(gt=0, le=0.9)] = 0.5
     meta_solver: Literal["nash", "uniform"] = "nash"
     uniform_share: Share = 0.1
 

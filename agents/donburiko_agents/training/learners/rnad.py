@@ -51,17 +51,19 @@ class RNaDSettings(BaseSettings):
         exploration: the share of moves that are made at random. It bounds that division, whose noise would otherwise
             swamp batches of this size. At 0 the games are the policy's own, as in the paper.
         trace_decay: λ, or how far a return looks ahead before it trusts the values.
-        target_rate: each update moves the target network this part of the way to the latest weights.
+        target_rate: each update moves the target network this part of the way to the latest weights. The first
+            updates move it further, so that a short run forgets its untrained weights.
     """
 
-    rollout: Annotated[int, Field(ge=64, le=1 << 22)] = 2048
-    iterations: Annotated[int, Field(ge=1, le=10_000)] = 10
-    regularisation: Weight = 0.2
+    rollout: Annotated[int, Field(ge=64, le=1 << 22)] = 512
+    learning_rate: Share = 0.02
+    iterations: Annotated[int, Field(ge=1, le=10_000)] = 5
+    regularisation: Weight = 0.1
     logit_threshold: Annotated[float, Field(gt=0, le=20)] = 5.0
     advantage_clip: Annotated[float, Field(gt=0)] = 10_000.0
-    exploration: Share = 0.25
-    trace_decay: Share = 1.0
-    target_rate: Annotated[float, Field(gt=0, le=1)] = 0.1
+    exploration: Share = 0.5
+    trace_decay: Share = 0.7
+    target_rate: Annotated[float, Field(gt=0, le=1)] = 0.007
 
 
 class RNaD(BaseLearner):
@@ -90,7 +92,8 @@ class RNaD(BaseLearner):
             return {"env_steps": played.env_steps}
         loss, metrics = self._loss(played, min(2 * part, 1.0))
         self.model.descend(loss, self.done)
-        update_average(self.target, self.model.layers, self.settings.target_rate)
+        early_rate = 3 / (3 + self.updates)
+        update_average(self.target, self.model.layers, max(self.settings.target_rate, early_rate))
         return metrics | {"env_steps": played.env_steps}
 
     def _loss(self, played: Experience, blend: float) -> tuple[torch.Tensor, Metrics]:
