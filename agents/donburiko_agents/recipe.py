@@ -8,7 +8,7 @@ from typing import Any
 
 from donburiko_agents.methods import METHODS, class_name, learner_class, method_name
 from donburiko_agents.registry import load, name_of, relative_to, tidy_name
-from donburiko_agents.settings import BY_NAME, MirrorSettings, PolicySettings, PPOSettings, Settings
+from donburiko_agents.settings import BY_NAME, BY_NAMES, MirrorSettings, PolicySettings, PPOSettings, Settings
 from donburiko_env.rules import Rules
 from donburiko_env.settings import named_rules
 from donburiko_env.utils import (
@@ -103,7 +103,8 @@ def agent_settings(method: Any) -> list[str]:
     """Those of the method's settings that name agents. A user's setting is one by its type, whatever it is called."""
     if method_name(method) in _SETTINGS:
         return ["opponents", "start"]
-    return [name for name, field in learner_class(method).Settings.model_fields.items() if BY_NAME in field.metadata]
+    fields = learner_class(method).Settings.model_fields
+    return [name for name, field in fields.items() if BY_NAME in field.metadata or BY_NAMES in field.metadata]
 
 
 def default_settings(method: Any) -> dict[str, Any]:

@@ -29,6 +29,9 @@ Count = Annotated[int, Field(ge=1, le=1 << 24)]
 Weight = Annotated[float, Field(ge=0, le=10)]
 BY_NAME = PlainSerializer(name_of, when_used="unless-none")
 AgentSetting = Annotated[Any, BY_NAME]  # anything that `load` takes; files hold its name
+AS_TUPLE = BeforeValidator(lambda agents: tuple(as_list(agents)))
+BY_NAMES = PlainSerializer(lambda agents: list(map(name_of, agents)))
+AgentsSetting = Annotated[Any, AS_TUPLE, BY_NAMES]  # any number of those
 POLICIES = ("rows", "lookahead", "flat", "raw")
 
 
@@ -139,7 +142,7 @@ class PPOSettings(PolicySettings):
             a move that has all but died out, as hiding does early in a game of 3 or 4.
     """
 
-    opponents: Annotated[Any, BeforeValidator(lambda agents: tuple(as_list(agents)))] = ()
+    opponents: Annotated[Any, AS_TUPLE] = ()
     opponent_share: Share = 0.5
     past_share: Share = 0.1
     snapshots: Annotated[int, Field(ge=1, le=100)] = 16

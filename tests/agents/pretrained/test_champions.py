@@ -27,7 +27,7 @@ def test_each_champion_is_small_strong_and_made_by_its_config(name, generation):
 @pytest.mark.parametrize("name", RULES)
 def test_the_bare_name_is_the_newest_generation_for_the_rules(name):
     assert load("champion", RULES[name]).sha256 == load("champion:2", RULES[name]).sha256
-    with pytest.raises(ValueError, match="only champion:2, champion:1$"):
+    with pytest.raises(ValueError, match=r"only champion:2, champion:1$"):
         load("champion:3", RULES[name])
 
 

@@ -40,7 +40,7 @@ def test_a_number_names_weights_for_good_and_the_bare_name_the_newest(ship):
         "champion:1+honest": 1,
         "random": None,
     }
-    with pytest.raises(ValueError, match="no champion:3 for these rules, only champion:2, champion:1$"):
+    with pytest.raises(ValueError, match=r"no champion:3 for these rules, only champion:2, champion:1$"):
         load("champion:3", "duel")
 
 

@@ -126,13 +126,20 @@ class Collector:
         """Whether every game has been played to its end."""
         return not len(self._live)
 
+    @property
+    def live(self) -> np.ndarray:
+        """The games that are still being played."""
+        return self._live
+
     def step(self, others: np.ndarray | None = None) -> tuple[Ply, np.ndarray]:
         """Make a move in each game. `others` has an action for each game, which counts where no policy is to move.
 
         Returns the policies' decisions, and the (games, seats) rewards.
         """
         batch = self._batch
-        actions = np.full(batch.num_games, WAIT) if others is None else others.copy()
+        actions = np.full(batch.num_games, WAIT)
+        if others is not None:
+            actions[self._live] = others[self._live]
         games = self._live[self._seating[self._live, batch.players[self._live]] >= 0]
         if others is None and len(games) < len(self._live):
             raise ValueError("a seat with no policy is to move, so step needs the others' actions")

@@ -17,17 +17,30 @@ class Opponents:
 
     def __init__(self, agents: Sequence[AgentLike], rules: Rules, seed: int) -> None:
         self.agents = load_all(agents, rules, seed)
+        self.need_histories = any(map(remembers, self.agents))
         self._names = list(map(name_of, agents))
         self._rules = rules
 
     def seated(self, seating: np.ndarray, seed: int, reward: str) -> Table:
         """New games, in the table's `batch`. `seating` is (games, seats) indices of opponents, or else negative."""
-        histories = any(map(remembers, self.agents))
+        histories = self.need_histories
         batch = BatchEnv(self._rules, len(seating), seed, reward, autoreset=False, threads=1, histories=histories)
-        table = Table(batch, self.agents, streams(seed, CHOICES, np.arange(len(seating))), self._names)
+        return self.seated_at(batch, seating, seed)
+
+    def seated_at(self, batch: BatchEnv, seating: np.ndarray, seed: int) -> Table:
+        """The same for a batch of your own, which keeps histories if they `need_histories`."""
+        agents = load_all(self.agents, self._rules, seed)  # seeds them anew, since no checkpoint holds their generators
+        table = Table(batch, agents, streams(seed, CHOICES, np.arange(len(seating))), self._names)
         table.seating[:] = np.maximum(seating, NOBODY)
         return table
 
-    def actions(self, table: Table) -> np.ndarray | None:
-        """What `Collector.step` takes: the opponents' next actions, or None if none of them is to move."""
-        return next(table.turns()) if self.agents and (table.movers() != NOBODY).any() else None
+    def actions(self, table: Table, live: np.ndarray | None = None) -> np.ndarray | None:
+        """What `Collector.step` takes: the opponents' next actions, or None if none of them is to move.
+
+        Given the collector's `live` games, they leave all others.
+        """
+        if not self.agents:
+            return None
+        if live is not None:
+            table.seating[np.setdiff1d(np.arange(len(table.seating)), live)] = NOBODY
+        return next(table.turns()) if (table.movers() != NOBODY).any() else None

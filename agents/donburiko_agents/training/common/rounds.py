@@ -5,10 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from donburiko_agents.arena.table import NOBODY
 from donburiko_agents.networks.lookahead import look_ahead
 from donburiko_agents.networks.row_features import RowFeatures
 from donburiko_agents.networks.row_network import RowNetwork
 from donburiko_agents.training.common.collector import Collector, Experience
+from donburiko_agents.training.common.opponents import Opponents
 from donburiko_env.batch import BatchEnv
 from donburiko_env.jit import mapping
 from donburiko_env.rules import Rules
@@ -20,7 +22,7 @@ class Rounds(NamedTuple):
     """One round of each game.
 
     Attributes:
-        moves: every move, forced ones too, with its whole state.
+        moves: every move of the network, forced ones too, with its whole state.
         features: the network's inputs for those moves, in parts that `as_tensors` joins.
         privileged_moves: what a short search makes of each legal move, with all cards open.
         explorers: the seat that explored. This and the rest have a row for each game.
@@ -41,10 +43,18 @@ class Rounds(NamedTuple):
 
 
 class OngoingGames:
-    """Games that go on by one round in each update. In between, each is only its points and its number of rounds."""
+    """Games that go on by one round in each update. In between, each is only its points and its number of rounds.
 
-    def __init__(self, rules: Rules, games: int) -> None:
+    With `opponents`, the network has only one seat in `opponent_share` of the rounds. The other seats are drawn anew
+    for each round, so an opponent with memory remembers no earlier one.
+    """
+
+    def __init__(
+        self, rules: Rules, games: int, opponents: Opponents | None = None, opponent_share: float = 0.5
+    ) -> None:
         self._rules = rules
+        self._opponents = opponents or Opponents((), rules, 0)
+        self._opponent_share = opponent_share
         self._points = np.full((games, rules.players), rules.start_points)
         self._rounds = np.zeros(games, np.int64)
 
@@ -57,22 +67,25 @@ class OngoingGames:
         honest: bool = False,
         threads: int = 1,
     ) -> Rounds:
-        """Play the next round of each game, with `network` in every seat. A game that ends starts again.
+        """Play the next round of each game, with `network` in its seats. A game that ends starts again.
 
         One seat in each explores until it is alone. `exploration`, `flattening` and `honest` are as for `Collector`.
         """
         rules = self._rules
         random = np.random.default_rng(seed)
-        batch = BatchEnv(rules, len(self._rounds), seed, autoreset=False, threads=1)
+        opponents = self._opponents
+        batch = BatchEnv(rules, len(self._rounds), seed, autoreset=False, threads=1, histories=opponents.need_histories)
         batch.reset(seeds=seed, points=self._points, rounds=self._rounds + 1)
         explorers = random.integers(rules.players, size=batch.num_games)
         explores = explorers[:, None] == np.arange(rules.players)
+        table = opponents.seated_at(batch, self._seating(random), seed)
         with mapping(threads) as in_parallel:
             actor = _RecordingActor(network, in_parallel, threads)
-            moves = Collector(
+            collector = Collector(
                 batch,
                 [actor],
                 random,
+                seating=np.where(table.seating == NOBODY, 0, -1),
                 exploration=exploration * explores,
                 flattening=flattening,
                 explore_alone=False,
@@ -80,9 +93,11 @@ class OngoingGames:
                 one_round=True,
                 forced_moves=True,
                 states=True,
-            ).run()
+            )
+            while not collector.is_done:
+                collector.step(opponents.actions(table, collector.live))
         played = Rounds(
-            moves=moves,
+            moves=collector.run(),
             features=actor.features,
             privileged_moves=np.concatenate(actor.privileged_moves),
             explorers=explorers,
@@ -94,6 +109,16 @@ class OngoingGames:
         self._points = np.where(played.is_over[:, None], rules.start_points, played.points)
         self._rounds = np.where(played.is_over, 0, played.earlier_rounds + 1)
         return played
+
+    def _seating(self, random: np.random.Generator) -> np.ndarray:
+        """(games, seats) indices of opponents, with NOBODY in the network's seats."""
+        games, players = self._points.shape
+        seating = np.full((games, players), NOBODY)
+        if self._opponents.agents:
+            chosen = random.random(games) < self._opponent_share
+            seating[chosen] = random.integers(len(self._opponents.agents), size=(chosen.sum(), players))
+            seating[np.arange(games), random.integers(players, size=games)] = NOBODY
+        return seating
 
     def parts(self) -> dict[str, Any]:
         """For `pack` and `unpack`."""

@@ -22,11 +22,13 @@ from donburiko_agents.training.common import (
     LOG_FLOOR,
     NEVER,
     AgentSetting,
+    AgentsSetting,
     Critic,
     Experience,
     Metrics,
     MuonWithAdam,
     OngoingGames,
+    Opponents,
     Rounds,
     RowFeatures,
     Share,
@@ -69,6 +71,8 @@ class MMDSettings(Settings):
     Attributes:
         honest: bar the learner from hiding cards.
         start: an agent to begin from, of the same width: one from `mmd`, or one with the policy `rows` or `lookahead`.
+        opponents: agents to train against too; each is anything that `load` takes.
+        opponent_share: of the rounds, those where the learner faces a table of `opponents`, if there are any.
         width: of the network's layers; some are twice as wide.
         games: each update learns from one round of this many.
         learning_rate: of Muon, at the start. It falls to zero in a straight line.
@@ -85,6 +89,8 @@ class MMDSettings(Settings):
 
     honest: bool = False
     start: AgentSetting = None
+    opponents: AgentsSetting = ()
+    opponent_share: Share = 0.5
     width: Annotated[int, Field(ge=8, le=1024)] = 64
     games: Annotated[int, Field(ge=4, le=1 << 16)] = 192
     learning_rate: Share = 0.02
@@ -114,7 +120,8 @@ class MMD:
         self.magnet = copy.deepcopy(self.policy)
         weights = [*self.policy.parameters(), *self.critic.parameters()]
         self.optimizer = MuonWithAdam(weights, settings.learning_rate, settings.weight_decay)
-        self.games = OngoingGames(rules, settings.games)
+        self.opponents = Opponents(settings.opponents, rules, seed)
+        self.games = OngoingGames(rules, settings.games, self.opponents, settings.opponent_share)
         self.steps = 0
         self.updates = 0
 
@@ -176,7 +183,7 @@ class MMD:
         return agent
 
     def given_agents(self) -> dict[str, Any]:
-        return {"start": self.start}
+        return {"start": self.start, "opponents": self.opponents.agents}
 
     def _parts(self) -> dict[str, Any]:
         networks = {"policy": self.policy, "critic": self.critic, "average": self.average, "magnet": self.magnet}

@@ -78,7 +78,7 @@ def test_rules_that_leave_no_choice_train(method):
     ("asked", "cause"),
     [
         ({"method": "cfr"}, "unknown method 'cfr'.*choose from ppo, .*deep_cfr"),
-        ({"method": "nfsp", "opponents": ["honest"]}, "'opponents' for the method nfsp: it belongs to ppo$"),
+        ({"method": "nfsp", "opponents": ["honest"]}, "'opponents' for the method nfsp: it belongs to ppo, mmd$"),
         ({"method": "rnad", "anticipatory": 0.2}, "'anticipatory' for the method rnad: it belongs to .*nfsp"),
         ({"method": "ppo", "iterations": 3}, "'iterations' for the method ppo: it belongs to .*psro, .*rnad"),
         ({"method": "psro", "iteratons": 3}, "did you mean 'iterations'"),

@@ -9,12 +9,14 @@ import torch
 
 from donburiko_agents import LookaheadNetwork, RowNetwork, exploitability, load, train
 from donburiko_agents.training import DivergedError
-from donburiko_agents.training.common import OngoingGames, mirror_step
+from donburiko_agents.training.common import OngoingGames, Opponents, mirror_step
 from donburiko_agents.training.common.critic import retrace
 from donburiko_agents.training.common.row_layers import as_tensors, embed, logits_of
 from donburiko_agents.training.learners.mmd import MMD, sample_weights
 from donburiko_env import Rules
 from donburiko_env.actions import FACE_DOWN, TAKE
+from donburiko_env.core.observation import fields
+from donburiko_experiments import tournament
 from tests.helpers import donburiko, infostates, random_rules, some_row_network
 
 QUICK = {"method": "mmd", "games": 32, "width": 16}
@@ -81,6 +83,54 @@ def test_the_rounds_are_the_same_on_any_number_of_threads():
     assert len(three.features) > len(one.features)
     assert all(map(np.array_equal, one.moves, three.moves))
     assert all(map(torch.equal, *(as_tensors(played.features, "cpu") for played in (one, three))))
+
+
+class Watching:
+    """Plays at random, and notes the rounds in which it is asked."""
+
+    def __init__(self):
+        self.rounds = set()
+
+    def policy(self, observations, masks):
+        self.rounds |= set(fields(observations)["round"].tolist())
+        return masks / masks.sum(axis=1, keepdims=True)
+
+
+@pytest.mark.parametrize("share", [0, 0.25, 1])
+def test_against_opponents_only_the_learners_seat_is_recorded_and_nobody_plays_on_into_the_next_round(share):
+    rules = Rules.preset("duel")
+    watching = Watching()
+    games = OngoingGames(rules, 600, Opponents([watching], rules, 0), share)
+    played = games.play_round(some_row_network(rules, kind=LookaheadNetwork), 0)
+    seats = np.bincount(np.unique(played.moves.games * 2 + played.moves.seats) // 2, minlength=600)
+    assert (seats == 1).mean() == pytest.approx(share, abs=0.06)
+    assert watching.rounds == ({1} if share else set())
+    assert sum(len(part.table) for part in played.features) == len(played.moves.games)
+
+
+def test_it_learns_to_exploit_an_opponent_nearly_as_a_best_response_does():
+    settings = {"opponents": "random", "opponent_share": 1, "entropy": 0.06, "final_entropy": 0.02}
+    agent = train("micro", 100_000, method="mmd", reward="margin", width=32, games=128, **settings).agent
+    margin = tournament({"mine": agent, "random": "random"}, "micro", 20_000).to_dict()["agents"]["mine"]["margin"]
+    assert margin > 0.95 * exploitability("random", "micro").nash_conv / 2  # self-play gives 0.88 of it
+
+
+def test_a_run_against_opponents_resumes_with_them_and_with_no_others(tmp_path, monkeypatch):
+    def stop(done, *_):
+        if done > 700:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("donburiko_agents.training.runs.loop.CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("donburiko_agents.training.runs.curves.GAMES", 20)
+    asked = QUICK | {"opponents": ["champion:1", "adaptive"]}
+    whole = train("duel", 1500, **asked).agent
+    assert whole.training["opponents"] == asked["opponents"]
+    with pytest.raises(KeyboardInterrupt):
+        train("duel", 1500, out=tmp_path, progress=stop, **asked)
+    with pytest.raises(ValueError, match="opponents"):
+        train("duel", 1500, out=tmp_path, resume=True, **asked | {"opponents": ["champion:2", "adaptive"]})
+    donburiko("train", "--resume", "--out", tmp_path)
+    assert load(tmp_path, "duel").sha256 == whole.sha256
 
 
 def test_the_agent_plays_what_torch_trained():
@@ -162,7 +212,7 @@ def test_a_run_knows_its_start_by_the_weights_and_not_by_their_name(tmp_path, mo
         train("duel", 1, start=tmp_path / "start.safetensors", out=tmp_path / "run", resume=True, **QUICK)
 
 
-@pytest.mark.parametrize("setting", [{"opponents": ["honest"]}, {"rollout": 64}, {"games": 0}])
+@pytest.mark.parametrize("setting", [{"opponent_share": 2}, {"rollout": 64}, {"games": 0}])
 def test_a_setting_that_it_cannot_take_is_named(setting):
     with pytest.raises(ValueError, match=next(iter(setting))):
         train("micro", 1, method="mmd", **setting)

@@ -55,11 +55,11 @@ def test_the_uniform_meta_solver_weighs_members_alike_and_plays_no_games_for_pay
 def test_the_iterations_fit_the_budget(steps, iterations):
     psro = make_learner(RULES, 0, "cpu", method="psro", steps=steps, width=8)[0]
     assert psro.iterations == iterations
-    assert steps / iterations / psro.rollout >= 24
+    assert steps / iterations / psro.rollout >= 12
 
 
 def test_a_short_run_learns_and_a_shorter_one_says_that_it_cannot():
     agent = train(RULES, 30_000, method="psro", reward="margin", width=24).agent
     assert exploitability(agent, RULES).nash_conv < 4  # 6.3 for random play
-    with pytest.warns(ShortRunWarning, match="psro needs 49,152 steps to train 32 responses"):
-        make_learner(RULES, 0, "cpu", method="psro", steps=30_000, iterations=32)
+    with pytest.warns(ShortRunWarning, match="psro needs 24,576 steps to train 32 responses"):
+        make_learner(RULES, 0, "cpu", method="psro", steps=20_000, iterations=32)
