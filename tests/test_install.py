@@ -21,6 +21,12 @@ pytestmark = [pytest.mark.install, pytest.mark.skipif(os.name == "nt", reason="t
 ROOT = Path(__file__).parents[1]
 PACKAGES = {"donburiko_env": ".", "donburiko_agents": "agents", "donburiko_experiments": "experiments"}
 MATCH = ["tournament", "champion", "honest"]
+GAME = """
+from donburiko_env import donburiko_v0
+env = donburiko_v0.env(render_mode="rgb_array")
+env.reset(seed=1)
+env.step(env.last()[0]["action_mask"].argmax())
+"""
 # Root ignores permissions unless it gives up the right to.
 AS_OWNER = ["setpriv", "--bounding-set=-dac_override"] if os.name != "nt" and os.geteuid() == 0 else []
 UNSET = ("DISPLAY", "WAYLAND_DISPLAY", "NUMBA_CACHE_DIR", "MPLCONFIGDIR", "PYTHONPATH", "XDG_CACHE_HOME")
@@ -35,7 +41,7 @@ def call(*command, check=True, **settings):
 class Install:
     """A new environment, with a home folder and a working folder of its own."""
 
-    def __init__(self, folder, source):
+    def __init__(self, folder, source, borrowed=()):
         self.env, self.home, self.work = (
             folder / "mon env\u00e9",
             folder / "ma maison\u00e9",
@@ -43,6 +49,7 @@ class Install:
         )
         self.home.mkdir(), self.work.mkdir()
         call(sys.executable, "-m", "venv", self.env)
+        self.borrow(*borrowed)
         self.pip(source)
 
     def pip(self, *arguments):
@@ -56,23 +63,25 @@ class Install:
     def packages(self):
         return [next(self.env.glob(f"lib/*/site-packages/{package}")) for package in PACKAGES]
 
-    def borrow_torch(self):
-        """Links to the one that these tests run with, since unpacking it again would check nothing of ours."""
-        torch = importlib.metadata.distribution("torch")
-        for name in {file.parts[0] for file in torch.files} - {".."}:
-            (self.packages()[0].parent / name).symlink_to(torch.locate_file(name))
+    def borrow(self, *libraries):
+        """Links to those that these tests run with, since unpacking them again would check nothing of ours."""
+        site_packages = next(self.env.glob("lib/*/site-packages"))
+        for library in map(importlib.metadata.distribution, libraries):
+            for name in {file.parts[0] for file in library.files} - {"..", "__pycache__"}:
+                (site_packages / name).symlink_to(library.locate_file(name))
 
     def add_training_as_the_demo_says(self):
         refused = self.run("donburiko", "demo", check=False)
         assert (refused.returncode, "Traceback" in refused.stderr, "[train]" in refused.stderr) == (1, False, True)
         python, *pip_install, requirement = shlex.split(refused.stderr.partition("Install it with:")[2])
         assert (Path(python).parents[1], pip_install) == (self.env, ["-m", "pip", "install"])
-        self.borrow_torch()
+        self.borrow("torch", "sympy", "networkx", "tensorboard", "grpcio")
         self.pip(requirement)
         self.run("python", "-c", "import sb3_contrib, tensorboard, donburiko_agents.training")
 
-    def check_the_demo(self):
-        demo = json.loads(self.run("donburiko", "demo", "--steps", 150_000, "--games", 400, "--json").stdout)
+    def check_the_demo(self, **variables):
+        printed = self.run("donburiko", "demo", "--steps", 150_000, "--games", 400, "--json", **variables).stdout
+        demo = json.loads(printed)
         assert demo["head_to_head"]["trained"]["random"]["interval"][0] > 0.5
         assert list(self.work.rglob("report.html"))
 
@@ -105,11 +114,6 @@ def wheel(source):
     return next(source.parent.glob("*/*.whl"))
 
 
-@pytest.fixture(scope="module")
-def standings():
-    return tournament(MATCH[1:]).to_dict()["agents"]
-
-
 def test_the_wheel_holds_every_file_of_the_packages_and_nothing_else(source, wheel):
     expected = {
         path.relative_to(source / parent).as_posix()
@@ -122,37 +126,40 @@ def test_the_wheel_holds_every_file_of_the_packages_and_nothing_else(source, whe
     assert {f"{package}/py.typed" for package in PACKAGES} <= expected
 
 
-def test_from_the_wheel_with_nowhere_to_write_no_display_and_no_unicode(wheel, standings, tmp_path):
+def test_from_the_wheel_with_nowhere_to_write_no_display_and_no_unicode(wheel, tmp_path):
     install = Install(tmp_path, wheel)
     assert "No module named 'torch'" in install.run("python", "-c", "import torch", check=False).stderr
     locked = [*install.packages(), install.home, install.work]
+    kernels = {"NUMBA_CACHE_DIR": str(tmp_path / "kernels")}  # so that the demo needn't compile them again
     set_writable(locked, False)
     try:
         for folder in locked:
             assert install.run("python", "-c", f"open({str(folder / 'x')!r}, 'w')", check=False).returncode
-        tables = install.run("donburiko", *MATCH, PYTHONIOENCODING="ascii").stdout
-        picture = "from donburiko_env import donburiko_v0 as v; e = v.env(render_mode='rgb_array'); e.reset(); "
-        assert install.run("python", "-c", picture + "print(e.render().std() > 0)").stdout == "True\n"
+        assert install.run("python", "-c", GAME + "print(env.render().std() > 0)").stdout == "True\n"
+        tables = install.run("donburiko", *MATCH, PYTHONIOENCODING="ascii", **kernels).stdout
     finally:
         set_writable(locked, True)
     assert tables.isascii()
-    assert f"{standings['champion']['win_share']:.1%}" in tables
+    assert f"{tournament(MATCH[1:]).to_dict()['agents']['champion']['win_share']:.1%}" in tables
     install.add_training_as_the_demo_says()
-    install.check_the_demo()
+    install.check_the_demo(**kernels)
 
 
-def test_from_git_with_two_processes_compiling_at_once(source, standings, tmp_path):
-    install = Install(tmp_path, f"git+{source.as_uri()}")
+def test_from_git_with_two_processes_compiling_at_once(source, tmp_path, capsys):
+    install = Install(tmp_path, f"git+{source.as_uri()}", borrowed=["numpy", "scipy", "numba", "llvmlite"])
+    script = GAME + "print(env.last()[0]['observation'].tolist())"
 
     def play(_=None):
-        return json.loads(install.run("donburiko", *MATCH, "--json").stdout)["agents"]["champion"]["interval"]
+        return install.run("python", "-c", script).stdout
 
+    exec(script, {})
+    expected = capsys.readouterr().out
     set_writable(install.packages(), False)
     try:
         with ThreadPoolExecutor() as pool:
             racing = list(pool.map(play, range(2)))
         cached = {path: path.stat().st_mtime_ns for path in install.home.rglob("*.nbc")}
-        assert [*racing, play()] == [pytest.approx(standings["champion"]["interval"])] * 3
+        assert [*racing, play()] == [expected] * 3
         assert {path: path.stat().st_mtime_ns for path in install.home.rglob("*.nbc")} == cached != {}
     finally:
         set_writable(install.packages(), True)
