@@ -10,7 +10,8 @@ INSTALL := $(BIN)/python $(PIP) --constraint constraints.txt
 TEST := -m pytest --numprocesses auto --maxprocesses 4
 QUICK := -m "not (slow or frameworks or install)"
 # The tests that lean on each library. The others check our own logic, which other versions don't change.
-LIBRARY_TESTS := tests/test_docs.py tests/test_stored.py tests/env tests/agents/seats tests/agents/test_recipe.py \
+LIBRARY_TESTS := tests/test_docs.py tests/test_stored.py tests/env --ignore tests/env/core \
+    tests/agents/seats tests/agents/test_recipe.py \
     tests/agents/language/test_servers.py tests/agents/language/test_answers_of_servers.py \
     tests/experiments/cli tests/experiments/output tests/experiments/replays \
     tests/experiments/human/web/test_serve.py tests/experiments/tournaments/test_statistics.py

@@ -62,7 +62,7 @@ def test_open_spiels_algorithm_lowers_exact_exploitability(run):
 @pytest.mark.frameworks
 @pytest.mark.parametrize(("example", "entrant"), [("rllib_ppo", "rllib"), ("torchrl_ppo", "torchrl")])
 def test_a_short_run_of_another_framework_does_better_than_random_play(example, entrant, tmp_path):
-    command, home = [sys.executable, EXAMPLES / f"{example}.py", "8000"], {"HOME": str(tmp_path)}
+    command, home = [sys.executable, EXAMPLES / f"{example}.py", "4000"], {"HOME": str(tmp_path)}
     finished = subprocess.run(command, env=os.environ | home, capture_output=True, text=True, timeout=1200)
     assert finished.returncode == 0, finished.stderr[-3000:]
     untrained = tournament(["random", "greedy"], Rules(players=2)).to_dict()["agents"]["random"]

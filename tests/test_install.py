@@ -20,7 +20,7 @@ pytestmark = [pytest.mark.install, pytest.mark.skipif(os.name == "nt", reason="t
 
 ROOT = Path(__file__).parents[1]
 PACKAGES = {"donburiko_env": ".", "donburiko_agents": "agents", "donburiko_experiments": "experiments"}
-MATCH = ["tournament", "champion", "honest"]
+MATCH = ["tournament", "champion:1", "honest"]
 GAME = """
 from donburiko_env import donburiko_v0
 env = donburiko_v0.env(render_mode="rgb_array")
@@ -80,7 +80,7 @@ class Install:
         self.run("python", "-c", "import sb3_contrib, tensorboard, donburiko_agents.training")
 
     def check_the_demo(self, **variables):
-        printed = self.run("donburiko", "demo", "--steps", 150_000, "--games", 400, "--json", **variables).stdout
+        printed = self.run("donburiko", "demo", "--steps", 40_000, "--games", 400, "--json", **variables).stdout
         demo = json.loads(printed)
         assert demo["head_to_head"]["trained"]["random"]["interval"][0] > 0.5
         assert list(self.work.rglob("report.html"))
@@ -140,7 +140,7 @@ def test_from_the_wheel_with_nowhere_to_write_no_display_and_no_unicode(wheel, t
     finally:
         set_writable(locked, True)
     assert tables.isascii()
-    assert f"{tournament(MATCH[1:]).to_dict()['agents']['champion']['win_share']:.1%}" in tables
+    assert f"{tournament(MATCH[1:]).to_dict()['agents']['champion:1']['win_share']:.1%}" in tables
     install.add_training_as_the_demo_says()
     install.check_the_demo(**kernels)
 

@@ -40,11 +40,14 @@ def test_it_loads_by_name_and_pickles(spiel):
     assert game.rules == pickle.loads(pickle.dumps(game)).rules == Rules.preset("duel", hide_cost=0, target=9)
 
 
-@pytest.mark.parametrize(("agent", "tolerance"), [("bluffer", 1e-9), ("nash", 1e-9), (some_network("micro"), 1e-5)])
-def test_openspiels_nash_conv_agrees(spiel, agent, tolerance):
-    game = spiel.load_game("micro", "margin")
+@pytest.mark.parametrize(
+    ("agent", "rules", "tolerance"),
+    [("nash", "micro", 1e-9), ("bluffer", TINY, 1e-9), (some_network(TINY), TINY, 1e-5)],
+)
+def test_openspiels_nash_conv_agrees(spiel, agent, rules, tolerance):
+    game = spiel.load_game(rules, "margin")
     theirs = algorithm("exploitability").nash_conv(game, spiel.to_open_spiel(agent, game))
-    assert theirs == pytest.approx(exploitability(agent, "micro").nash_conv, abs=tolerance)
+    assert theirs == pytest.approx(exploitability(agent, rules).nash_conv, abs=tolerance)
 
 
 @pytest.mark.parametrize("rules", [*PRESETS[:4], *map(random_rules, range(4))])

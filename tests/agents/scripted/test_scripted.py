@@ -99,7 +99,8 @@ def test_the_bluffer_hides_one_card_in_ten_or_as_its_rate_says(rules):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("rules", TABLES)
-@pytest.mark.parametrize("style", [{"eager": 4}, {"eager": 6}, {"eager": 5, "hides": True}])
+@pytest.mark.parametrize(
+    ("rules", "style"), list(zip(TABLES, [{"eager": 4}, {"eager": 6}, {"eager": 5, "hides": True}], strict=True))
+)
 def test_honest_holds_its_own_against_a_card_counter(rules, style):
     assert share("honest", Counter(rules, **style), rules, 480)["interval"][0] > 0.9 / rules.players

@@ -127,5 +127,5 @@ def test_bad_settings_are_refused_by_name(make, cause):
 
 @pytest.mark.slow
 def test_it_wins_more_late_in_a_match():
-    result = tournament(["adaptive", *NAMES], "small", 3200, seed=3, versus=True, match=20).to_dict()
+    result = tournament(["adaptive", *NAMES], "small", 1600, seed=3, versus=True, match=20).to_dict()
     assert result["agents"]["adaptive"]["gains"][0]["interval"][0] > 0

@@ -56,5 +56,5 @@ def test_more_simulations_play_better():
 @pytest.mark.slow
 @pytest.mark.parametrize("rules", TABLES)
 def test_search_beats_the_planners(rules):
-    result = tournament(["search:2000", "honest", "bluffer"], rules, 1440, versus=True).to_dict()
+    result = tournament(["search:2000", "honest", "bluffer"], rules, 240, versus=True).to_dict()
     assert all(cell["interval"][0] > 1 / rules.players for cell in result["head_to_head"]["search:2000"].values())

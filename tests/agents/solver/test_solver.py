@@ -171,7 +171,7 @@ def test_the_solution_depends_on_neither_threads_nor_resuming(tmp_path):
 
 @pytest.mark.slow
 def test_a_killed_solve_goes_on_from_its_checkpoint(tmp_path):
-    command = [*COMMAND, "solve", "--rules", "mini", "--out", tmp_path, "--json"]
+    command = [*COMMAND, "solve", "--rules", "mini", "--target", "0.01", "--out", tmp_path, "--json"]
     with subprocess.Popen(command) as process:
         while not (tmp_path / "checkpoint.safetensors").exists():
             assert process.poll() is None
@@ -180,7 +180,7 @@ def test_a_killed_solve_goes_on_from_its_checkpoint(tmp_path):
     saved = read_tensors(tmp_path / "checkpoint.safetensors")[0]["history"]
     result = json.loads(subprocess.check_output([*command, "--resume"]))
     assert result["history"][: len(saved)] == saved != result["history"]
-    assert result["sha256"] == solve("mini").agent.sha256
+    assert result["sha256"] == solve("mini", target=0.01).agent.sha256
 
 
 def test_nash_ships_for_micro_and_is_cached_for_other_rules(tmp_path, monkeypatch):

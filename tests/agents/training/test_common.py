@@ -58,7 +58,7 @@ def test_training_has_at_most_ten_modules_and_folders_at_its_top():
 
 def test_each_seats_rewards_are_the_changes_in_its_margin_between_its_decisions():
     rules = Rules(players=3, rounds=3)
-    policies = [load(name, rules).probabilities for name in ("random", "honest")]
+    policies = [load(name, rules).policy for name in ("random", "honest")]
     seating = np.random.default_rng(0).integers(2, size=(50, 3))
     played = self_play(rules, policies, 50, np.random.default_rng(1), "margin", seating, exploration=0.5 * seating)
     points = fields(played.observations)["points"][:, :3].astype(float)

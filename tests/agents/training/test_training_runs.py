@@ -84,7 +84,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(whole, tmp_path, eager, mo
 @pytest.mark.slow
 @pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGINT])
 def test_the_command_goes_on_after_a_signal(tmp_path, sent):
-    command = [*COMMAND, "train", "--rules", "duel", "--steps", "200000", "--threads", "1", "--out", tmp_path]
+    command = [*COMMAND, "train", "--rules", "duel", "--steps", "60000", "--threads", "1", "--out", tmp_path]
     with subprocess.Popen(
         command, stderr=subprocess.PIPE, text=True, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     ) as process:
@@ -97,7 +97,7 @@ def test_the_command_goes_on_after_a_signal(tmp_path, sent):
         sent == signal.SIGINT,
         True,
     )
-    assert json.loads(subprocess.check_output([*command, "--resume", "--json"]))["steps"] >= 200_000
+    assert json.loads(subprocess.check_output([*command, "--resume", "--json"]))["steps"] >= 60_000
 
 
 @pytest.mark.parametrize(

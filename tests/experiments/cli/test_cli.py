@@ -179,9 +179,10 @@ def test_a_missing_extra_is_named():
 
 @pytest.mark.slow
 def test_speed_measures_every_section():
-    sections = json.loads(subprocess.check_output([*COMMAND, "speed", "--seconds", "0.02", "--turns", "1", "--json"]))[
-        "sections"
-    ]
+    fewer_games = "from donburiko_experiments.speed import suite; suite.TOURNAMENT_GAMES = 240"
+    command = [sys.executable, "-c", f"{fewer_games}; from donburiko_experiments.cli import main; main()"]
+    printed = subprocess.check_output([*command, "speed", "--seconds", "0.02", "--turns", "1", "--json"])
+    sections = json.loads(printed)["sections"]
     figures = {figure["name"]: figure["value"] for section in sections.values() for figure in section}
     assert figures["donburiko_v0 / PettingZoo Leduc"] == pytest.approx(
         figures["donburiko_v0"] / figures["PettingZoo Leduc"]

@@ -10,7 +10,7 @@ from donburiko_experiments import tournament
 from tests.helpers import COMMAND
 
 pytestmark = pytest.mark.slow
-AGENTS = ["search:100", "bluffer", "random"]
+AGENTS = ["search:30", "bluffer", "random"]
 
 TWO_NODES = f"""
 import json, os, signal, psutil

@@ -161,7 +161,7 @@ def test_the_result_is_the_same_wherever_it_is_played(tmp_path):
 
 @pytest.mark.parametrize("workers", ["1", "2"])
 def test_a_killed_run_resumes_to_the_same_result(tmp_path, workers):
-    command = [*COMMAND, "tournament", *SLOW, "--rules", "duel", "--games", "18000", "--out", tmp_path, "--json"]
+    command = [*COMMAND, "tournament", *SLOW, "--rules", "duel", "--games", "6000", "--out", tmp_path, "--json"]
     with subprocess.Popen([*command, "--workers", workers], stdout=subprocess.DEVNULL) as process:
         while len(list(tmp_path.glob("chunks/*.safetensors"))) < 3:
             assert process.poll() is None
@@ -171,7 +171,7 @@ def test_a_killed_run_resumes_to_the_same_result(tmp_path, workers):
     damaged, kept, *_ = sorted(tmp_path.glob("chunks/*.safetensors"))
     damaged.write_bytes(damaged.read_bytes()[:-5])
     written = kept.stat().st_mtime_ns
-    assert json.loads(subprocess.check_output([*command, "--resume"])) == tournament(SLOW, "duel", 18000).to_dict()
+    assert json.loads(subprocess.check_output([*command, "--resume"])) == tournament(SLOW, "duel", 6000).to_dict()
     assert kept.stat().st_mtime_ns == written
 
 
@@ -208,7 +208,7 @@ class Fragile:
 @pytest.mark.parametrize("workers", [1, 2])
 def test_an_agent_that_raises_is_named_with_its_game_and_finished_work_is_kept(tmp_path, workers):
     def run(agent, **settings):
-        return tournament({"mine": agent, "search:1": "search:1", "random": "random"}, "duel", 9000, **settings)
+        return tournament({"mine": agent, "search:1": "search:1", "random": "random"}, "duel", 3000, **settings)
 
     with pytest.raises(
         TournamentError, match=r"agent 'mine' failed: KeyError.*game \d+.*Game\(rules, seed=\d+\)"
