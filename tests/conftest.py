@@ -1,3 +1,4 @@
+import gc
 import inspect
 import sys
 
@@ -6,6 +7,7 @@ from hypothesis import settings
 
 settings.register_profile("compiled", deadline=None, database=None)  # a first call may compile
 settings.load_profile("compiled")
+gc.set_threshold(50_000)  # with torch and Numba loaded, full collections are slow
 
 EXTRAS = {
     "train": ["torch", "stable_baselines3", "sb3_contrib", "tensorboard"],
