@@ -4,7 +4,6 @@ import os
 import shutil
 import signal
 import subprocess
-import time
 
 import pytest
 
@@ -84,12 +83,12 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(whole, tmp_path, eager, mo
 @pytest.mark.slow
 @pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGINT])
 def test_the_command_goes_on_after_a_signal(tmp_path, sent):
-    command = [*COMMAND, "train", "--rules", "duel", "--steps", "60000", "--threads", "1", "--out", tmp_path]
+    arguments = ["train", "--rules", "duel", "--steps", "40000", "--threads", "1", "--out", tmp_path]
+    command = [*COMMAND, *arguments]
     with subprocess.Popen(
         command, stderr=subprocess.PIPE, text=True, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     ) as process:
-        while not (tmp_path / "curves.png").exists() and process.poll() is None:
-            time.sleep(0.05)
+        assert any("against honest" in line for line in process.stderr)
         process.send_signal(sent)
         errors = process.communicate()[1]
     assert ("Traceback" in errors, "--resume" in errors, process.returncode != 0) == (
@@ -97,7 +96,7 @@ def test_the_command_goes_on_after_a_signal(tmp_path, sent):
         sent == signal.SIGINT,
         True,
     )
-    assert json.loads(subprocess.check_output([*command, "--resume", "--json"]))["steps"] >= 60_000
+    assert json.loads(donburiko(*arguments, "--resume", "--json").out)["steps"] >= 40_000
 
 
 @pytest.mark.parametrize(

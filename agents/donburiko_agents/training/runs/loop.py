@@ -58,6 +58,7 @@ class Run:
         self._measures = bool(folder or any(measuring.values()))
         self._curves = Curves(rules, asked["reward"], asked["steps"], asked["seed"], notes.curves, **measuring)
         self._saved = time.perf_counter()
+        self._drawn_points = 0
         self._idle_updates = 0
 
     def go_on(self, logger: Logger, progress: Progress | None) -> None:
@@ -121,14 +122,19 @@ class Run:
                 "round_exploitability",
             }:
                 logger.record(f"play/{name}", point[name])
-            if self._folder is not None:
-                write_whole(self._folder.path / "curves.png", self._curves.png())
         logger.dump(notes.steps)
         if is_last or time.perf_counter() - self._saved >= CHECKPOINT_SECONDS:
             self.save()
+            self._draw_curves()
         if progress is not None:
             strength = f", {notes.curves[-1]['win_share']['honest']:.0%} against honest" if notes.curves else ""
             progress(min(notes.steps, total), total, f"steps{strength}")
+
+    def _draw_curves(self) -> None:
+        """Not at every point, since a short run would spend more time on drawing than on learning."""
+        if self._folder is not None and len(self.notes.curves) > self._drawn_points:
+            write_whole(self._folder.path / "curves.png", self._curves.png())
+            self._drawn_points = len(self.notes.curves)
 
     def save(self) -> None:
         if self._folder is not None:
