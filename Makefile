@@ -77,6 +77,10 @@ clean:
 	@touch $@
 
 # Each of these holds all that the one before it does. The constraints choose torch's build.
+.venv/.core: .venv/.made pyproject.toml constraints.txt
+	$(INSTALL) --editable .
+	@touch $@
+
 .venv/.train: .venv/.made pyproject.toml constraints.txt
 	@echo "Installing into .venv; the first time takes a few minutes."
 	$(INSTALL) --editable ".[train]"

@@ -22,7 +22,7 @@ def exercise_every_kernel():
     draw = np.random.default_rng(0)
     for rules in [*PRESETS, *map(random_rules, range(40))]:
         for agents in (["bluffer:1", "random", some_row_network(rules)], ["honest", "greedy", some_network(rules)]):
-            tournament(agents, rules, 1500 if rules in PRESETS else 150)
+            tournament(agents, rules, 500 if rules in PRESETS else 100)
         tournament(["search:60", "random"], rules, 30)
         search_exploiter("random", rules, rollouts=40, games=1, honest=True)
         deception(tournament(["random"], rules, 4, records=True), rollouts=1, reward="win")

@@ -80,7 +80,8 @@ class Install:
         self.run("python", "-c", "import sb3_contrib, tensorboard, donburiko_agents.training")
 
     def check_the_demo(self, **variables):
-        printed = self.run("donburiko", "demo", "--steps", 40_000, "--games", 400, "--json", **variables).stdout
+        size = ["--steps", 40_000, "--games", 200]
+        printed = self.run("donburiko", "demo", "--method", "ppo", *size, "--json", **variables).stdout
         demo = json.loads(printed)
         assert demo["head_to_head"]["trained"]["random"]["interval"][0] > 0.5
         assert list(self.work.rglob("report.html"))

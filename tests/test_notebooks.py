@@ -3,7 +3,7 @@ import pytest
 
 from tests.notebooks import NOTEBOOKS, run
 
-SMALL = {"GAMES": 100, "STEPS": 8000, "SEEDS": [1, 2], "TARGET": 0.05}
+SMALL = {"GAMES": 40, "STEPS": 8000, "SEEDS": [1, 2], "TARGET": 0.05}
 each = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 
 

@@ -19,12 +19,14 @@ for _ in range(150):
     digest.update(batch.observations.tobytes() + batch.masks.tobytes() + rewards.tobytes() + world.state().tobytes())
 print(digest.hexdigest())
 """
-SHOWDOWN = """
-from donburiko_env import Game
-game = Game("micro", decks=["1 2 3 4 5 -2 L"])
-game.step("up 3 a"), game.step("take a")
-print(game.points[1])
+CALLER = """
+from donburiko_env.core.scoring import payout
+from donburiko_env.jit.compiler import entry_point
+@entry_point
+def paid(total):
+    return payout(total, 6)
 """
+CALL = "from donburiko_env.caller import paid; print(paid(4))"
 HALVES = """
 from donburiko_env.jit.compiler import entry_point
 @entry_point
@@ -55,7 +57,9 @@ def python(code, folder=None, **variables):
 @pytest.fixture
 def package(tmp_path):
     source = Path(donburiko_env.__file__).parent
-    return shutil.copytree(source, tmp_path / "donburiko_env", ignore=shutil.ignore_patterns("__pycache__"))
+    copy = shutil.copytree(source, tmp_path / "donburiko_env", ignore=shutil.ignore_patterns("__pycache__"))
+    (copy / "caller.py").write_text(CALLER)
+    return copy
 
 
 def test_the_kernels_give_the_same_results_uncompiled():
@@ -64,18 +68,18 @@ def test_the_kernels_give_the_same_results_uncompiled():
 
 @pytest.mark.slow
 def test_an_edit_to_a_callee_in_another_file_is_not_hidden_by_the_cache(package):
-    assert python(SHOWDOWN, package.parent) == "8\n"
+    assert python(CALL, package.parent) == "4\n"
     assert list(package.rglob("*.nbc"))
     scoring = package / "core" / "scoring.py"
     scoring.write_text(scoring.read_text().replace("return total if", "return 2 * total if"))
-    assert python(SHOWDOWN, package.parent) == "12\n"
+    assert python(CALL, package.parent) == "8\n"
 
 
 @pytest.mark.slow
 def test_it_runs_where_no_cache_can_be_written(package):
     blocked = package / "jit" / "__pycache__"
     blocked.touch()
-    assert python(SHOWDOWN, package.parent, XDG_CACHE_HOME=str(blocked), HOME=str(blocked)) == "8\n"
+    assert python(CALL, package.parent, XDG_CACHE_HOME=str(blocked), HOME=str(blocked)) == "4\n"
     assert not list(package.parent.rglob("*.nbc"))
 
 

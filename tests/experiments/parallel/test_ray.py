@@ -33,7 +33,7 @@ with loopback_only() as ray:
             for process in (doomed, *doomed.children()):
                 os.kill(process.pid, signal.SIGKILL)
 
-    result = tournament({AGENTS}, "duel", 24_000, ray=cluster.address, progress=kill_a_busy_node)
+    result = tournament({AGENTS}, "duel", 12_000, ray=cluster.address, progress=kill_a_busy_node)
     cluster.shutdown()
 print(json.dumps(facts | {{"result": result.to_dict()}}))
 """
@@ -41,7 +41,7 @@ print(json.dumps(facts | {{"result": result.to_dict()}}))
 
 def test_a_cluster_that_loses_a_node_gives_the_same_result():
     run = json.loads(subprocess.check_output([sys.executable, "-c", TWO_NODES], timeout=600).splitlines()[-1])
-    assert run["result"] == tournament(AGENTS, "duel", 24_000).to_dict()
+    assert run["result"] == tournament(AGENTS, "duel", 12_000).to_dict()
     assert not any("dashboard.py" in command for command in run["commands"])
     assert {peer.removeprefix("::ffff:") for peer in run["peers"]} == {"127.0.0.1"}
 

@@ -25,8 +25,8 @@ def simulated(probs, deals, seed=0):
 @pytest.mark.slow
 @pytest.mark.parametrize("players", [2, 4])
 def test_intervals_cover_the_fair_share_between_copies(players):
-    results = (tournament(["bluffer", "bluffer"], Rules(players=players), 200, seed).to_dict() for seed in range(200))
-    intervals = [result["agents"]["bluffer"]["interval"] for result in results]
+    results = (tournament(["greedy", "greedy"], Rules(players=players), 200, seed).to_dict() for seed in range(200))
+    intervals = [result["agents"]["greedy"]["interval"] for result in results]
     assert 181 <= sum(low <= 1 / players <= high for low, high in intervals) <= 197
 
 

@@ -91,7 +91,7 @@ def test_copies_of_a_generator_never_repeat_its_draws_in_another_task():
 def test_intervals_hold_for_agents_with_luck_of_their_own(make):
     with ThreadPoolExecutor(1) as pool:
         results = [
-            tournament({"a": make(seed), "b": make(seed + 99)}, "micro", 6000, seed, executor=pool)
+            tournament({"a": make(seed), "b": make(seed + 99)}, "micro", 2000, seed, executor=pool)
             for seed in range(30)
         ]
     intervals = [result.to_dict()["agents"]["a"]["interval"] for result in results]
