@@ -36,6 +36,20 @@ def test_the_toy_learner_gets_checkpoints_resuming_and_curves(tmp_path, monkeypa
     assert len((ROOT / "experiments" / "examples" / "toy_learner.py").read_text().splitlines()) < 60
 
 
+@pytest.mark.parametrize(("seconds", "points"), [(0, [1, 2, 3]), (3600, [3])])
+def test_the_curves_are_drawn_at_each_checkpoint_that_has_new_points(seconds, points, tmp_path, monkeypatch):
+    drawn = []
+
+    def png(curves):
+        drawn.append(len(curves.points))
+        return b""
+
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", seconds)
+    monkeypatch.setattr(loop.Curves, "png", png)
+    train(**RUN, out=tmp_path, eval_every=4000)
+    assert drawn == points
+
+
 @pytest.mark.parametrize(
     ("more", "cause"),
     [
