@@ -83,10 +83,10 @@ def some_network(rules, seed=0):
     return Network([(draw.normal(0, 0.3, shape), draw.normal(0, 0.3, shape[0])) for shape in shapes], rules)
 
 
-def some_row_network(rules, seed=0, kind=RowNetwork):
+def some_row_network(rules, seed=0, kind=RowNetwork, width=16):
     draw = np.random.default_rng(seed)
-    shapes = {f"{name}.weight": shape[::-1] for name, shape in layer_sizes(16, kind.MOVE_FEATURES).items()}
-    shapes |= {f"{name}.bias": shape[1] for name, shape in layer_sizes(16, kind.MOVE_FEATURES).items()}
+    shapes = {f"{name}.weight": shape[::-1] for name, shape in layer_sizes(width, kind.MOVE_FEATURES).items()}
+    shapes |= {f"{name}.bias": shape[1] for name, shape in layer_sizes(width, kind.MOVE_FEATURES).items()}
     return kind({name: draw.normal(0, 0.2, shape) for name, shape in shapes.items()}, rules)
 
 

@@ -1,5 +1,6 @@
 """Works out a `RowNetwork`'s features, each with the sums that follow from the observation and nothing more."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,6 +40,33 @@ class RowFeatures(NamedTuple):
     moves: Any  # (moves, ...): a card on a row, a take, or a choice of fives
     move_rows: Any  # (moves,): each one's place among all n * rows
     columns: Any  # (moves, 2): where its scores go in a flat (n, COLUMNS), face up and face down
+
+
+def joined(parts: Sequence[RowFeatures]) -> RowFeatures:
+    """Several batches' features as one."""
+    if len(parts) == 1:
+        return parts[0]
+    starts = np.cumsum([0, *(len(part.table) for part in parts)])
+    moved = [
+        part._replace(move_rows=part.move_rows + start * part.rows.shape[1], columns=part.columns + start * COLUMNS)
+        for part, start in zip(parts, starts, strict=False)
+    ]
+    return RowFeatures(*map(np.concatenate, zip(*moved, strict=True)))
+
+
+def selected(features: RowFeatures, kept: np.ndarray) -> RowFeatures:
+    """The features of those observations for which `kept` is true."""
+    rows = features.rows.shape[1]
+    observation_of = features.move_rows // rows
+    moves = np.flatnonzero(kept[observation_of])
+    dropped_before = np.cumsum(~kept)[observation_of[moves]]
+    return RowFeatures(
+        table=features.table[kept],
+        rows=features.rows[kept],
+        moves=features.moves.take(moves, axis=0),
+        move_rows=features.move_rows[moves] - dropped_before * rows,
+        columns=features.columns[moves] - dropped_before[:, None] * COLUMNS,
+    )
 
 
 def describe(rules: Rules, observations: np.ndarray) -> RowFeatures:

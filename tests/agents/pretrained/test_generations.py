@@ -21,9 +21,9 @@ def ship(tmp_path, monkeypatch):
     later = shutil.ignore_patterns("champion-[0-9]*")
     monkeypatch.setattr(generations, "FOLDER", shutil.copytree(generations.FOLDER, tmp_path / "shipped", ignore=later))
 
-    def ship(generation):
+    def ship(generation, width=16):
         for rules in ("duel", "mini"):
-            some_row_network(rules, generation).save(generations.weights_path(rules, generation))
+            some_row_network(rules, generation, width=width).save(generations.weights_path(rules, generation))
 
     return ship
 
@@ -85,8 +85,8 @@ def test_a_released_folder_goes_on_with_the_first_generation(ship, tmp_path):
 
 
 def test_a_run_starts_from_the_newest_generation_that_fits(ship):
-    ship(2)
-    for width, name in ((16, "champion:2"), (64, "champion:1")):
+    ship(2, width=72)
+    for width, name in ((72, "champion:2"), (64, "champion:1")):
         assert (
             train(rules="duel", steps=1, start="champion", width=width).model.start.sha256 == load(name, "duel").sha256
         )

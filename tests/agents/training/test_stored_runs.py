@@ -32,3 +32,9 @@ def test_the_call_that_began_a_run_resumes_it_though_a_default_has_changed(tmp_p
     result = train("duel", 5000, method="rnad", width=8, rollout=256, out=place, resume=True)
     assert result.config["recipe"]["advantage_clip"] == 10
     assert result.config["recipe"]["exploration"] == 0
+
+
+def test_a_run_from_before_a_setting_existed_goes_on_as_it_began(tmp_path):
+    place = shutil.copytree(STORED / "mmd-1", tmp_path / "run")
+    recipe = train(**read_recipe(place / "config.json"), out=place, resume=True).config["recipe"]
+    assert (recipe["momentum"], recipe["solo_share"], recipe["magnet"]) == (0.9, 1, 0.1)

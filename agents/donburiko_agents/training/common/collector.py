@@ -164,11 +164,11 @@ class Collector:
         self._live = self._live[goes_on[self._live]]
         return ply, rewards
 
-    def run(self) -> Experience:
-        """Play what is left of the games, and return all that was played."""
+    def run(self, kept: np.ndarray | slice = slice(None)) -> Experience:
+        """Play what is left of the games, and return all that was played, or only the decisions that are `kept`."""
         while not self.is_done:
             self.step()
-        made = Ply(*map(np.concatenate, zip(*self._plies, strict=True)))
+        made = Ply(*(np.concatenate(parts)[kept] for parts in zip(*self._plies, strict=True)))
         following = _following(made.games * self._batch.rules.players + made.seats)
         earned_later = np.where(following == LAST, self._returns[made.games, made.seats], made.earned[following])
         return Experience(
@@ -198,14 +198,18 @@ class Collector:
 
         shares = self._exploration[games, seats]
         if not self._explore_alone:
-            has_rivals = (fields(inputs)["took"][:, 1 : batch.rules.players] == NONE).any(axis=1)
-            shares = shares * has_rivals
+            shares = shares * has_rivals(batch.rules, inputs)
         behaviour = probs.copy()
         _explore(probs, masks, shares, self._flattening, behaviour)
         actions = draw(behaviour, self._random.random(len(games)))
         each = np.arange(len(games))
         ratios = probs[each, actions] / behaviour[each, actions]
         return Ply(games, seats, inputs, masks.view(np.bool_), probs, actions, ratios, self._returns[games, seats])
+
+
+def has_rivals(rules: Rules, observations: np.ndarray) -> np.ndarray:
+    """Whether any other player is still in the round."""
+    return (fields(observations)["took"][:, 1 : rules.players] == NONE).any(axis=1)
 
 
 def self_play(

@@ -13,7 +13,6 @@ from donburiko_agents.training.learner import DivergedError
 
 _NARROW = 8  # a matrix with so few rows or columns is an output, which Muon doesn't suit
 _OTHERS_RATE = 0.3  # Adam bears a lower rate than Muon
-_MOMENTUM = 0.9
 # An idle unit's momentum would decay into subnormal numbers, which Intel's processors multiply far more slowly.
 _NEGLIGIBLE = 1e-10
 _QUINTIC = (3.4445, -4.7750, 2.0315)  # Jordan et al., 2024
@@ -37,8 +36,11 @@ def descend(optimizer: torch.optim.Optimizer, loss: torch.Tensor, learning_rate:
 class MuonWithAdam(torch.optim.Optimizer):
     """Muon (Jordan et al., 2024) for the hidden matrices, and Adam at a lower rate for the other weights."""
 
-    def __init__(self, parameters: Iterable[torch.Tensor], lr: float, weight_decay: float = 0.0) -> None:
+    def __init__(
+        self, parameters: Iterable[torch.Tensor], lr: float, weight_decay: float = 0.0, momentum: float = 0.9
+    ) -> None:
         super().__init__(parameters, {"lr": lr, "weight_decay": weight_decay})
+        self._momentum = momentum
 
     @functools.cached_property
     def _adam(self) -> torch.optim.Adam:
@@ -54,8 +56,8 @@ class MuonWithAdam(torch.optim.Optimizer):
         for weight in self.param_groups[0]["params"]:
             if _is_hidden(weight) and weight.grad is not None:
                 momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
-                momentum.copy_(momentum.lerp(weight.grad, 1 - _MOMENTUM).hardshrink(_NEGLIGIBLE))
-                direction = weight.grad.lerp(momentum, _MOMENTUM)
+                momentum.copy_(momentum.lerp(weight.grad, 1 - self._momentum).hardshrink(_NEGLIGIBLE))
+                direction = weight.grad.lerp(momentum, self._momentum)
                 weight.mul_(1 - rate * self.param_groups[0]["weight_decay"])
                 weight.sub_(_orthogonal(direction), alpha=rate * _ADAMS_STEP * max(weight.shape) ** 0.5)
 

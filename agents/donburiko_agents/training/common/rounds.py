@@ -7,9 +7,9 @@ import numpy as np
 
 from donburiko_agents.arena.table import NOBODY
 from donburiko_agents.networks.lookahead import look_ahead
-from donburiko_agents.networks.row_features import RowFeatures
+from donburiko_agents.networks.row_features import RowFeatures, joined, selected
 from donburiko_agents.networks.row_network import RowNetwork
-from donburiko_agents.training.common.collector import Collector, Experience
+from donburiko_agents.training.common.collector import Collector, Experience, has_rivals
 from donburiko_agents.training.common.opponents import Opponents
 from donburiko_env.batch import BatchEnv
 from donburiko_env.jit import mapping
@@ -22,8 +22,8 @@ class Rounds(NamedTuple):
     """One round of each game.
 
     Attributes:
-        moves: every move of the network, forced ones too, with its whole state.
-        features: the network's inputs for those moves, in parts that `as_tensors` joins.
+        moves: the network's moves, forced ones too, each with its whole state.
+        features: the network's inputs for those moves.
         privileged_moves: what a short search makes of each legal move, with all cards open.
         explorers: the seat that explored. This and the rest have a row for each game.
         opening_points: by seat, before the round.
@@ -33,7 +33,7 @@ class Rounds(NamedTuple):
     """
 
     moves: Experience
-    features: list[RowFeatures]
+    features: RowFeatures
     privileged_moves: np.ndarray
     explorers: np.ndarray
     opening_points: np.ndarray
@@ -66,10 +66,12 @@ class OngoingGames:
         flattening: float = 0.0,
         honest: bool = False,
         threads: int = 1,
+        solo_share: float = 1.0,
     ) -> Rounds:
         """Play the next round of each game, with `network` in its seats. A game that ends starts again.
 
         One seat in each explores until it is alone. `exploration`, `flattening` and `honest` are as for `Collector`.
+        Of the moves that are forced, or made by the last player left, only `solo_share` are returned.
         """
         rules = self._rules
         random = np.random.default_rng(seed)
@@ -96,10 +98,13 @@ class OngoingGames:
             )
             while not collector.is_done:
                 collector.step(opponents.actions(table, collector.live))
+        features = joined(actor.features)
+        is_contested = np.concatenate(actor.is_contested)
+        kept = is_contested | (random.random(len(is_contested)) < solo_share)
         played = Rounds(
-            moves=collector.run(),
-            features=actor.features,
-            privileged_moves=np.concatenate(actor.privileged_moves),
+            moves=collector.run(kept),
+            features=selected(features, kept),
+            privileged_moves=np.concatenate(actor.privileged_moves)[kept[features.move_rows // rules.rows]],
             explorers=explorers,
             opening_points=self._points,
             earlier_rounds=self._rounds,
@@ -134,14 +139,18 @@ class _RecordingActor:
         self._threads = threads
         self.features: list[RowFeatures] = []
         self.privileged_moves: list[np.ndarray] = []
+        self.is_contested: list[np.ndarray] = []
 
     def __call__(self, states: np.ndarray, masks: np.ndarray) -> np.ndarray:
         parts = max(min(self._threads, len(states) // _GAMES_A_THREAD), 1)
-        apply = self._in_parallel if parts > 1 else map
-        results = apply(self._evaluate, np.array_split(states, parts), np.array_split(masks, parts))
+        if parts > 1:
+            results = self._in_parallel(self._evaluate, np.array_split(states, parts), np.array_split(masks, parts))
+        else:
+            results = [self._evaluate(states, masks)]
         features, privileged_moves, probs = zip(*results, strict=True)
         self.features += features
         self.privileged_moves += privileged_moves
+        self.is_contested.append(has_rivals(self._network.rules, states) & (masks.sum(axis=1) > 1))
         return np.concatenate(probs)
 
     def _evaluate(self, states: np.ndarray, masks: np.ndarray) -> tuple[RowFeatures, np.ndarray, np.ndarray]:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from donburiko_agents.networks.row_features import RowFeatures
+from donburiko_agents.networks.row_features import RowFeatures, joined
 from donburiko_agents.networks.row_layout import COLUMNS
 from donburiko_env.actions import NUM_ACTIONS
 
@@ -75,14 +75,7 @@ def as_tensor(array: np.ndarray, device: torch.device) -> torch.Tensor:
 
 def as_tensors(parts: Sequence[RowFeatures], device: torch.device) -> RowFeatures:
     """Several batches' features as one."""
-    if len(parts) == 1:
-        return RowFeatures(*(torch.from_numpy(array).to(device) for array in parts[0]))
-    starts = np.cumsum([0, *(len(part.table) for part in parts)])
-    moved = [
-        part._replace(move_rows=part.move_rows + start * part.rows.shape[1], columns=part.columns + start * COLUMNS)
-        for part, start in zip(parts, starts, strict=False)
-    ]
-    return RowFeatures(*(torch.from_numpy(np.concatenate(arrays)).to(device) for arrays in zip(*moved, strict=True)))
+    return RowFeatures(*(torch.from_numpy(array).to(device) for array in joined(parts)))
 
 
 def arrays_of(layers: nn.Module) -> dict[str, np.ndarray]:

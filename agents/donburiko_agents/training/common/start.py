@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from donburiko_agents.base.no_hiding import unwrapped
-from donburiko_agents.networks.row_network import RowNetwork
+from donburiko_agents.networks.row_network import RowNetwork, layer_sizes
 from donburiko_agents.pretrained.champions import generations_for, has_champion
 from donburiko_agents.pretrained.generations import as_of, in_force
 from donburiko_agents.registry import AgentLike, load, name_of, tidy_name, without_suffixes
@@ -33,13 +33,24 @@ def start_from(start: AgentLike, rules: Rules, seed: int, pair: Callable[[AnyAge
 
 
 def row_pairs(layers: torch.nn.Module, network: type[RowNetwork], agent: AnyAgent) -> Pairs:
-    """For the layers of a `network`, and a critic's where the agent has kept them. Empty if it is of another kind."""
+    """For the layers of a `network`, and a critic's where the agent has kept them. Empty if it is of another kind.
+
+    The agent may be narrower than the layers, unless it has a critic.
+    """
     if not isinstance(agent, RowNetwork) or agent.MOVE_FEATURES > network.MOVE_FEATURES:
         return []
-    # Inputs that the agent never had, which are those from looking ahead, start with no say.
-    unseen = network.MOVE_FEATURES - agent.MOVE_FEATURES
-    weights = agent.weights | {"move.weight": np.pad(agent.weights["move.weight"], ((0, 0), (0, unseen)))}
-    return [(own, weights[name]) for name, own in layers.state_dict().items() if name in weights]
+    pairs = {name: (own, agent.weights[name]) for name, own in layers.state_dict().items() if name in agent.weights}
+    policy_layers = layer_sizes(agent.width)
+    return [_fitted(*pair) if name.partition(".")[0] in policy_layers else pair for name, pair in pairs.items()]
+
+
+def _fitted(own: torch.Tensor, given: np.ndarray) -> tuple[torch.Tensor, np.ndarray]:
+    """Units and features that the agent never had start with no say in its own, so that it plays as before."""
+    if np.less(own.shape, given.shape).any():
+        return own, given
+    if given.ndim == 2:
+        given = np.pad(given, ((0, 0), (0, own.shape[1] - given.shape[1])))
+    return own[: len(given)], given
 
 
 def _copy_weights(agent: AnyAgent, pair: Callable[[AnyAgent], Pairs]) -> AnyAgent:

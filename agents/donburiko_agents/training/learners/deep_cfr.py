@@ -143,7 +143,7 @@ class DeepCFR(BaseLearner):
         model = self.values
         played = self.ongoing.play_round(policy, seed, self.settings.exploration)
         moves = played.moves
-        features = as_tensors(played.features, self.device)
+        features = as_tensors([played.features], self.device)
         probs = model.tensor(moves.probs)
         vectors = embed(model.layers, features)
         values, _, loss = model.layers["critic"](played, features, vectors, probs, self.settings.trace_decay)

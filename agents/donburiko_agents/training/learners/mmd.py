@@ -24,7 +24,6 @@ from donburiko_agents.training.common import (
     AgentSetting,
     AgentsSetting,
     Critic,
-    Experience,
     Metrics,
     MuonWithAdam,
     OngoingGames,
@@ -52,15 +51,11 @@ from donburiko_agents.training.common import (
     update_average,
 )
 from donburiko_env import Rules
-from donburiko_env.actions import hides
-from donburiko_env.jit import Array, entry_point
 
 _WARM_UP = 20  # updates in which the learning rate rises
 _MAGNET_UPDATES = 50  # that the magnet is an average of
 # An exploring seat draws from this power of the policy. Most legal moves are plain blunders, which teach little.
 _FLATTENING = 0.3
-# A card hidden at random teaches the others to misread hidden cards, so what follows it counts for this much.
-_AFTER_RANDOM_HIDING = 0.25
 
 
 class MMDSettings(Settings):
@@ -70,17 +65,20 @@ class MMDSettings(Settings):
 
     Attributes:
         honest: bar the learner from hiding cards.
-        start: an agent to begin from, of the same width: one from `mmd`, or one with the policy `rows` or `lookahead`.
+        start: an agent to begin from, which is no wider: one from `mmd`, or one with the policy `rows` or `lookahead`.
         opponents: agents to train against too; each is anything that `load` takes.
         opponent_share: of the rounds, those where the learner faces a table of `opponents`, if there are any.
         width: of the network's layers; some are twice as wide.
         games: each update learns from one round of this many.
         learning_rate: of Muon, at the start. It falls to zero in a straight line.
+        momentum: of Muon. With the usual 0.9, each side overshoots in its answer to the other.
         weight_decay: each step shrinks the weights by this times the learning rate.
         entropy: the weight of the entropy bonus at the start.
         final_entropy: its weight at the end, which it reaches by a constant ratio.
         magnet: the weight of the divergence from the recent average of the policy.
         exploration: in each round, one seat draws this share of its moves from a flattened copy of the policy.
+        solo_share: it learns from this share of the moves that are forced, or made by the last player left. They are
+            a quarter of all moves, and soon learnt.
         trace_decay: λ, or how far a return looks ahead before it trusts the critic.
         correction: how far the critic's value of the move that was made gives way to its return. At 1, the critic
             adds no bias of its own to that move, but the step is noisier.
@@ -94,11 +92,13 @@ class MMDSettings(Settings):
     width: Annotated[int, Field(ge=8, le=1024)] = 64
     games: Annotated[int, Field(ge=4, le=1 << 16)] = 192
     learning_rate: Share = 0.02
+    momentum: Annotated[float, Field(ge=0, lt=1)] = 0.7
     weight_decay: Share = 0.02
     entropy: Weight = 0.08
     final_entropy: Weight = 0.03
-    magnet: Weight = 0.1
+    magnet: Weight = 0.2
     exploration: Share = 0.4
+    solo_share: Annotated[float, Field(gt=0, le=1)] = 0.25
     trace_decay: Share = 0.4
     correction: Share = 0.5
     average: Share = 0.05
@@ -119,7 +119,7 @@ class MMD:
         self.average = copy.deepcopy(self.policy)
         self.magnet = copy.deepcopy(self.policy)
         weights = [*self.policy.parameters(), *self.critic.parameters()]
-        self.optimizer = MuonWithAdam(weights, settings.learning_rate, settings.weight_decay)
+        self.optimizer = MuonWithAdam(weights, settings.learning_rate, settings.weight_decay, settings.momentum)
         self.opponents = Opponents(settings.opponents, rules, seed)
         self.games = OngoingGames(rules, settings.games, self.opponents, settings.opponent_share)
         self.steps = 0
@@ -131,7 +131,9 @@ class MMD:
         seed = int(torch.randint(2**62, ()))
         actor = LookaheadNetwork(arrays_of(self.policy), self.rules)
         threads = torch.get_num_threads()
-        played = self.games.play_round(actor, seed, settings.exploration, _FLATTENING, settings.honest, threads)
+        played = self.games.play_round(
+            actor, seed, settings.exploration, _FLATTENING, settings.honest, threads, settings.solo_share
+        )
 
         loss, metrics = self._loss(played, done)
         warmed_up = min((self.updates + 1) / _WARM_UP, 1)
@@ -152,7 +154,7 @@ class MMD:
     def _loss(self, played: Rounds, done: float) -> tuple[torch.Tensor, Metrics]:
         settings = self.settings
         moves = played.moves
-        features = as_tensors(played.features, self.device)
+        features = as_tensors([played.features], self.device)
         masks = as_tensor(moves.masks, self.device)
         vectors = embed(self.policy, features)
         log_probs = masked(logits_of(self.policy, features, vectors[1]), masks).log_softmax(1)
@@ -166,8 +168,7 @@ class MMD:
             corrections = settings.correction * as_tensor(moves.ratios, self.device) * errors
             gradient.scatter_add_(1, as_tensor(moves.actions, self.device)[:, None], corrections[:, None])
             metrics = {"entropy": entropy_of(log_probs).item(), "value_loss": errors.square().mean().item()}
-        weights = as_tensor(sample_weights(moves), self.device)
-        return critic_loss - (weights * (gradient * log_probs).sum(1)).mean(), metrics
+        return critic_loss - (gradient * log_probs).sum(1).mean(), metrics
 
     def _magnet_log_probs(self, features: RowFeatures, masks: np.ndarray) -> torch.Tensor:
         """With no gradient to keep, the compiled network is faster than torch."""
@@ -196,20 +197,3 @@ class MMD:
         unpack(state, **self._parts())
         self.steps = state["steps"]
         self.updates = state["updates"]
-
-
-def sample_weights(moves: Experience) -> np.ndarray:
-    """How much each move counts: less once another seat has hidden a card that its policy would hide more seldom."""
-    factors = np.where(hides(moves.actions), moves.ratios.clip(_AFTER_RANDOM_HIDING, 1), 1)  # type: ignore[arg-type]
-    weights = np.empty(len(factors))
-    _multiply_out(moves.games, moves.seats, factors, np.ones(moves.returns.shape), weights)
-    return weights
-
-
-@entry_point
-def _multiply_out(games: Array, seats: Array, factors: Array, by_seat: Array, weights: Array) -> None:
-    for move in range(len(games)):
-        weights[move] = by_seat[games[move], seats[move]]
-        for seat in range(by_seat.shape[1]):
-            if seat != seats[move]:
-                by_seat[games[move], seat] *= factors[move]

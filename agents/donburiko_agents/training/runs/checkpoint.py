@@ -17,6 +17,8 @@ FORMAT = "training_checkpoint"
 VERSION = 2
 _SAFETENSORS_KEY = "__metadata__"
 _VERSION_1_KEYS = {"format", "version", "observation_version", "asked", "notes", "scalars", "sha256"}
+# What each method did before these were settings, and so what a run that doesn't name them goes on with.
+_BEFORE_SETTINGS = {"rnad": {"exploration": 0.0}, "mmd": {"momentum": 0.9, "solo_share": 1.0}}
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,8 @@ def read(folder: Path) -> Checkpoint:
     check_version(path, header, "observation_version", OBSERVATION_VERSION)
     with blame_file(path):
         tensors |= {name: tensors[name].reshape(()) for name in header["scalars"]}
-        return Checkpoint(path, header["asked"], header["notes"], header["numbers"], tensors)
+        asked = _BEFORE_SETTINGS.get(header["asked"].get("method"), {}) | header["asked"]
+        return Checkpoint(path, asked, header["notes"], header["numbers"], tensors)
 
 
 def _upgraded(header: dict[str, Any]) -> dict[str, Any]:
@@ -79,7 +82,4 @@ def _upgraded(header: dict[str, Any]) -> dict[str, Any]:
     plain = {name: value for name, value in header.items() if name not in _VERSION_1_KEYS}
     counters = {name: plain.get(name) for name in ("updates", "game_seconds", "entropy")}
     counters |= {"steps": plain.get("num_timesteps"), "env_steps": None, "cpu_seconds": None}
-    asked = header["asked"]
-    if asked.get("method") == "rnad":  # which had no such setting
-        asked = asked | {"exploration": 0.0}
-    return header | {"version": VERSION, "asked": asked, "numbers": plain, "notes": counters | header["notes"]}
+    return header | {"version": VERSION, "numbers": plain, "notes": counters | header["notes"]}

@@ -8,13 +8,15 @@ pytest.importorskip("sb3_contrib", reason="needs the [train] extra")
 import torch
 
 from donburiko_agents import LookaheadNetwork, RowNetwork, exploitability, load, train
+from donburiko_agents.networks.lookahead import look_ahead
 from donburiko_agents.training import DivergedError
 from donburiko_agents.training.common import OngoingGames, Opponents, mirror_step
+from donburiko_agents.training.common.collector import has_rivals
 from donburiko_agents.training.common.critic import retrace
 from donburiko_agents.training.common.row_layers import as_tensors, embed, logits_of
-from donburiko_agents.training.learners.mmd import MMD, sample_weights
+from donburiko_agents.training.learners.mmd import MMD
 from donburiko_env import Rules
-from donburiko_env.actions import FACE_DOWN, TAKE
+from donburiko_env.actions import FACE_DOWN
 from donburiko_env.core.observation import fields
 from donburiko_experiments import tournament
 from tests.helpers import donburiko, infostates, random_rules, some_row_network
@@ -47,24 +49,22 @@ def test_returns_are_those_worked_out_by_hand():
     assert returns[0] == pytest.approx([0.1 + 0.25 * 0.4, -0.2])
 
 
-def rounds_of(rules, games, threads=1, exploration=0.5):
+def rounds_of(rules, games, **options):
     network = some_row_network(rules, kind=LookaheadNetwork).sharpened()
-    return OngoingGames(rules, games).play_round(network, 0, exploration, threads=threads)
+    return OngoingGames(rules, games).play_round(network, 0, 0.5, **options)
 
 
-def test_only_the_others_samples_count_for_less_and_only_after_a_card_hidden_at_random():
-    moves = rounds_of(Rules(players=3), 300).moves
-    all_weights = sample_weights(moves)
-    for game in range(300):
-        seats, actions, ratios, weights = (
-            part[moves.games == game] for part in (moves.seats, moves.actions, moves.ratios, all_weights)
-        )
-        explored = ratios < 1
-        assert len(set(seats[explored])) <= 1
-        misleading = np.flatnonzero(explored & (actions < TAKE) & (actions % 2 == 1))
-        later = np.arange(len(seats)) > misleading[0] if len(misleading) else np.zeros(len(seats), bool)
-        assert np.array_equal(weights < 1, later & (seats != seats[explored.argmax()]))
-    assert (all_weights < 1).any()
+def test_only_forced_and_solo_moves_are_left_out_and_the_rest_keep_their_features():
+    rules = Rules(players=3)
+    whole = rounds_of(rules, 300).moves
+    played = rounds_of(rules, 300, solo_share=0.25)
+    is_contested = [has_rivals(rules, part.states) & (part.masks.sum(axis=1) > 1) for part in (whole, played.moves)]
+    assert np.array_equal(whole.states[is_contested[0]], played.moves.states[is_contested[1]])
+    assert (~is_contested[1]).sum() / (~is_contested[0]).sum() == pytest.approx(0.25, abs=0.06)
+    assert played.moves.env_steps == whole.env_steps
+    features = LookaheadNetwork.describe(rules, played.moves.states)
+    assert all(map(np.array_equal, played.features, features))
+    assert np.array_equal(played.privileged_moves, look_ahead(rules, played.moves.states, features, privileged=True))
 
 
 def test_an_exploring_seat_draws_from_a_power_of_its_policy():
@@ -79,10 +79,9 @@ def test_an_exploring_seat_draws_from_a_power_of_its_policy():
 
 
 def test_the_rounds_are_the_same_on_any_number_of_threads():
-    one, three = (rounds_of(Rules.preset("duel"), 100, threads) for threads in (1, 3))
-    assert len(three.features) > len(one.features)
+    one, three = (rounds_of(Rules.preset("duel"), 100, threads=threads) for threads in (1, 3))
     assert all(map(np.array_equal, one.moves, three.moves))
-    assert all(map(torch.equal, *(as_tensors(played.features, "cpu") for played in (one, three))))
+    assert all(map(np.array_equal, one.features, three.features))
 
 
 class Watching:
@@ -105,7 +104,7 @@ def test_against_opponents_only_the_learners_seat_is_recorded_and_nobody_plays_o
     seats = np.bincount(np.unique(played.moves.games * 2 + played.moves.seats) // 2, minlength=600)
     assert (seats == 1).mean() == pytest.approx(share, abs=0.06)
     assert watching.rounds == ({1} if share else set())
-    assert sum(len(part.table) for part in played.features) == len(played.moves.games)
+    assert len(played.features.table) == len(played.moves.games)
 
 
 def test_it_learns_to_exploit_an_opponent_nearly_as_a_best_response_does():
@@ -161,7 +160,8 @@ def test_a_stopped_run_goes_on_to_the_same_weights(tmp_path, monkeypatch):
         train("duel", 3000, out=tmp_path, progress=stop, **QUICK)
     assert load(tmp_path, "duel").sha256 != whole.agent.sha256
     assert train("duel", 3000, out=tmp_path, resume=True, **QUICK).agent.sha256 == whole.agent.sha256
-    assert train("duel", 3000, magnet=0, **QUICK).agent.sha256 != whole.agent.sha256
+    for setting in ({"magnet": 0}, {"momentum": 0.9}, {"solo_share": 1}):
+        assert train("duel", 3000, **setting, **QUICK).agent.sha256 != whole.agent.sha256
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -189,13 +189,14 @@ def test_ppo_goes_on_from_its_weights_so_that_a_learned_exploiter_can():
 
 @pytest.mark.parametrize("how", [{"method": "mmd", "games": 8}, {"policy": "lookahead", "rollout": 64}])
 @pytest.mark.parametrize("kind", [RowNetwork, LookaheadNetwork])
-def test_a_network_that_looks_ahead_starts_as_the_same_player_as_one_that_does_or_does_not(how, kind):
+@pytest.mark.parametrize("more_units", [0, 10])
+def test_a_network_starts_as_the_same_player_as_one_that_is_narrower_or_does_not_look_ahead(how, kind, more_units):
     start, given = some_row_network("duel", kind=kind), infostates("duel")
-    agent = train("duel", 1, start=start, width=start.width, learning_rate=0, **how).agent
+    agent = train("duel", 1, start=start, width=start.width + more_units, learning_rate=0, **how).agent
     assert type(agent) is LookaheadNetwork
     assert agent.policy(*given) == pytest.approx(start.policy(*given), abs=1e-5)
     with pytest.raises(ValueError, match="give the same width"):
-        train("duel", 1, start=start, width=start.width + 8, **how)
+        train("duel", 1, start=start, width=start.width - 8, **how)
     with pytest.raises(ValueError, match="which honest is not"):
         train("duel", 1, start="honest", **how)
 
