@@ -19,15 +19,16 @@ from donburiko_experiments import tournament
 from donburiko_experiments.output.figures import estimate
 
 SEED = 2013  # for cards alone, so that nothing is chosen on these deals
-NEWEST, RESPONSES = f"champion:{in_force()}", Path(__file__).parents[1] / "results" / "responder"
-OLDER = f"champion:{in_force() - 1}"
-GAMES = dict.fromkeys(("greedy", "honest", "bluffer"), 1200) | {"search:2000": 240}
-GAMES |= dict.fromkeys((OLDER, f"{NEWEST}+honest"), 6000)
+RESPONSES = Path(__file__).parents[1] / "results" / "responder"
+NEWEST = f"champion:{in_force()}"
+OLDER = [f"champion:{generation}" for generation in range(1, in_force())]
+GAMES = dict.fromkeys(("greedy", "honest", "bluffer", "search:300", "search:2000"), 1200)
+GAMES |= dict.fromkeys((*OLDER, f"{NEWEST}+honest"), 6000)
 
 
 def against(opponent: str, rules: Rules) -> str:
     # At larger tables the generations are close, so telling them apart takes more games.
-    games = GAMES[opponent] * (4 if opponent == OLDER and rules.players > 2 else 1)
+    games = GAMES[opponent] * (4 if opponent in OLDER and rules.players > 2 else 1)
     result = tournament([NEWEST, opponent], rules, games, SEED, versus=True).to_dict()
     score, hidden = result["agents"][NEWEST], result["bluffing"]["agents"][NEWEST]["hide_rate"]
     cells = [
