@@ -88,7 +88,7 @@ class PolicySettings(Settings):
 
     Attributes:
         honest: bar the learner from hiding cards.
-        start: an agent that this policy trained, to begin from.
+        start: an agent that this policy trained, to begin from. With `rows` or `lookahead`, it may be narrower.
         policy: `rows`, which shares weights across rows and moves; `lookahead`, the same with inputs from a short
             search; `flat`, dense layers on `featurize`; `raw`, the same on the bare observation; or a
             `MaskableActorCriticPolicy` class, or its `package.module:Class`.

@@ -35,13 +35,20 @@ def start_from(start: AgentLike, rules: Rules, seed: int, pair: Callable[[AnyAge
 def row_pairs(layers: torch.nn.Module, network: type[RowNetwork], agent: AnyAgent) -> Pairs:
     """For the layers of a `network`, and a critic's where the agent has kept them. Empty if it is of another kind.
 
-    The agent may be narrower than the layers, unless it has a critic.
+    The agent may be narrower than the layers. Its critic is then left out.
     """
     if not isinstance(agent, RowNetwork) or agent.MOVE_FEATURES > network.MOVE_FEATURES:
         return []
-    pairs = {name: (own, agent.weights[name]) for name, own in layers.state_dict().items() if name in agent.weights}
     policy_layers = layer_sizes(agent.width)
-    return [_fitted(*pair) if name.partition(".")[0] in policy_layers else pair for name, pair in pairs.items()]
+    policy: Pairs = []
+    critic: Pairs = []
+    for name, own in layers.state_dict().items():
+        if name.partition(".")[0] in policy_layers:
+            policy.append(_fitted(own, agent.weights[name]))
+        elif name in agent.weights:
+            critic.append((own, agent.weights[name]))
+    critic_fits = all(own.shape == given.shape for own, given in critic)
+    return policy + critic if critic_fits else policy
 
 
 def _fitted(own: torch.Tensor, given: np.ndarray) -> tuple[torch.Tensor, np.ndarray]:

@@ -170,7 +170,14 @@ def test_a_run_can_start_from_an_agent(policy):
     same = train("micro", 1, 5, policy=policy, start=first, learning_rate=0, **QUICK).agent
     assert np.array_equal(same.policy(*given), first.policy(*given))
     with pytest.raises(ValueError, match="give the same width"):
-        train("micro", 1, policy=policy, start=first)
+        train("micro", 1, policy=policy, start=first, width=QUICK["width"] // 2)
+
+
+def test_a_wider_run_starts_from_the_policy_of_an_agent_that_kept_its_critic():
+    first, given = train("micro", 600, **QUICK).agent, infostates("micro")
+    wider = train("micro", 1, start=first, learning_rate=0, **QUICK | {"width": 40}).agent
+    assert wider.width == 40
+    assert wider.policy(*given) == pytest.approx(first.policy(*given), abs=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(6))
