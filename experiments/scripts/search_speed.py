@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from donburiko_agents import beliefs, collect_trajectories, load
+from donburiko_agents.pretrained.generations import weights_path
 from donburiko_env import Rules
 from donburiko_experiments.speed.timing import Clock, figure
 
@@ -22,8 +23,8 @@ RULES, SEED, COUNT = Rules(players=2), 0, 4096
 PEER = """
 import pickle, sys
 from donburiko_agents import load
-rules, *given = pickle.load(sys.stdin.buffer)
-agent = load("champion", rules)
+weights, rules, *given = pickle.load(sys.stdin.buffer)
+agent = load(weights, rules)
 answer = agent.policy(*given)
 while True:
     pickle.dump(answer, sys.stdout.buffer), sys.stdout.flush()
@@ -34,7 +35,8 @@ while True:
 
 
 def measure(checkout: Path) -> dict[str, object]:
-    champion = load("champion:1", RULES)
+    weights = str(weights_path("standard-2", 1))  # a name may mean other weights in the other checkout
+    champion = load(weights, RULES)
     played = collect_trajectories([champion] * 2, RULES, 500, SEED)
     some = np.random.default_rng(SEED).permutation(len(played.masks))[:COUNT]
     seen, masks = played.observations[some], played.masks[some]
@@ -46,7 +48,7 @@ def measure(checkout: Path) -> dict[str, object]:
             peer.stdin.write(message), peer.stdin.flush()
             return pickle.load(peer.stdout)
 
-        gap = np.abs(ask(pickle.dumps((RULES.to_dict(), seen, masks))) - champion.policy(seen, masks)).max()
+        gap = np.abs(ask(pickle.dumps((weights, RULES.to_dict(), seen, masks))) - champion.policy(seen, masks)).max()
         rates = Clock(seconds=1, turns=7).rates(
             {
                 "policy": lambda: len(champion.policy(seen, masks)),
