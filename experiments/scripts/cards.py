@@ -22,22 +22,30 @@ SEED = 2013  # for cards alone, so that nothing is chosen on these deals
 RESPONSES = Path(__file__).parents[1] / "results" / "responder"
 NEWEST = f"champion:{in_force()}"
 OLDER = [f"champion:{generation}" for generation in range(1, in_force())]
-GAMES = dict.fromkeys(("greedy", "honest", "bluffer", "search:300", "search:2000"), 1200)
-GAMES |= dict.fromkeys((*OLDER, f"{NEWEST}+honest"), 6000)
+SEARCHES = ("search:300", "search:2000")
+SHARPENED = "sharpened()"
+GAMES = dict.fromkeys(("greedy", "honest", "bluffer", *SEARCHES), 1200)
+GAMES |= dict.fromkeys((*OLDER, f"{NEWEST}+honest", SHARPENED), 6000)
 
 
-def against(opponent: str, rules: Rules) -> str:
+def against(champion: str, opponent: str, rules: Rules) -> list[str]:
+    """The games, and the win share, point margin and hide rate of one champion against a table of the opponent."""
     # At larger tables the generations are close, so telling them apart takes more games.
     games = GAMES[opponent] * (4 if opponent in OLDER and rules.players > 2 else 1)
-    result = tournament([NEWEST, opponent], rules, games, SEED, versus=True).to_dict()
-    score, hidden = result["agents"][NEWEST], result["bluffing"]["agents"][NEWEST]["hide_rate"]
-    cells = [
-        f"`{opponent}`",
+    agent: Any = load(champion, rules)
+    entrants = {champion: champion, opponent: agent.sharpened() if opponent == SHARPENED else opponent}
+    result = tournament(entrants, rules, games, SEED, versus=True).to_dict()
+    score = result["agents"][champion]
+    hidden = result["bluffing"]["agents"][champion]["hide_rate"]
+    return [
         f"{result['games']:,}",
         estimate(score["win_share"], score["interval"], "share"),
         estimate(score["margin"], score["margin_interval"], "points"),
         estimate(hidden["value"], hidden["interval"], "share"),
     ]
+
+
+def row(*cells: str) -> str:
     return f"| {' | '.join(cells)} |"
 
 
@@ -71,7 +79,14 @@ def card(name: str, rules: Rules) -> str:
         "",
         "| Against | Games | Win share | Point margin | Cards that it hid |",
         "|---|--:|--:|--:|--:|",
-        *(against(opponent, rules) for opponent in GAMES),
+        *(row(f"`{opponent}`", *against(NEWEST, opponent, rules)) for opponent in GAMES),
+        "",
+        f"`{SHARPENED}` is its copy that makes the likeliest move.",
+        "The earlier generations fare like this against search, from the same seed.",
+        "",
+        "| Champion | Against | Games | Win share | Point margin | Cards that it hid |",
+        "|---|---|--:|--:|--:|--:|",
+        *(row(f"`{older}`", f"`{search}`", *against(older, search, rules)) for search in SEARCHES for older in OLDER),
     ]
     return "\n".join(lines) + "\n"
 
