@@ -10,7 +10,7 @@ from donburiko_experiments import tournament
 RULES = {name: rules for rules, name in CHAMPIONS.items()}
 
 
-@pytest.mark.parametrize("generation", [1, 2])
+@pytest.mark.parametrize("generation", [1, 2, 3])
 @pytest.mark.parametrize("name", RULES)
 def test_each_champion_is_small_strong_and_made_by_its_config(name, generation):
     rules = RULES[name]
@@ -26,9 +26,9 @@ def test_each_champion_is_small_strong_and_made_by_its_config(name, generation):
 
 @pytest.mark.parametrize("name", RULES)
 def test_the_bare_name_is_the_newest_generation_for_the_rules(name):
-    assert load("champion", RULES[name]).sha256 == load("champion:2", RULES[name]).sha256
-    with pytest.raises(ValueError, match=r"only champion:2, champion:1$"):
-        load("champion:3", RULES[name])
+    assert load("champion", RULES[name]).sha256 == load("champion:3", RULES[name]).sha256
+    with pytest.raises(ValueError, match=r"only champion:3, champion:2, champion:1$"):
+        load("champion:4", RULES[name])
 
 
 def test_rules_without_a_champion_are_told_so():
