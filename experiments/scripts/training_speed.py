@@ -20,11 +20,14 @@ UNITS = {"ppo": "steps/s", "mmd": "steps/s", "champion:2": "observations/s"}
 WORKER = f"""
 import sys
 from donburiko_agents import collect_trajectories, load, train
+from donburiko_agents.training import MMDSettings
 from donburiko_env import Rules
 rules = Rules(players=2)
 champion = load("champion:2", rules)
 played = collect_trajectories([champion] * 2, rules, 200, {SEED})
 mmd = dict(method="mmd", games=192, magnet=0.1)
+if "solo_share" in MMDSettings.__annotations__:  # a checkout without it learns from every move
+    mmd["solo_share"] = 1
 work = dict(
     ppo=lambda: train(rules, 40_000, {SEED}, width=64, threads=1).steps,
     mmd=lambda: train(rules, 40_000, {SEED}, width=64, threads=1, **mmd).steps,
