@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from donburiko_agents.recipe import RUN_KEYS, checked_settings
+from donburiko_agents.recipe import RUN_KEYS, checked_settings, stored_settings
 from donburiko_env import GameRecord
 from donburiko_env.core.observation import OBSERVATION
 from donburiko_experiments import read_config
@@ -87,14 +87,11 @@ def test_each_committed_tournament_has_the_result_of_its_config():
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("experiments/configs/sweeps/*.toml")), ids=lambda path: path.stem)
 def test_each_committed_sweep_has_the_result_of_its_config(path):
-    from donburiko_agents.training.runs.checkpoint import _BEFORE_SETTINGS
-
     result = json.loads((ROOT / "experiments" / "results" / "sweeps" / f"{path.stem}.json").read_text())
     runs, _, contest = read_sweep(path)
     assert (list(runs), contest["seed"]) == (list(result["runs"]), result["tournament"]["seed"])
     for name, asked in runs.items():
         made = result["runs"][name]
         settings = {key: asked[key] for key in asked.keys() - set(RUN_KEYS)}
-        recipe = _BEFORE_SETTINGS.get(made["recipe"].get("method"), {}) | made["recipe"]
-        assert checked_settings(**settings) == checked_settings(**recipe)
+        assert checked_settings(**settings) == checked_settings(**stored_settings(made["recipe"]))
         assert (asked["seed"], asked["rules"].to_dict()) == (made["seed"], made["rules"])

@@ -28,6 +28,8 @@ RUN_KEYS = ("rules", "players", "seed", *CURVE_KEYS)  # what a file may hold bes
 _PPO = PPOSettings()
 _MIRROR = MirrorSettings()
 _SETTINGS: dict[str, type[PolicySettings]] = {"ppo": PPOSettings, "mirror": MirrorSettings}
+# What each method did before these were settings, and so what a run that doesn't name them goes on with.
+_BEFORE_SETTINGS = {"rnad": {"exploration": 0.0}, "mmd": {"momentum": 0.9, "solo_share": 1.0}}
 
 
 @dataclass(frozen=True)
@@ -138,6 +140,11 @@ def checked_settings(method: Any = "ppo", **values: Any) -> tuple[Settings, dict
         return recipe.settings(), recipe.to_dict()
     settings = learner_class(method).Settings(**values)
     return settings, {"method": method_name(method), **settings.model_dump(mode="json")}
+
+
+def stored_settings(written: dict[str, Any]) -> dict[str, Any]:
+    """What a stored run trained with, including the settings that did not exist when it was written."""
+    return _BEFORE_SETTINGS.get(written.get("method", "ppo"), {}) | written
 
 
 def read_recipe(path: PathLike, **changes: Any) -> dict[str, Any]:

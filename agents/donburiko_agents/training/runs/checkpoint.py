@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from donburiko_agents.recipe import stored_settings
 from donburiko_agents.results.tensor_files import blame_file, check_format, check_version, read_tensors, write_tensors
 from donburiko_agents.training.learner import Learner
 from donburiko_env.core.observation import OBSERVATION_VERSION
@@ -17,8 +18,6 @@ FORMAT = "training_checkpoint"
 VERSION = 2
 _SAFETENSORS_KEY = "__metadata__"
 _VERSION_1_KEYS = {"format", "version", "observation_version", "asked", "notes", "scalars", "sha256"}
-# What each method did before these were settings, and so what a run that doesn't name them goes on with.
-_BEFORE_SETTINGS = {"rnad": {"exploration": 0.0}, "mmd": {"momentum": 0.9, "solo_share": 1.0}}
 
 
 @dataclass(frozen=True)
@@ -73,7 +72,7 @@ def read(folder: Path) -> Checkpoint:
     check_version(path, header, "observation_version", OBSERVATION_VERSION)
     with blame_file(path):
         tensors |= {name: tensors[name].reshape(()) for name in header["scalars"]}
-        asked = _BEFORE_SETTINGS.get(header["asked"].get("method"), {}) | header["asked"]
+        asked = stored_settings(header["asked"])
         return Checkpoint(path, asked, header["notes"], header["numbers"], tensors)
 
 
