@@ -10,7 +10,8 @@ from donburiko_env.cards import HIDDEN, LABELS, NONE
 from donburiko_env.core.observation import OBSERVATION, OBSERVATION_HIGH, OBSERVATION_LOW, as_observations
 from donburiko_env.core.state import DOWN, TOOK
 from donburiko_env.core.turns import TURNS, read_turns
-from donburiko_env.rules import MAX_ROWS
+from donburiko_env.jit import Array, entry_point
+from donburiko_env.rules import MAX_PLAYERS, MAX_ROWS
 
 PHASES = ("turn", "fives", "over", "forfeited")
 MOVES = ("up", "down", "take")
@@ -66,46 +67,57 @@ def decode(observation: Any) -> View:
     (('4',), (3, 4), Card(label=None, player=0, face_down=True))
     """
     array = as_observations(observation["observation"] if isinstance(observation, dict) else observation, ndim=1)
-    named = array.view(OBSERVATION)[0]
-    seat, players = int(named["seat"]), int((named["points"] != NONE).sum())
+    records = array.view(OBSERVATION)
+    named = {name: records[name].tolist()[0] for name in OBSERVATION.names or ()}
+    seat = named["seat"]
+    players = MAX_PLAYERS - named["points"].count(NONE)
     if (array < OBSERVATION_LOW).any() or (array > OBSERVATION_HIGH).any() or not seat < players >= 2:
         raise ValueError("this is not an observation: a value is outside its field's range")
 
     def by_seat(name: str) -> tuple[int, ...]:
-        return tuple(np.roll(named[name][:players], seat).tolist())
+        return tuple(named[name][(player - seat) % players] for player in range(players))
 
-    rows, turns = _read_table(named, players)
+    rows, turns = _read_table(records, named, players)
     return View(
         seat=seat,
-        round=int(named["round"]),
+        round=named["round"],
         phase=PHASES[named["phase"]],
-        mover=(seat + int(named["mover"])) % players,
+        mover=(seat + named["mover"]) % players,
         last_round=bool(named["last_round"]),
-        bank=int(named["bank"]),
+        bank=named["bank"],
         points=by_seat("points"),
         opening_points=by_seat("opening_points"),
-        hand=tuple(np.repeat(LABELS, named["hand"]).tolist()),
+        hand=tuple(label for label, count in zip(LABELS, named["hand"], strict=True) for _ in range(count)),
         rows=rows,
         turns=turns,
     )
 
 
-def _read_table(named: Any, players: int) -> tuple[tuple[Row, ...], tuple[Turn, ...]]:
+def _read_table(records: Array, named: dict[str, Any], players: int) -> tuple[tuple[Row, ...], tuple[Turn, ...]]:
     labels = [[None if kind == HIDDEN else LABELS[kind] for kind in row if kind != NONE] for row in named["cards"]]
     cards = [[Card(label, None, False) for label in row[:1]] for row in labels]
-    log, seat, turns = np.zeros(1, TURNS)[0], int(named["seat"]), []
-    if not read_turns(named, players, log) or log["sizes"].tolist() != [max(len(row), 1) for row in labels]:
+    logs = np.zeros(1, TURNS)
+    if not _read_turns(records, players, logs) or logs["sizes"][0].tolist() != [max(len(row), 1) for row in labels]:
         raise ValueError("this is not an observation: its turns don't lead to its table")
+    log = logs[0]
+    seat = named["seat"]
+    turns = []
     for offset, move, row, slot, _ in log["list"][: log["count"]].tolist():
-        player, label = (seat + offset) % players, None if move == TOOK else labels[row][slot]
+        player = (seat + offset) % players
+        label = None if move == TOOK else labels[row][slot]
         if move != TOOK:
             cards[row].append(Card(label, player, move == DOWN))
         turns.append(Turn(player, MOVES[move], ROW_NAMES[row], label))
     takers = {row: (seat + offset) % players for offset, row in enumerate(log["took"].tolist())}
-    fives = [None if count == NONE else count for count in named["fives"].tolist()]
+    fives = [None if count == NONE else count for count in named["fives"]]
     rows = [
-        Row(ROW_NAMES[row], tuple(cards[row]), int(named["stakes"][row]), takers.get(row), fives[row])
+        Row(ROW_NAMES[row], tuple(cards[row]), named["stakes"][row], takers.get(row), fives[row])
         for row in range(MAX_ROWS)
         if cards[row]
     ]
     return tuple(rows), tuple(turns)
+
+
+@entry_point
+def _read_turns(observations: Array, players: int, logs: Array) -> bool:
+    return read_turns(observations[0], players, logs[0])

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from donburiko_agents import beliefs, exploitability, solve, subgame, tokens
-from donburiko_env import Game
+from donburiko_env import Game, decode
 from donburiko_experiments import deception, search_exploiter, tournament
 from tests.agents.solver.test_solver import VARIANTS
 from tests.helpers import PRESETS, infostates, random_rules, some_network, some_row_network
@@ -31,6 +31,8 @@ def exercise_every_kernel():
             observation[draw.integers(75, size=2)] = draw.integers(-1, 12, 2)
             with contextlib.suppress(ValueError):
                 Game.sample(rules, observation)
+            with contextlib.suppress(ValueError):
+                decode(observation)
     for rules in map(random_rules, range(20)):
         train(rules, 1000, rollout=256, width=8)
         train(rules, 1000, method="mmd", games=32, width=8)
