@@ -15,9 +15,11 @@ LIBRARY_TESTS := tests/test_docs.py tests/test_stored.py tests/env --ignore test
     tests/agents/language/test_servers.py tests/agents/language/test_answers_of_servers.py \
     tests/experiments/cli tests/experiments/output tests/experiments/replays \
     tests/experiments/human/web/test_serve.py tests/experiments/tournaments/test_statistics.py
-test test-slow test-frameworks test-install test-floors test-newest: export OMP_NUM_THREADS = 1
+TESTS := test test-slow test-frameworks test-install test-floors test-newest
+$(TESTS): export OMP_NUM_THREADS = 1
+$(TESTS): export PYTHONPATH = $(CURDIR)/tests/startup
 
-.PHONY: demo test test-slow test-frameworks test-install test-floors test-newest lint docs notebooks api speed setup clean
+.PHONY: demo $(TESTS) lint docs notebooks api speed setup clean
 
 demo: .venv/.train
 	$(BIN)/donburiko demo

@@ -7,7 +7,6 @@ from hypothesis import settings
 
 settings.register_profile("compiled", deadline=None, database=None)  # a first call may compile
 settings.load_profile("compiled")
-gc.set_threshold(50_000)  # with torch and Numba loaded, full collections are slow
 
 EXTRAS = {
     "train": ["torch", "stable_baselines3", "sb3_contrib", "tensorboard"],
@@ -32,3 +31,7 @@ class SkipWithoutExtra:
 
 
 sys.meta_path.append(SkipWithoutExtra)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # all that the tests import stays to the end, so later collections may skip it

@@ -29,7 +29,7 @@ env.step(env.last()[0]["action_mask"].argmax())
 """
 # Root ignores permissions unless it gives up the right to.
 AS_OWNER = ["setpriv", "--bounding-set=-dac_override"] if os.name != "nt" and os.geteuid() == 0 else []
-UNSET = ("DISPLAY", "WAYLAND_DISPLAY", "NUMBA_CACHE_DIR", "MPLCONFIGDIR", "PYTHONPATH", "XDG_CACHE_HOME")
+UNSET = ("DISPLAY", "WAYLAND_DISPLAY", "NUMBA_CACHE_DIR", "MPLCONFIGDIR", "XDG_CACHE_HOME")
 
 
 def call(*command, check=True, **settings):
@@ -57,7 +57,7 @@ class Install:
 
     def run(self, program, *arguments, check=True, **variables):
         kept = {name: value for name, value in os.environ.items() if name not in UNSET}
-        environment = kept | {"HOME": str(self.home)} | variables
+        environment = kept | {"HOME": str(self.home), "PYTHONPATH": str(ROOT / "tests/startup")} | variables
         return call(*AS_OWNER, self.env / "bin" / program, *arguments, check=check, cwd=self.work, env=environment)
 
     def packages(self):
