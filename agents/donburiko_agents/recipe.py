@@ -29,7 +29,7 @@ _PPO = PPOSettings()
 _MIRROR = MirrorSettings()
 _SETTINGS: dict[str, type[PolicySettings]] = {"ppo": PPOSettings, "mirror": MirrorSettings}
 # What each method did before these were settings, and so what a run that doesn't name them goes on with.
-_BEFORE_SETTINGS = {"rnad": {"exploration": 0.0}, "mmd": {"momentum": 0.9, "solo_share": 1.0}}
+_BEFORE_SETTINGS = {"rnad": {"exploration": 0.0, "momentum": 0.9}, "mmd": {"momentum": 0.9, "solo_share": 1.0}}
 
 
 @dataclass(frozen=True)

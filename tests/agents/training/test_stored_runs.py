@@ -14,7 +14,6 @@ from tests.helpers import STORED
 @pytest.fixture(autouse=True)
 def _short_curves(monkeypatch):
     monkeypatch.setattr("donburiko_agents.training.runs.curves.GAMES", 4)
-    monkeypatch.setattr("donburiko_agents.training.runs.curves.Curves.png", lambda _: b"")
 
 
 @pytest.mark.parametrize("name", ["psro-1", "rnad-1", "mmd-1", "nfsp-2"])
@@ -32,6 +31,8 @@ def test_the_call_that_began_a_run_resumes_it_though_a_default_has_changed(tmp_p
     result = train("duel", 5000, method="rnad", width=8, rollout=256, out=place, resume=True)
     assert result.config["recipe"]["advantage_clip"] == 10
     assert result.config["recipe"]["exploration"] == 0
+    assert result.config["recipe"]["momentum"] == 0.9
+    assert result.config["recipe"]["iterations"] == 5
 
 
 def test_a_run_from_before_a_setting_existed_goes_on_as_it_began(tmp_path):

@@ -26,17 +26,19 @@ from donburiko_env.rules import Rules
 class RowModel:
     """The row network's `layers` in torch, with their optimiser. A score may stand for a logit, a value or a regret.
 
-    `heads` are further modules that learn with the layers, such as a `Critic`.
+    `momentum` is Muon's. `heads` are further modules that learn with the layers, such as a `Critic`.
     """
 
-    def __init__(self, rules: Rules, settings: BaseSettings, device: torch.device, **heads: nn.Module) -> None:
+    def __init__(
+        self, rules: Rules, settings: BaseSettings, device: torch.device, momentum: float = 0.9, **heads: nn.Module
+    ) -> None:
         self.rules = rules
         self.settings = settings
         self.device = device
         self.layers = make_layers(layer_sizes(settings.width))
         self.layers.update(heads)
         self.layers.to(device)
-        self.optimizer = MuonWithAdam(self.layers.parameters(), settings.learning_rate, settings.weight_decay)
+        self.optimizer = MuonWithAdam(self.layers.parameters(), settings.learning_rate, settings.weight_decay, momentum)
 
     def features(self, observations: np.ndarray) -> RowFeatures:
         """The layers' inputs, for observations that the engine gave."""
@@ -72,9 +74,9 @@ class RowModel:
 class RowActorCritic(RowModel):
     """A `RowModel` that also values each observation for its mover. Unlike `Critic`, it sees no hidden card."""
 
-    def __init__(self, rules: Rules, settings: BaseSettings, device: torch.device) -> None:
+    def __init__(self, rules: Rules, settings: BaseSettings, device: torch.device, momentum: float = 0.9) -> None:
         heads = make_layers({"critic": (2 * settings.width, settings.width), "value": (settings.width, 1)})
-        super().__init__(rules, settings, device, **heads)
+        super().__init__(rules, settings, device, momentum, **heads)
 
     def logits_and_values(self, observations: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
         """(n, actions) unmasked logits, and (n,) values."""

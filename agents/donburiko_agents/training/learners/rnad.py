@@ -10,6 +10,7 @@ suit a run of minutes. And there is no fine-tuning, in which the paper drops the
 """
 
 import copy
+import math
 from typing import Annotated, Any
 
 import numpy as np
@@ -38,12 +39,15 @@ from donburiko_agents.training.common import (
 from donburiko_env import fields
 from donburiko_env.jit import Array, entry_point
 
+_STEPS_FOR_ONE_ITERATION = 250_000  # and n² times as many give n iterations, so that both they and their length grow
+
 
 class RNaDSettings(BaseSettings):
     """For `rnad`. `regularisation` and `advantage_clip` are in wins, or in sixes of points.
 
     Attributes:
-        iterations: how many regularisation policies follow each other, each for an equal part of the steps.
+        iterations: how many regularisation policies follow each other, each for an equal part of the steps. By default
+            they are the square root of the steps over 250,000, which is 4 in 5,000,000 steps, and at least 2.
         regularisation: η, the weight of the log ratio of the policy to the regularisation policy.
         logit_threshold: β. NeuRD moves no logit further than this from the mean of the legal ones.
         advantage_clip: the largest advantage that NeuRD follows. A sampled one is divided by its action's probability,
@@ -53,17 +57,19 @@ class RNaDSettings(BaseSettings):
         trace_decay: λ, or how far a return looks ahead before it trusts the values.
         target_rate: each update moves the target network this part of the way to the latest weights. The first
             updates move it further, so that a short run forgets its untrained weights.
+        momentum: of Muon.
     """
 
     rollout: Annotated[int, Field(ge=64, le=1 << 22)] = 512
     learning_rate: Share = 0.02
-    iterations: Annotated[int, Field(ge=1, le=10_000)] = 5
-    regularisation: Weight = 0.1
-    logit_threshold: Annotated[float, Field(gt=0, le=20)] = 5.0
+    iterations: Annotated[int, Field(ge=1, le=10_000)] | None = None
+    regularisation: Weight = 0.05
+    logit_threshold: Annotated[float, Field(gt=0, le=20)] = 3.0
     advantage_clip: Annotated[float, Field(gt=0)] = 10_000.0
     exploration: Share = 0.5
     trace_decay: Share = 0.7
     target_rate: Annotated[float, Field(gt=0, le=1)] = 0.007
+    momentum: Annotated[float, Field(ge=0, lt=1)] = 0.7
 
 
 class RNaD(BaseLearner):
@@ -72,7 +78,10 @@ class RNaD(BaseLearner):
     settings: RNaDSettings
 
     def set_up(self) -> None:
-        self.model = RowActorCritic(self.rules, self.settings, self.device)
+        settings = self.settings
+        fitted = round(math.sqrt(settings.steps / _STEPS_FOR_ONE_ITERATION))
+        self.iterations = settings.iterations or max(fitted, 2)
+        self.model = RowActorCritic(self.rules, settings, self.device, settings.momentum)
         self.target = copy.deepcopy(self.model.layers)
         self.newer = copy.deepcopy(self.model.layers)  # the last two regularisation policies
         self.older = copy.deepcopy(self.model.layers)
@@ -80,7 +89,7 @@ class RNaD(BaseLearner):
         self.iteration = np.zeros(1, np.int64)
 
     def learn(self, random: np.random.Generator) -> Metrics:
-        iteration, part = divmod(self.done * self.settings.iterations, 1)
+        iteration, part = divmod(self.done * self.iterations, 1)
         if iteration > self.iteration[0]:
             self.older.load_state_dict(self.newer.state_dict())
             self.newer.load_state_dict(self.target.state_dict())

@@ -75,6 +75,12 @@ def test_the_target_network_becomes_the_next_regularisation_policy():
     assert not torch.equal(reached, start)
 
 
+@pytest.mark.parametrize(("steps", "asked", "iterations"), [(1000, None, 2), (25_000_000, None, 10), (1000, 7, 7)])
+def test_the_iterations_fit_the_run_unless_they_are_given(steps, asked, iterations):
+    rnad = make_learner(Rules.preset("micro"), 0, "cpu", method="rnad", steps=steps, iterations=asked, width=8)[0]
+    assert rnad.iterations == iterations
+
+
 def test_the_default_clip_leaves_a_rare_actions_advantage_whole():
     probs = torch.tensor([[0.001, 0.999]])
     advantages = sampled_advantages(probs, torch.zeros(1, 2), torch.tensor([0]), torch.tensor([1.0]))
