@@ -35,3 +35,11 @@ sys.meta_path.append(SkipWithoutExtra)
 
 def pytest_collection_finish():
     gc.freeze()  # all that the tests import stays to the end, so later collections may skip it
+
+
+@pytest.fixture(autouse=True)
+def _blank_curves(request, monkeypatch):
+    """Drawing a run's curves takes longer than a short run does."""
+    curves = sys.modules.get("donburiko_agents.training.runs.curves")
+    if curves and not request.node.get_closest_marker("draws_curves"):
+        monkeypatch.setattr(curves.Curves, "png", lambda _: b"")

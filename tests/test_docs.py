@@ -29,6 +29,7 @@ def blocks(language):
     ]
 
 
+@pytest.mark.draws_curves
 @pytest.mark.parametrize("code", blocks("python"))
 def test_the_code_in_the_docs_runs(code, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -14,6 +14,7 @@ from donburiko_env.actions import WAIT
 from experiments.examples.toy_learner import Reinforce
 from tests.helpers import ROOT, STORED, donburiko
 
+pytestmark = pytest.mark.draws_curves
 RUN = {"rules": "micro", "steps": 12_000, "method": Reinforce, "reward": "margin"}
 
 

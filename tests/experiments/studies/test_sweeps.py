@@ -113,7 +113,6 @@ def test_the_command_calls_a_learned_figure_a_lower_bound():
 def test_a_sweep_over_methods_ends_in_a_figure_and_its_numbers(tmp_path, monkeypatch):
     pytest.importorskip("sb3_contrib", reason="needs the [train] extra")
     monkeypatch.setattr("donburiko_agents.training.runs.curves.GAMES", 20)
-    monkeypatch.setattr("donburiko_agents.training.runs.curves.Curves.png", lambda _: b"")
     (path := tmp_path / "s.toml").write_text(
         'rules = "micro"\nsteps = 1000\nrollout = 128\nwidth = 8\nseeds = [1, 2]\ngames = 20\neval_every = 500\n'
         'first_rounds = 2\n[variants._ppo]\n[variants.rnad]\nmethod = "rnad"'
@@ -150,7 +149,6 @@ def test_a_band_holds_the_noise_of_measurement_though_the_seeds_agree_and_stays_
 def test_a_sweep_draws_exploitability_per_round_and_clips_no_band(tmp_path, monkeypatch):
     pytest.importorskip("sb3_contrib", reason="needs the [train] extra")
     monkeypatch.setattr("donburiko_agents.training.runs.curves.GAMES", 20)
-    monkeypatch.setattr("donburiko_agents.training.runs.curves.Curves.png", lambda _: b"")
     monkeypatch.setattr("donburiko_experiments.studies.runs.CURVE_ROLLOUTS", 20)
     text = 'rules = "duel"\nmethod = "rnad"\nsteps = 1000\nwidth = 8\nseeds = [1, 2]\ngames = 20\nexploit_rounds = '
     (path := tmp_path / "s.toml").write_text(text + "10")

@@ -27,7 +27,7 @@ QUICK = {method: {"method": method, "width": 16, "rollout": 256} | OWN.get(metho
     "more", [*({"method": name} for name in METHODS), {"method": "deep_cfr", "sampling": "escher"}]
 )
 def test_the_defaults_come_near_an_equilibrium(more):
-    agent = train("micro", 250_000, reward="margin", threads=1, **more).agent
+    agent = train("micro", 150_000, reward="margin", threads=1, **more).agent
     assert exploitability(agent, "micro").nash_conv < 1.5  # 6.3 for random play
 
 
