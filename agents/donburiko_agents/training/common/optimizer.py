@@ -11,6 +11,7 @@ import torch
 
 from donburiko_agents.training.learner import DivergedError
 
+MOMENTUM = 0.9
 _NARROW = 8  # a matrix with so few rows or columns is an output, which Muon doesn't suit
 _OTHERS_RATE = 0.3  # Adam bears a lower rate than Muon
 # An idle unit's momentum would decay into subnormal numbers, which Intel's processors multiply far more slowly.
@@ -37,7 +38,7 @@ class MuonWithAdam(torch.optim.Optimizer):
     """Muon (Jordan et al., 2024) for the hidden matrices, and Adam at a lower rate for the other weights."""
 
     def __init__(
-        self, parameters: Iterable[torch.Tensor], lr: float, weight_decay: float = 0.0, momentum: float = 0.9
+        self, parameters: Iterable[torch.Tensor], lr: float, weight_decay: float = 0.0, momentum: float = MOMENTUM
     ) -> None:
         super().__init__(parameters, {"lr": lr, "weight_decay": weight_decay})
         self._momentum = momentum
