@@ -8,6 +8,7 @@ import json
 import math
 import os
 import re
+import threading
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -39,6 +40,7 @@ _FIRST_PAUSE = 0.5  # seconds
 _LONGEST_WAIT = 24 * 3600  # seconds, after which a quota by the day is new
 _LONG_WAIT = 30  # seconds, from which the user is told why nothing moves
 _PASSING = {408, 409, 429}  # and every status from 500
+_CLIENT_LOCK = threading.Lock()  # or each thread would make a client of its own, which is slow
 _SHORTEST_KEY = 8  # a shorter one is a local server's dummy, such as "none", which a reply may hold by chance
 
 
@@ -61,7 +63,8 @@ class ChatModel:
             raise ValueError("OPENAI_BASE_URL must start with http:// or https://, as in http://localhost:8000/v1")
 
     def __call__(self, prompt: str) -> Reply:
-        client = _client(self.base_url, _key() or "none")  # the package insists on some key
+        with _CLIENT_LOCK:
+            client = _client(self.base_url, _key() or "none")  # the package insists on some key
         messages = [{"role": "system", "content": self.system}] if self.system else []
         messages.append({"role": "user", "content": prompt})
         try:

@@ -1,6 +1,7 @@
 """The folder of a run that can be resumed: training, a tournament, a solve, a sweep or an exploiter."""
 
 import contextlib
+import functools
 import importlib.metadata
 import json
 import os
@@ -93,7 +94,10 @@ def _removed_if_empty(folders: list[Path]) -> Iterator[None]:
         raise
 
 
+_installed_version = functools.cache(importlib.metadata.version)  # it searches the disk
+
+
 def versions(*more: str) -> dict[str, Any]:
     """What else than a run's settings decides the last bits of its result."""
-    packages = {name: importlib.metadata.version(name) for name in ("donburiko", "numpy", "numba", *more)}
+    packages = {name: _installed_version(name) for name in ("donburiko", "numpy", "numba", *more)}
     return packages | {"environment": "donburiko_v0", "python": platform.python_version()}

@@ -123,7 +123,7 @@ class RoundValues:
             curvature = (design.T @ weighted - means.T @ means).toarray()
             curvature *= players**2 / (players - 1) if self.reward == "margin" else 1
             slope = design.T @ (outcomes - estimates).ravel() - penalty @ self.weights
-            step = np.linalg.solve(curvature + penalty, slope)
+            step = linalg.cho_solve(linalg.cho_factor(curvature + penalty), slope)
             # Where scores decide games outright, a full step would overshoot.
             self.weights += step / (1 if self.reward == "margin" else max(np.abs(design @ step).max() / 4, 1))
             if step @ slope < 1e-2:

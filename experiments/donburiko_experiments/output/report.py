@@ -1,5 +1,6 @@
 """The report: one HTML page that fetches nothing and runs no script."""
 
+import functools
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -38,6 +39,7 @@ def shade(ahead: float) -> str:
     return f"hsl({212 if ahead > 0.5 else 28} 75% {98 - 64 * abs(ahead - 0.5):.0f}%)"
 
 
+@functools.cache
 def template(path: Path) -> Any:
     import jinja2  # slow to import
 
