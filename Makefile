@@ -18,6 +18,8 @@ LIBRARY_TESTS := tests/test_docs.py tests/test_stored.py tests/env --ignore test
 TESTS := test test-slow test-frameworks test-install test-floors test-newest
 $(TESTS): export OMP_NUM_THREADS = 1
 $(TESTS): export PYTHONPATH = $(CURDIR)/tests/startup
+# These compile kernels only to see that they work, which is quicker with less optimisation.
+test-install test-floors: export NUMBA_OPT = 1
 
 .PHONY: demo $(TESTS) lint docs notebooks api speed setup clean
 

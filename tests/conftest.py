@@ -1,6 +1,7 @@
 import gc
 import inspect
 import sys
+from unittest import mock
 
 import pytest
 from hypothesis import settings
@@ -37,9 +38,11 @@ def pytest_collection_finish():
     gc.freeze()  # all that the tests import stays to the end, so later collections may skip it
 
 
-@pytest.fixture(autouse=True)
-def _blank_curves(request, monkeypatch):
-    """Drawing a run's curves takes longer than a short run does."""
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Leaves a run's curves blank, in fixtures too, since drawing them takes longer than a short run does."""
     curves = sys.modules.get("donburiko_agents.training.runs.curves")
-    if curves and not request.node.get_closest_marker("draws_curves"):
-        monkeypatch.setattr(curves.Curves, "png", lambda _: b"")
+    if not curves or item.get_closest_marker("draws_curves"):
+        return (yield)
+    with mock.patch.object(curves.Curves, "png", return_value=b""):
+        return (yield)

@@ -48,8 +48,8 @@ class Install:
             folder / "mes r\u00e9sultats",
         )
         self.home.mkdir(), self.work.mkdir()
-        call(sys.executable, "-m", "venv", self.env)
-        self.borrow(*borrowed)
+        call(sys.executable, "-m", "venv", "--without-pip", self.env)
+        self.borrow("pip", *borrowed)
         self.pip(source)
 
     def pip(self, *arguments):
@@ -77,7 +77,6 @@ class Install:
         assert (Path(python).parents[1], pip_install) == (self.env, ["-m", "pip", "install"])
         self.borrow("torch", "sympy", "networkx", "tensorboard", "grpcio")
         self.pip(requirement)
-        self.run("python", "-c", "import sb3_contrib, tensorboard, donburiko_agents.training")
 
     def check_the_demo(self, **variables):
         size = ["--steps", 40_000, "--games", 200]
@@ -165,3 +164,4 @@ def test_from_git_with_two_processes_compiling_at_once(source, tmp_path, capsys)
     finally:
         set_writable(install.packages(), True)
     install.add_training_as_the_demo_says()
+    install.run("python", "-c", "import sb3_contrib, tensorboard, donburiko_agents.training")
