@@ -8,9 +8,9 @@ import numpy as np
 from donburiko_env.actions import ACTION_TEXTS
 from donburiko_env.cards import LABELS, MAX_CARDS, NONE, kinds_of
 from donburiko_env.core import engine
-from donburiko_env.core.legal import is_legal
+from donburiko_env.core.legal import is_legal, masks_of
 from donburiko_env.core.observation import OBSERVATION, OBSERVATION_SIZE, observe
-from donburiko_env.core.refusal import legal_actions, refusal
+from donburiko_env.core.refusal import refusal
 from donburiko_env.core.rewards import reward_code, step_and_pay
 from donburiko_env.core.state import DEALING, OVER, STATE, new_states, unpickled_states
 from donburiko_env.history import Event, Witness
@@ -76,18 +76,21 @@ class DealtGame:
             self._settle(self._rounds, raw)
 
     def legal_actions(self) -> list[int]:
-        return legal_actions(np.frombuffer(self._rounds[-1], STATE)[0])
+        [mask] = masks_of(np.frombuffer(self._rounds[-1], STATE)["legal"])
+        return mask.nonzero()[0].tolist()
 
     def step(self, action: int) -> None:
-        raw, rewards = self._raw(self._rounds[-1]), np.empty(self.rules.players)
-        if not is_legal(int(raw.view(STATE)[0]["legal"]), action):
-            raise refusal(raw.view(STATE)[0], action)
+        state = np.frombuffer(self._rounds[-1], STATE)[0]
+        if not is_legal(int(state["legal"]), action):
+            raise refusal(state, action)
+        raw = self._raw(self._rounds[-1])
+        rewards = np.empty(self.rules.players)
         _step(raw, action, self._reward, rewards)
         self.earned, self._actions = tuple((rewards + self.earned).tolist()), (*self._actions, action)
         self._settle(self._rounds[:-1], raw)
 
     def _settle(self, earlier: tuple[bytes, ...], raw: np.ndarray) -> None:
-        state = raw.view(STATE)[0]
+        state = np.frombuffer(raw, STATE)[0]
         self._rounds = (*earlier, raw.tobytes())
         self.is_dealing, self.is_over = bool(state["phase"] == DEALING), bool(engine.is_over(state))
         self.mover = int(state["mover"])
