@@ -48,7 +48,9 @@ def eager(monkeypatch):
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
 
 
-def test_the_folder_has_its_config_versions_logs_and_curves(whole):
+@pytest.mark.draws_curves
+def test_the_folder_has_its_config_versions_logs_and_curves(tmp_path):
+    whole = train(**RUN, out=tmp_path)
     place, last = whole.path.parent, whole.curves[-1]
     assert train(**read_recipe(place / "config.json")).agent.sha256 == whole.agent.sha256
     assert json.loads((place / "result.json").read_text()) == whole.to_dict()
