@@ -1,7 +1,6 @@
 """How large a game's tree is, estimated in a moment, and the refusal of one that can't be solved here."""
 
 import contextlib
-import functools
 import math
 from pathlib import Path
 
@@ -27,7 +26,6 @@ class TooLargeError(ValueError):
     """These rules can't be analysed exactly here."""
 
 
-@functools.lru_cache
 def log_nodes(rules: Rules) -> float:
     """The base-10 logarithm of the tree's nodes, by Knuth's estimate from random playouts."""
     logs = np.empty(_PLAYOUTS)
