@@ -1,6 +1,7 @@
 import json
 import pickle
 import sys
+import time
 import traceback
 
 import pytest
@@ -195,3 +196,19 @@ def test_a_visitor_reaches_only_a_model_that_is_offered(server, tmp_path):
         assert begin(client, "llm:tiny").status_code == 422
         assert client.get(f"/api/games/{stalled['id']}").status_code == 409
     assert server.requests == []
+
+
+def test_games_that_begin_at_once_share_one_client(monkeypatch):
+    import openai
+
+    real, made = openai.OpenAI, []
+
+    def slow_client(**settings):
+        made.append(settings)
+        time.sleep(0.2)
+        return real(**settings)
+
+    monkeypatch.setattr(openai, "OpenAI", slow_client)
+    monkeypatch.setenv("OPENAI_API_KEY", f"{KEY}-of-no-other-test")
+    tournament(["llm:tiny", "random"], MICRO, 8)
+    assert len(made) == 1
