@@ -21,7 +21,7 @@ $(TESTS): export PYTHONPATH = $(CURDIR)/tests/startup
 # These compile kernels only to see that they work, which is quicker with less optimisation.
 test-install test-floors: export NUMBA_OPT = 1
 
-.PHONY: demo $(TESTS) lint docs notebooks api speed setup clean
+.PHONY: demo $(TESTS) lint docs notebooks speed setup clean
 
 demo: .venv/.train
 	$(BIN)/donburiko demo
@@ -61,10 +61,6 @@ docs: .venv/.dev
 # Runs each notebook at its full size, and stores what it shows.
 notebooks: .venv/.dev
 	$(BIN)/python -m tests.notebooks
-
-# Adds new public names to the list that the tests hold every later version to.
-api: .venv/.all
-	$(BIN)/python -m tests.public_api
 
 speed: .venv/.all
 	$(BIN)/donburiko speed

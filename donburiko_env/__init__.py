@@ -8,12 +8,10 @@ from donburiko_env.batch import BatchEnv
 from donburiko_env.core.observation import OBSERVATION_SIZE, fields
 from donburiko_env.core.worlds import action_masks
 from donburiko_env.game import Game
-from donburiko_env.old_paths import OLD_PATHS
 from donburiko_env.public import public_observations
 from donburiko_env.records import GameRecord, read_records, records_to_arrays, write_records
 from donburiko_env.rules import PRESETS, Rules
 from donburiko_env.settings import read_rules
-from donburiko_env.utils.aliases import alias_modules
 from donburiko_env.view import Card, Row, Turn, View, decode
 
 __all__ = [
@@ -42,6 +40,5 @@ __all__ = [
     "write_records",
 ]
 
-__getattr__ = alias_modules(__name__, OLD_PATHS)
 pettingzoo.register("aec", "donburiko-v0", entry_point="donburiko_env.donburiko_v0:env")
 pettingzoo.register("parallel", "donburiko-v0", entry_point="donburiko_env.donburiko_v0:parallel_env")

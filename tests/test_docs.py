@@ -5,13 +5,14 @@ import tomllib
 from pathlib import Path
 
 import pytest
+import typer.main
 
 from donburiko_agents.recipe import RUN_KEYS, checked_settings, stored_settings
 from donburiko_env import GameRecord
 from donburiko_env.core.observation import OBSERVATION
 from donburiko_experiments import read_config
-from donburiko_experiments.studies.sweeps import read_sweep
-from tests.public_api import COMMAND, present
+from donburiko_experiments.cli import app
+from donburiko_experiments.sweeps.run import read_sweep
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -47,7 +48,13 @@ def test_the_commands_in_the_docs_have_those_options():
     typed = (line for page in PAGES for line in re.findall(r"donburiko ([a-z]+)([^`|#\n]*)", page.read_text("utf-8")))
     used = {f"{command} {option}" for command, rest in typed for option in re.findall(r" (--[a-z-]+)", rest)}
     assert "tournament --players" in used
-    assert {line for line in used if not line.endswith("--help")} <= set(present(COMMAND))
+    offered = {
+        f"{name} {option}"
+        for name, command in typer.main.get_command(app).commands.items()
+        for parameter in command.params
+        for option in parameter.opts + parameter.secondary_opts
+    }
+    assert {line for line in used if not line.endswith("--help")} <= offered
 
 
 def test_the_table_of_observations_has_each_fields_place():

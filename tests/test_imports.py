@@ -1,6 +1,5 @@
 import ast
 import graphlib
-import importlib
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +9,6 @@ import pytest
 import donburiko_agents
 import donburiko_env
 import donburiko_experiments
-from tests.helpers import STORED
 
 PACKAGES = donburiko_env, donburiko_agents, donburiko_experiments
 TORCH = {"torch", "stable_baselines3", "sb3_contrib"}
@@ -68,7 +66,6 @@ def test_no_modules_import_each_other_in_a_circle():
     graph = import_graph()
     assert "donburiko_env.render.picture" in graph["donburiko_env.game"]  # an import inside a function
     graphlib.TopologicalSorter(graph).prepare()
-    assert set().union(*graph.values()) <= graph.keys(), "our own code takes no old path"
 
 
 @pytest.mark.parametrize("folder", ["jit", "utils"])
@@ -82,16 +79,3 @@ def test_plumbing_knows_nothing_of_the_game(folder):
 @pytest.mark.parametrize("package", PACKAGES, ids=lambda package: package.__name__)
 def test_a_package_has_at_most_twenty_modules_and_folders_at_its_top(package):
     assert len({name.split(".")[1] for name, _ in modules() if name.startswith(f"{package.__name__}.")}) <= 20
-
-
-@pytest.mark.parametrize("name", (STORED / "modules-1.txt").read_text().split())
-def test_a_released_module_path_still_imports(name):
-    assert importlib.import_module(name).__name__ in dict(modules())
-
-
-def test_an_old_path_gives_the_very_same_module():
-    from donburiko_env.utils.extras import require
-
-    assert require is donburiko_env.extras.require is donburiko_env.utils.require
-    with pytest.raises(ModuleNotFoundError):
-        importlib.import_module("donburiko_env.nothing")

@@ -10,6 +10,7 @@ from donburiko_agents.arena.table import AgentError
 from donburiko_agents.arena.trajectories import Trajectories, Trajectory, collect_trajectories
 from donburiko_agents.base.memory import MemoryAgent
 from donburiko_agents.base.no_hiding import without_hiding
+from donburiko_agents.base.oracle import Oracle
 from donburiko_agents.base.policy import PolicyAgent, PolicyError
 from donburiko_agents.language.agent import LanguageAgent
 from donburiko_agents.language.replies import parse_reply
@@ -18,8 +19,6 @@ from donburiko_agents.networks.features import NUM_FEATURES, featurize
 from donburiko_agents.networks.network import Network
 from donburiko_agents.networks.row_network import LookaheadNetwork, RowNetwork
 from donburiko_agents.networks.tokens import VOCABULARY, tokens
-from donburiko_agents.old_paths import OLD_PATHS
-from donburiko_agents.oracles.oracle import Oracle
 from donburiko_agents.recipe import Recipe, read_recipe
 from donburiko_agents.registry import load, with_oracle, with_resolving, with_search
 from donburiko_agents.search.adaptive import Adaptive
@@ -31,9 +30,8 @@ from donburiko_agents.seats.vector_env import SeatVectorEnv
 from donburiko_agents.settings import MirrorSettings, PPOSettings, Settings
 from donburiko_agents.solver.exploit import Exploitability, exploitability
 from donburiko_agents.solver.solve import Solution, solve
-from donburiko_agents.subgames.building import subgame
-from donburiko_agents.subgames.subgame import Subgame
-from donburiko_env.utils.aliases import alias_modules
+from donburiko_agents.solver.subgames.building import subgame
+from donburiko_agents.solver.subgames.subgame import Subgame
 
 __all__ = [
     "NUM_FEATURES",
@@ -81,7 +79,6 @@ __all__ = [
     "without_hiding",
 ]
 
-_old_module = alias_modules(__name__, OLD_PATHS)
 
 # With no wrapper, which would hide `action_masks`. The environment checks the order of calls itself.
 gymnasium.register(
@@ -97,4 +94,4 @@ def __getattr__(name: str) -> Any:
     # These need torch, so they load on first use.
     if name in ("SeatVecEnv", "train"):
         return getattr(importlib.import_module("donburiko_agents.training"), name)
-    return _old_module(name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

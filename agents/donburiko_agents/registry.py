@@ -18,7 +18,6 @@ from donburiko_agents.language.agent import LanguageAgent, with_rules
 from donburiko_agents.language.servers import is_llm, llm
 from donburiko_agents.networks.network import Network
 from donburiko_agents.networks.row_network import LookaheadNetwork, RowNetwork
-from donburiko_agents.oracles.rollouts import RolloutOracle
 from donburiko_agents.pretrained.champions import champion
 from donburiko_agents.results.tensor_files import WEIGHTS_NAME, read_tensors
 from donburiko_agents.scripted import Bluffer, Greedy, Honest, Random, Style
@@ -26,10 +25,11 @@ from donburiko_agents.search import Search
 from donburiko_agents.search.adaptive import Adaptive
 from donburiko_agents.search.improved import Improved
 from donburiko_agents.search.over_policy import ROLLOUTS, PolicySearch
+from donburiko_agents.search.rollout_oracle import RolloutOracle
 from donburiko_agents.solver import tabular
 from donburiko_agents.solver.nash import nash
+from donburiko_agents.solver.subgames.resolver import Resolver
 from donburiko_agents.solver.tabular import TabularPolicy
-from donburiko_agents.subgames.resolver import Resolver
 from donburiko_env.agent import AnyAgent, has_policy
 from donburiko_env.core.random_keys import AGENTS, streams
 from donburiko_env.rules import Rules, RulesLike, as_rules

@@ -1,25 +1,23 @@
 """Questions about Donburiko agents: who is better, how sure that is, and who bluffs."""
 
-from donburiko_env.utils.aliases import alias_modules
 from donburiko_experiments.benchmarks.leaderboard import Leaderboard, leaderboard
 from donburiko_experiments.benchmarks.result import BenchmarkResult
 from donburiko_experiments.benchmarks.run import benchmark
 from donburiko_experiments.bluffs.analysis import Bluffing, bluffing
+from donburiko_experiments.bluffs.pictures import belief_figure
 from donburiko_experiments.bluffs.privileged import privileged_arrays
+from donburiko_experiments.bluffs.result import Deception
+from donburiko_experiments.bluffs.run import deception
+from donburiko_experiments.exploits.exploiter import Exploiter, learn_exploiter
+from donburiko_experiments.exploits.response_result import SearchExploiter
 from donburiko_experiments.exploits.result import RoundExploitability
 from donburiko_experiments.exploits.run import round_exploitability
-from donburiko_experiments.hidden_cards.pictures import belief_figure
-from donburiko_experiments.hidden_cards.result import Deception
-from donburiko_experiments.hidden_cards.run import deception
+from donburiko_experiments.exploits.search_exploiter import search_exploiter
 from donburiko_experiments.human.terminal import play
 from donburiko_experiments.human.web.server import serve
-from donburiko_experiments.old_paths import OLD_PATHS
 from donburiko_experiments.replays.export import replay_gif, replay_html
 from donburiko_experiments.replays.highlight import highlight
-from donburiko_experiments.studies.exploiter import Exploiter, learn_exploiter
-from donburiko_experiments.studies.response_result import SearchExploiter
-from donburiko_experiments.studies.search_exploiter import search_exploiter
-from donburiko_experiments.studies.sweeps import SweepResult, sweep
+from donburiko_experiments.sweeps.run import SweepResult, sweep
 from donburiko_experiments.tournaments.chunks import TournamentError
 from donburiko_experiments.tournaments.comparison import Comparison, compare
 from donburiko_experiments.tournaments.config import read_config
@@ -57,5 +55,3 @@ __all__ = [
     "sweep",
     "tournament",
 ]
-
-__getattr__ = alias_modules(__name__, OLD_PATHS)

@@ -19,7 +19,7 @@ from ray.tune import register_env
 from donburiko_agents import NUM_FEATURES, PolicyAgent, featurize
 from donburiko_env import NUM_ACTIONS, Rules, donburiko_v0
 from donburiko_experiments import tournament
-from donburiko_experiments.ray_executor import RayExecutor
+from donburiko_experiments.runs.ray_executor import RayExecutor
 
 RULES = Rules(players=2)
 BATCH = 2000

@@ -16,7 +16,7 @@ from donburiko_env import Rules
 from donburiko_env.utils import json_text
 from donburiko_experiments import compare
 from donburiko_experiments.benchmarks.suite import TRACKS
-from donburiko_experiments.estimates import mean_interval, share_interval
+from donburiko_experiments.runs.estimates import mean_interval, share_interval
 
 MICRO = Rules.preset("micro")
 RUNS, SEEDS = 1000, 5

@@ -16,7 +16,7 @@ import psutil
 
 from donburiko_env import GameRecord
 from donburiko_experiments import deception, tournament
-from donburiko_experiments.hidden_cards.pictures import action_figure
+from donburiko_experiments.bluffs.pictures import action_figure
 
 GAMES = 10_000
 ORACLE_GAMES = 400

@@ -18,12 +18,12 @@ from donburiko_agents import Subgame, exploitability, load, solve, subgame
 from donburiko_agents.base.policy import OtherRulesWarning, draw
 from donburiko_agents.pretrained.generations import weights_path
 from donburiko_agents.search.responder import RoundResponder
-from donburiko_agents.subgames.resolver import CARDS, MAX_HISTORIES, Resolver, size_of
-from donburiko_agents.subgames.worlds import cards_in_hands
+from donburiko_agents.solver.subgames.resolver import CARDS, MAX_HISTORIES, Resolver, size_of
+from donburiko_agents.solver.subgames.worlds import cards_in_hands
 from donburiko_env import BatchEnv, Rules, fields
 from donburiko_env.actions import WAIT
 from donburiko_env.core.random_keys import MEASURING, streams
-from donburiko_experiments.estimates import t_quantile
+from donburiko_experiments.runs.estimates import t_quantile
 
 SEED = 1
 REAL_GAMES = {"duel": Rules.preset("duel"), "standard": Rules(players=2)}

@@ -4,8 +4,8 @@ import pytest
 from donburiko_agents import exploitability, load, play_games
 from donburiko_agents.arena.positions import observations_of
 from donburiko_agents.base.no_hiding import without_hiding
-from donburiko_agents.oracles import rollouts
-from donburiko_agents.oracles.oracle import Oracle, sees_all_cards
+from donburiko_agents.base.oracle import Oracle, sees_all_cards
+from donburiko_agents.search import rollout_oracle as rollouts
 from donburiko_env import BatchEnv, Rules, fields
 from donburiko_env.actions import TAKE
 from donburiko_env.core.state import new_states

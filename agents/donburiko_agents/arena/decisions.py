@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents.arena.play import Played, play_games
-from donburiko_agents.counting.card_counting import READING, appraise_shown, expected_payout, read
 from donburiko_agents.registry import AgentLike
+from donburiko_agents.scripted.card_counting import READING, appraise_shown, expected_payout, read
 from donburiko_env import fields
 from donburiko_env.actions import FIVES, TAKE, WAIT, hides, kind_played, row_of
 from donburiko_env.batch import BatchEnv

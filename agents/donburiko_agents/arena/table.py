@@ -8,10 +8,10 @@ from typing import Any, cast
 import numpy as np
 
 from donburiko_agents.base.no_hiding import unwrapped
+from donburiko_agents.base.oracle import ask_oracle, sees_all_cards
 from donburiko_agents.base.policy import PolicyError, checked, draw, trusting
 from donburiko_agents.language.agent import LanguageAgent
 from donburiko_agents.language.turns import Turn, ask_together
-from donburiko_agents.oracles.oracle import ask_oracle, sees_all_cards
 from donburiko_env import BatchEnv, IllegalActionError, action_number, action_text
 from donburiko_env.actions import WAIT
 from donburiko_env.agent import (

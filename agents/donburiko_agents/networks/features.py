@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from donburiko_agents.counting.card_counting import READING, appraise, read
 from donburiko_agents.networks.row_layout import layout
+from donburiko_agents.scripted.card_counting import READING, appraise, read
 from donburiko_env.cards import KINDS
 from donburiko_env.core.observation import OBSERVATION, OBSERVATION_SIZE, as_observations
 from donburiko_env.core.scoring import TALLY, payout, row_total, tally_of, wild_acorns

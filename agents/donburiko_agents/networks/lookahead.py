@@ -8,11 +8,11 @@ import math
 
 import numpy as np
 
-from donburiko_agents.counting.card_counting import BEST_PAYOUT, READING, read
 from donburiko_agents.networks import minimax
 from donburiko_agents.networks.minimax import POSITION, WON
 from donburiko_agents.networks.row_features import RowFeatures
 from donburiko_agents.networks.row_layout import COLUMNS, layout
+from donburiko_agents.scripted.card_counting import BEST_PAYOUT, READING, read
 from donburiko_env.actions import FIVES, TAKE, kind_played, row_of
 from donburiko_env.cards import KINDS, MAX_CARDS, NONE
 from donburiko_env.core.observation import FULL_STATE, OBSERVATION

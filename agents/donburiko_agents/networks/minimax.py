@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 from numba.extending import register_jitable
 
-from donburiko_agents.counting.card_counting import BEST_PAYOUT
+from donburiko_agents.scripted.card_counting import BEST_PAYOUT
 from donburiko_env.cards import KINDS
 from donburiko_env.core.scoring import TALLY
 from donburiko_env.jit import Array, Record, count_bits, kernel, record_type

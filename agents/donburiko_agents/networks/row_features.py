@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from donburiko_agents.counting.card_counting import FINISHERS, READING, appraise, appraise_shown, read
-from donburiko_agents.counting.solo import SOLO, list_plans, starts_plan
 from donburiko_agents.networks.row_layout import COLUMNS, LOWEST_TOTAL, MOVE, NEEDS, ROW, SIZES, TABLE, TOTALS
+from donburiko_agents.scripted.card_counting import FINISHERS, READING, appraise, appraise_shown, read
+from donburiko_agents.scripted.solo import SOLO, list_plans, starts_plan
 from donburiko_env.actions import FIVES, NUM_ACTIONS, TAKE, play_action
 from donburiko_env.cards import KINDS, LOACH, NONE
 from donburiko_env.core.engine import starter

@@ -1,8 +1,8 @@
 """How `honest` and `bluffer` score a move: by the table that it leaves for the others, and for their own next turn."""
 
-from donburiko_agents.counting.card_counting import FINISHERS, appraise, appraise_shown
-from donburiko_agents.counting.solo import SOLO, list_plans, starts_plan
+from donburiko_agents.scripted.card_counting import FINISHERS, appraise, appraise_shown
 from donburiko_agents.scripted.choice import NEVER
+from donburiko_agents.scripted.solo import SOLO, list_plans, starts_plan
 from donburiko_env.actions import TAKE, play_action
 from donburiko_env.cards import KINDS, NONE
 from donburiko_env.core.scoring import TALLY

@@ -3,7 +3,7 @@
 import numpy as np
 
 from donburiko_agents.base.policy import PolicyAgent
-from donburiko_agents.counting.card_counting import READING, read
+from donburiko_agents.scripted.card_counting import READING, read
 from donburiko_agents.scripted.choice import NEVER, best_score, score_fives, share_among_best
 from donburiko_agents.scripted.outlook import OUTLOOK, score_alone, score_plays, score_takes, survey
 from donburiko_agents.scripted.weights import tuned_weights

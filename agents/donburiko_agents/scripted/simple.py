@@ -3,7 +3,7 @@
 import numpy as np
 
 from donburiko_agents.base.policy import PolicyAgent
-from donburiko_agents.counting.card_counting import READING, expected_payout, read
+from donburiko_agents.scripted.card_counting import READING, expected_payout, read
 from donburiko_agents.scripted.choice import score_fives, share_among_best
 from donburiko_env.actions import NUM_ACTIONS, TAKE, hides
 from donburiko_env.core.observation import OBSERVATION

@@ -4,8 +4,8 @@ import functools
 
 import numpy as np
 
-from donburiko_agents.counting.card_counting import BEST_PAYOUT
-from donburiko_agents.counting.solo import SOLO, list_plans
+from donburiko_agents.scripted.card_counting import BEST_PAYOUT
+from donburiko_agents.scripted.solo import SOLO, list_plans
 from donburiko_env.actions import FIVES, TAKE, play_action
 from donburiko_env.cards import COPIES, HIDDEN, KINDS, NONE
 from donburiko_env.core.engine import next_player

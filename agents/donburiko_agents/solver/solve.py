@@ -15,13 +15,13 @@ from donburiko_agents.solver.cfr import Regrets
 from donburiko_agents.solver.checkpoint import NAME, Checkpoint
 from donburiko_agents.solver.deals import openings
 from donburiko_agents.solver.size import threads_that_fit
+from donburiko_agents.solver.subgames.analysis import entries_in, game_name, tree_of
+from donburiko_agents.solver.subgames.dominance import whole_policy, without_dominated
+from donburiko_agents.solver.subgames.subgame import Subgame
+from donburiko_agents.solver.subgames.vector_cfr import VectorCFR
 from donburiko_agents.solver.tabular import TabularPolicy, entries
 from donburiko_agents.solver.tree import build
 from donburiko_agents.solver.values import evaluate
-from donburiko_agents.subgames.analysis import entries_in, game_name, tree_of
-from donburiko_agents.subgames.dominance import whole_policy, without_dominated
-from donburiko_agents.subgames.subgame import Subgame
-from donburiko_agents.subgames.vector_cfr import VectorCFR
 from donburiko_env.core.rewards import UNITS, reward_code
 from donburiko_env.jit import mapping, thread_count
 from donburiko_env.rules import Rules, RulesLike, as_rules

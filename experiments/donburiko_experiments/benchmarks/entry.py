@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from donburiko_agents.base.no_hiding import unwrapped
+from donburiko_agents.base.oracle import sees_all_cards
 from donburiko_agents.base.policy import OtherRulesWarning, PolicyAgent
 from donburiko_agents.networks.network import TrainedAgent
-from donburiko_agents.oracles.oracle import sees_all_cards
 from donburiko_agents.pretrained.champions import has_champion
 from donburiko_agents.registry import AgentLike, load, name_of, weights_hash
 from donburiko_env.agent import AnyAgent

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from donburiko_experiments.bluffs.counts import FIGURES
-from donburiko_experiments.estimates import mean_of_estimates
-from donburiko_experiments.hidden_cards.totals import ACTION, KINDS
+from donburiko_experiments.bluffs.totals import ACTION, KINDS
+from donburiko_experiments.runs.estimates import mean_of_estimates
 
 Figures = dict[str, Any]
 

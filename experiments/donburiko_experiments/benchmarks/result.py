@@ -15,9 +15,9 @@ from donburiko_env.utils.textfiles import MAX_SETTINGS_BYTES
 from donburiko_experiments.benchmarks.scores import HEADINGS, bluffing_text, score_latex, score_text
 from donburiko_experiments.benchmarks.suite import TRACKS, VERSION, VERSIONS
 from donburiko_experiments.bluffs.counts import FIGURES
+from donburiko_experiments.bluffs.tables import figure_text
+from donburiko_experiments.bluffs.totals import ACTION
 from donburiko_experiments.exploits.attacks import KINDS
-from donburiko_experiments.hidden_cards.tables import figure_text
-from donburiko_experiments.hidden_cards.totals import ACTION
 from donburiko_experiments.output.latex import escape
 from donburiko_experiments.output.report import template
 

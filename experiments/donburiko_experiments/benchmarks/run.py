@@ -17,7 +17,7 @@ from donburiko_experiments.benchmarks.groups import track_of_group
 from donburiko_experiments.benchmarks.result import FORMAT, BenchmarkResult
 from donburiko_experiments.benchmarks.suite import ROLLOUTS, SEED, TRACKS, VERSION, VERSIONS
 from donburiko_experiments.benchmarks.tracks import Scoring
-from donburiko_experiments.parallel.executors import open_executor
+from donburiko_experiments.runs.executors import open_executor
 from donburiko_experiments.tournaments.folder import RUN
 
 _RUN_FORMAT = "benchmark_run"

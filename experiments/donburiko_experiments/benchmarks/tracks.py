@@ -15,7 +15,7 @@ from donburiko_experiments.benchmarks.entry import Entrant
 from donburiko_experiments.benchmarks.scores import INTERVALS
 from donburiko_experiments.benchmarks.suite import SEED, TRACKS
 from donburiko_experiments.exploits.run import round_exploitability
-from donburiko_experiments.studies.search_exploiter import search_exploiter
+from donburiko_experiments.exploits.search_exploiter import search_exploiter
 from donburiko_experiments.tournaments.entrants import numbered
 from donburiko_experiments.tournaments.folder import RUN
 from donburiko_experiments.tournaments.run import tournament

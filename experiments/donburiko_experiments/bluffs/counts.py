@@ -10,7 +10,7 @@ from donburiko_env.actions import TAKE, hides, kind_played
 from donburiko_env.cards import KINDS, NONE
 from donburiko_env.jit import Array, entry_point
 from donburiko_env.rules import MAX_POINTS
-from donburiko_experiments.estimates import mean_interval, share_interval, t_quantile
+from donburiko_experiments.runs.estimates import mean_interval, share_interval, t_quantile
 
 BUCKETS = 200  # whole deals go in each, so buckets are independent, and memory doesn't grow with the games
 _POINTS = -MAX_POINTS, MAX_POINTS

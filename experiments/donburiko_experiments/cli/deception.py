@@ -7,10 +7,9 @@ import numpy as np
 import typer
 
 from donburiko_env import records_to_arrays
-from donburiko_experiments.bluffs import privileged
+from donburiko_experiments.bluffs import privileged, run
+from donburiko_experiments.bluffs.sources import built_in_names
 from donburiko_experiments.cli.shared import Json, Out, Seed, Workers, say, show, working
-from donburiko_experiments.hidden_cards import run
-from donburiko_experiments.hidden_cards.sources import built_in_names
 
 _NOBODY = "none"
 

@@ -14,9 +14,9 @@ from donburiko_env.utils.extras import command_line
 from donburiko_env.utils.textfiles import json_text
 from donburiko_experiments.cli import shared
 from donburiko_experiments.cli.shared import Json, Out, Players, RulesOption, Seed, next_run, say, show, working
-from donburiko_experiments.studies import demo as the_demo
-from donburiko_experiments.studies import sweeps
-from donburiko_experiments.studies.hiding import measure_hiding
+from donburiko_experiments.sweeps import demo as the_demo
+from donburiko_experiments.sweeps import run as sweeps
+from donburiko_experiments.sweeps.hiding import measure_hiding
 
 _METHODS = f"How to learn: {', '.join(METHODS)}, or package.module:Class."
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from donburiko_env.render.words import rules_name
 from donburiko_env.utils import write_whole
-from donburiko_experiments.estimates import mean_of_estimates
 from donburiko_experiments.output.spreadsheets import csv_text
+from donburiko_experiments.runs.estimates import mean_of_estimates
 
 Summary = dict[str, Any]  # a sweep's result, a run's, or a point of its curves, as JSON
 

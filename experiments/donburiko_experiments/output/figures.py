@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from donburiko_agents.base.oracle import SEES_ALL_CARDS
 from donburiko_agents.language.agent import RAISE_THE_LIMIT
-from donburiko_agents.oracles.oracle import SEES_ALL_CARDS
 from donburiko_env.render.words import rules_name
 
 BASELINE = "random (baseline)"

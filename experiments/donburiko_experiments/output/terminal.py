@@ -8,7 +8,7 @@ from rich.console import Group
 
 from donburiko_agents.results.display import table, text
 from donburiko_experiments.bluffs.counts import FIGURES
-from donburiko_experiments.hidden_cards.tables import brief_table
+from donburiko_experiments.bluffs.tables import brief_table
 from donburiko_experiments.output import figures as show
 from donburiko_experiments.output.figures import estimate, number
 

@@ -12,10 +12,10 @@ from donburiko_env.actions import ROW_NAMES
 from donburiko_env.agent import AnyAgent
 from donburiko_env.cards import NONE
 from donburiko_env.render.words import who
-from donburiko_experiments.hidden_cards.action import measure_action
-from donburiko_experiments.hidden_cards.cards import hidden_cards
-from donburiko_experiments.hidden_cards.games import Games, names_in
-from donburiko_experiments.hidden_cards.lineup import Lineup
+from donburiko_experiments.bluffs.action import measure_action
+from donburiko_experiments.bluffs.cards import hidden_cards
+from donburiko_experiments.bluffs.games import Games, names_in
+from donburiko_experiments.bluffs.lineup import Lineup
 
 
 def effects_in_words(record: GameRecord, agents: Mapping[str, AnyAgent], you: int | None = None) -> dict[int, str]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from donburiko_experiments.estimates import mean_interval, share_interval
+from donburiko_experiments.runs.estimates import mean_interval, share_interval
 
 
 def by_game(shares: np.ndarray, margins: np.ndarray, most: int) -> dict[str, Any]:

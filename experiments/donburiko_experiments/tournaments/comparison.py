@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from rich.console import Group
 
-from donburiko_agents.oracles.oracle import SEES_ALL_CARDS, sees_all_cards
+from donburiko_agents.base.oracle import SEES_ALL_CARDS, sees_all_cards
 from donburiko_agents.pretrained.generations import keeps_champions
 from donburiko_agents.registry import AgentLike, load, name_of
 from donburiko_agents.results.display import Displayed, table, text
@@ -19,9 +19,9 @@ from donburiko_env.core.rewards import REWARDS, final_values
 from donburiko_env.render.words import rules_name
 from donburiko_env.rules import RulesLike, as_rules
 from donburiko_env.utils import ConfigFile, PathLike, as_list, whole_number
-from donburiko_experiments.estimates import mean_interval, paired_interval, t_quantile
 from donburiko_experiments.output.figures import FEW_DEALS, estimate
-from donburiko_experiments.parallel.executors import open_executor
+from donburiko_experiments.runs.estimates import mean_interval, paired_interval, t_quantile
+from donburiko_experiments.runs.executors import open_executor
 from donburiko_experiments.tournaments.entrants import enter, numbered
 from donburiko_experiments.tournaments.folder import RUN
 from donburiko_experiments.tournaments.plan import MAX_GAMES

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from donburiko_agents.base.no_hiding import unwrapped
+from donburiko_agents.base.oracle import check_named_as_oracle, sees_all_cards
 from donburiko_agents.language.agent import LanguageAgent
-from donburiko_agents.oracles.oracle import check_named_as_oracle, sees_all_cards
 from donburiko_agents.registry import AgentLike, is_factory, load_all, name_of, resolves, searches, weights_hash
 from donburiko_agents.search.over_policy import PolicySearch
 from donburiko_env.agent import AnyAgent, decides_in_batches, has_policy

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 from scipy.sparse import csgraph
 
-from donburiko_experiments.estimates import Interval, t_quantile, unseen_share
+from donburiko_experiments.runs.estimates import Interval, t_quantile, unseen_share
 
 ELO = 400 / np.log(10)
 _MOST_CYCLES = 20

@@ -15,8 +15,8 @@ from donburiko_env import GameRecord, write_records
 from donburiko_env.utils import PathLike, json_text, new_folder, write_whole
 from donburiko_experiments.bluffs.analysis import bluffing, random_baseline
 from donburiko_experiments.bluffs.counts import BUCKETS, COLUMNS, summarise
-from donburiko_experiments.hidden_cards.in_tournaments import action_figures
-from donburiko_experiments.hidden_cards.totals import ACTION, no_totals
+from donburiko_experiments.bluffs.in_tournaments import action_figures
+from donburiko_experiments.bluffs.totals import ACTION, no_totals
 from donburiko_experiments.output import report, spreadsheets, terminal
 from donburiko_experiments.output.latex import standings_latex
 from donburiko_experiments.tournaments.by_game import by_game

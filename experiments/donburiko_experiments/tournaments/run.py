@@ -16,8 +16,8 @@ from donburiko_env import write_records
 from donburiko_env.core.random_keys import as_seed
 from donburiko_env.rules import RulesLike, as_rules
 from donburiko_env.utils import PathLike, whole_number
-from donburiko_experiments.estimates import t_quantile
-from donburiko_experiments.parallel.executors import in_order, open_executor
+from donburiko_experiments.runs.estimates import t_quantile
+from donburiko_experiments.runs.executors import in_order, open_executor
 from donburiko_experiments.tournaments.chunks import TournamentError, play_chunk
 from donburiko_experiments.tournaments.entrants import MODEL_CHUNK_GAMES, Entrants, checked_groups, enter
 from donburiko_experiments.tournaments.folder import RUN, TournamentFolder

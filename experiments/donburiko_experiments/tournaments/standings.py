@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from donburiko_experiments import estimates
-from donburiko_experiments.estimates import ALPHA, Moments, holm, mean_interval, p_value, share_interval
+from donburiko_experiments.runs import estimates
+from donburiko_experiments.runs.estimates import ALPHA, Moments, holm, mean_interval, p_value, share_interval
 from donburiko_experiments.tournaments.plan import Plan
 from donburiko_experiments.tournaments.ratings import cycles, rate
 from donburiko_experiments.tournaments.scores import Averager, blocks, seat_pairs

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from donburiko_agents import load
-from donburiko_agents.oracles.oracle import Oracle
+from donburiko_agents.base.oracle import Oracle
 from donburiko_experiments import BenchmarkResult, benchmark, leaderboard
-from donburiko_experiments.estimates import mean_of_estimates
+from donburiko_experiments.runs.estimates import mean_of_estimates
 
 pytestmark = pytest.mark.usefixtures("small")
 

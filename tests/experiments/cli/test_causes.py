@@ -5,7 +5,7 @@ from unittest import mock
 import pytest
 
 from donburiko_experiments import read_config, sweep
-from donburiko_experiments.studies.sweeps import read_sweep
+from donburiko_experiments.sweeps.run import read_sweep
 from tests.helpers import donburiko
 
 AGENTS = 'agents = ["honest", "random"]\n'

@@ -10,7 +10,7 @@ from donburiko_agents import PolicyAgent, load, play_games
 from donburiko_agents.arena.play import lay_table
 from donburiko_env import Rules, fields
 from donburiko_experiments import compare, tournament
-from donburiko_experiments.estimates import paired_interval
+from donburiko_experiments.runs.estimates import paired_interval
 from tests.helpers import ROOT, Diarist, donburiko
 
 

@@ -4,7 +4,7 @@ from scipy import stats
 
 from donburiko_env import Rules
 from donburiko_experiments import tournament
-from donburiko_experiments.estimates import Moments, group_interval, mean_interval, p_value, share_interval
+from donburiko_experiments.runs.estimates import Moments, group_interval, mean_interval, p_value, share_interval
 from donburiko_experiments.tournaments.plan import Plan
 from donburiko_experiments.tournaments.standings import Standings
 

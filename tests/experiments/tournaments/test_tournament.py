@@ -14,7 +14,7 @@ import pytest
 from donburiko_agents import LanguageAgent, load
 from donburiko_env import Game, Rules, fields, read_records
 from donburiko_experiments import TournamentError, TournamentResult, read_config, tournament
-from donburiko_experiments.parallel.executors import in_order
+from donburiko_experiments.runs.executors import in_order
 from donburiko_experiments.tournaments.plan import seatings
 from tests.helpers import COMMAND, TABLES, some_network
 

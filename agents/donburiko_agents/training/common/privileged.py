@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from donburiko_agents.counting.card_counting import BEST_PAYOUT, FINISHERS, is_taken
 from donburiko_agents.networks.row_layout import layout
+from donburiko_agents.scripted.card_counting import BEST_PAYOUT, FINISHERS, is_taken
 from donburiko_env.cards import HIDDEN, KINDS, NONE
 from donburiko_env.core.observation import FULL_STATE
 from donburiko_env.core.scoring import tally_of

@@ -1,1 +1,0 @@
-"""What one observation says about the cards, as kernels for scripted agents, search and features."""

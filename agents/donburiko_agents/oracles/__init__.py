@@ -1,1 +1,0 @@
-"""Agents that see all cards. They are controls for experiments, and never fair players."""

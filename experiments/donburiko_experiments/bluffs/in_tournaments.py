@@ -1,0 +1,67 @@
+"""The action figures that every tournament reports, measured once a chunk's games are over."""
+
+import contextlib
+import copy
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from donburiko_agents.base.no_hiding import unwrapped
+from donburiko_env.agent import AnyAgent
+from donburiko_experiments.bluffs.action import measure_action
+from donburiko_experiments.bluffs.cards import hidden_cards
+from donburiko_experiments.bluffs.games import Games
+from donburiko_experiments.bluffs.lineup import Lineup
+from donburiko_experiments.bluffs.tables import also_differs, tournament_notes
+from donburiko_experiments.bluffs.totals import ACTION, add_cards, summarise
+from donburiko_experiments.tournaments.plan import Plan
+
+_MOST_GAMES = 10_000  # so that a long tournament is no slower for it
+_FEWEST_DEALS = 200  # or matches
+
+
+def games_to_measure(plan: Plan) -> int:
+    """The games with numbers below this are measured. They are whole deals, or whole matches."""
+    per_unit = len(plan.seatings) * plan.match
+    units = max(-(-_MOST_GAMES // per_unit), _FEWEST_DEALS)
+    return 0 if plan.pilot else min(units * per_unit, plan.games)
+
+
+def add_action(
+    totals: np.ndarray,
+    plan: Plan,
+    agents: Sequence[AnyAgent],
+    numbers: np.ndarray,
+    actions: np.ndarray,
+    buckets: np.ndarray,
+) -> None:
+    """Measure the games with these `numbers`, each of which has a row of `actions` and a bucket of `totals`."""
+    deals, places = np.divmod(numbers, len(plan.seatings))
+    games = Games.from_seeds(plan.rules, numbers, plan.seatings[places], plan.deal_seeds(deals), actions)
+    cards = hidden_cards(games)
+    lineup = _spare_lineup(plan, agents)
+    for victim in lineup.quick():
+        # A position that never arose must not end a tournament. These choices are then reported as unasked.
+        with contextlib.suppress(ValueError):
+            measure_action(cards, lineup, victim)
+    add_cards(totals, cards.table, games.seating, buckets, ACTION)
+
+
+def action_figures(totals: np.ndarray, measured: int, plan: Plan) -> dict[str, Any]:
+    """A tournament's `deception`, from the totals of this many games."""
+    figures = {"games": measured, "also_differs": also_differs(plan.rules), **summarise(totals, plan.names, ACTION)}
+    return figures | {"notes": tournament_notes(figures, plan.games)}
+
+
+def _spare_lineup(plan: Plan, agents: Sequence[AnyAgent]) -> Lineup:
+    """The agents that are quick to ask. Users' own are copied, since a question could change their later games."""
+    quick = Lineup(plan.rules, plan.names, agents).quick()
+    spares: list[Any] = [None] * len(agents)
+    for place in quick:
+        if type(unwrapped(agents[place])).__module__.startswith("donburiko_"):
+            spares[place] = agents[place]
+            continue
+        with contextlib.suppress(Exception):  # one that can't be copied is reported as unasked
+            spares[place] = copy.deepcopy(agents[place])
+    return Lineup(plan.rules, plan.names, spares)

@@ -1,0 +1,61 @@
+"""`Deception`: what `deception` returns."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from donburiko_agents.results.display import Displayed
+from donburiko_env.records import GameRecord
+from donburiko_experiments.bluffs import columns, pictures, tables
+from donburiko_experiments.bluffs.privileged import privileged_arrays
+
+FORMAT = "deception"
+VERSION = 1
+
+
+class Deception(Displayed):
+    """`to_dict()` is what `--json` prints, and `print` or a notebook shows tables."""
+
+    def __init__(self, summary: dict[str, Any], kept: tuple[Sequence[GameRecord], np.ndarray] | None = None) -> None:
+        self._summary = summary
+        self._kept = kept
+
+    def to_dict(self) -> dict[str, Any]:
+        return copy.deepcopy(self._summary)
+
+    def to_csv(self) -> str:
+        """The figures, a row for each."""
+        return tables.figures_csv(self._summary)
+
+    def figure(self) -> Any:
+        """A Matplotlib figure of how often each agent's baits and stashes are taken, hidden and shown."""
+        return pictures.action_figure(self._summary)
+
+    @property
+    def records(self) -> list[GameRecord]:
+        """The games, if `decisions=True` kept them."""
+        return list(self._rows()[0])
+
+    @property
+    def decisions(self) -> dict[str, list[Any]]:
+        """The table of `decisions.csv`, as a list for each column, if `decisions=True` kept it."""
+        records, table = self._rows()
+        return columns.decisions_table(records, np.arange(len(records)), table)
+
+    def privileged_arrays(self) -> dict[str, np.ndarray]:
+        """`privileged_arrays(self.records)`, and an array `privileged_COLUMN` for each column that `decisions` adds."""
+        records, table = self._rows()
+        added = {f"privileged_{name}": column for name, column in columns.by_decision(records, table).items()}
+        return privileged_arrays(records) | added
+
+    def _rows(self) -> tuple[Sequence[GameRecord], np.ndarray]:
+        if self._kept is None:
+            raise ValueError("this result kept no rows, so as to save memory: call deception with decisions=True")
+        return self._kept
+
+    def __rich__(self) -> Any:
+        return tables.full_tables(self._summary)
+
+    __repr__ = Displayed.__str__

@@ -1,1 +1,0 @@
-"""Where work runs: here, on processes, or on Ray."""

@@ -1,0 +1,1 @@
+"""What every kind of run needs: the runner, its workers, and intervals."""

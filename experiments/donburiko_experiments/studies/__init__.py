@@ -1,1 +1,0 @@
-"""Experiments that train agents: sweeps, learned exploiters and the demo."""

@@ -1,0 +1,1 @@
+"""Sweeps: many training runs, and the tournament between them."""

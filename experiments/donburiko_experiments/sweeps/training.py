@@ -1,0 +1,94 @@
+"""Several training runs, wherever they are to run."""
+
+import contextlib
+import functools
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import Any, cast
+
+import donburiko_agents
+from donburiko_agents.networks.network import TrainedAgent
+from donburiko_agents.pretrained.generations import as_of, in_force
+from donburiko_agents.recipe import CURVE_KEYS
+from donburiko_agents.results.run_folder import Progress, RunFolder
+from donburiko_agents.results.tensor_files import WEIGHTS_NAME
+from donburiko_env.rules import Rules
+from donburiko_env.utils import require
+from donburiko_experiments.exploits.run import round_exploitability
+from donburiko_experiments.runs.executors import in_order
+
+Trained = tuple[Any, dict[str, Any]]  # the agent, and its result as JSON
+
+CURVE_ROLLOUTS = 300  # the responder's effort for each move, which a sweep pays for at every point
+_TORCH = threading.Lock()  # its seed and threads belong to the whole process
+
+
+def per_round_measure(rules: Rules, rounds: int, seed: int) -> Callable[[Any], dict[str, Any]]:
+    """For `train`'s `extra_measure`. Every run and point that it measures is attacked from the same openings."""
+    return functools.partial(_per_round, rules=rules, rounds=rounds, seed=seed)
+
+
+def _per_round(agent: Any, rules: Rules, rounds: int, seed: int) -> dict[str, Any]:
+    found = round_exploitability(agent, rules, rounds, seed, rollouts=CURVE_ROLLOUTS).to_dict()
+    return {"round_exploitability": found["exploitability"], "round_exploitability_interval": found["interval"]}
+
+
+def check_all(runs: dict[str, dict[str, Any]]) -> None:
+    """Refuse any run whose learner can't be made, before the first of them trains."""
+    require("sb3_contrib", "train")
+    from donburiko_agents.training.run import make_learner
+    from donburiko_agents.training.runs.curves import measuring
+
+    for name, run in runs.items():
+        # The run's own device may be on another machine.
+        on_cpu: dict[str, Any] = {**run, "device": "cpu"}
+        with _TORCH, _blamed(name):
+            measuring(**{key: on_cpu.pop(key) for key in CURVE_KEYS if key in on_cpu})
+            make_learner(**on_cpu)
+
+
+@contextlib.contextmanager
+def _blamed(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"in the run {name}: {error}") from error
+
+
+def train_all(
+    runs: dict[str, dict[str, Any]], folder: RunFolder | None, pool: Executor | None, progress: Progress | None
+) -> dict[str, Trained]:
+    """Each run is `train`'s arguments, with `steps`. One that has begun in its folder under `folder` goes on."""
+    require("sb3_contrib", "train")
+    total, finished = sum(run["steps"] for run in runs.values()), 0
+    places = {name: None if folder is None else folder.path.absolute() / name for name in runs}
+
+    def report(done: int, _total: int, note: str) -> None:
+        if progress is not None:
+            progress(finished + done, total, note)
+
+    if hasattr(pool, "for_device"):  # the runs of a sweep or an exploiter share one device
+        pool = cast(Any, pool).for_device(str(next(iter(runs.values())).get("device")))
+    trained = {}
+    results = in_order(pool, _train_one, (runs, places, in_force(), None if pool else report), list(runs))
+    for name, (agent, result) in zip(runs, results, strict=True):
+        trained[name], finished, place = (agent, result), finished + runs[name]["steps"], places[name]
+        if place is not None and isinstance(agent, TrainedAgent) and not (place / WEIGHTS_NAME).exists():
+            place.mkdir(exist_ok=True)  # the run's own folder is on another machine
+            agent.save(place / WEIGHTS_NAME)
+        report(0, 0, f"steps, {name} is done")
+    return trained
+
+
+def _train_one(
+    runs: dict[str, Any], places: dict[str, Path | None], generation: int, progress: Progress | None, name: str
+) -> Trained:
+    from donburiko_agents.training.runs import checkpoint
+
+    place = places[name]
+    resume = place is not None and (place / checkpoint.NAME).exists()
+    with _TORCH, as_of(generation), _blamed(name):
+        result = donburiko_agents.train(**{"threads": 1} | runs[name], out=place, resume=resume, progress=progress)
+    return result.agent, result.to_dict()
