@@ -1,21 +1,25 @@
-"""Results as tables and lines, for a terminal, as plain text, or for a notebook. A user's text stays text."""
+"""Results in a terminal, as plain text, or in a notebook. A user's text stays text."""
 
 import io
-from collections.abc import Iterable, Sequence
-from html import escape
-from typing import Any
+from collections.abc import Iterable
 
+import rich.table
 from rich import box
-from rich.console import Console, Group
-from rich.table import Table
+from rich.console import Console, Group, RenderableType
 from rich.text import Text
+
+from donburiko_agents.results.formats import as_html
+from donburiko_agents.results.tables import Bold, Part, Table, cell_text
 
 
 class Displayed:
-    """A result that writes `__rich__`, and so prints as text and shows as HTML in a notebook."""
+    """A result that lists its `parts`, and so prints as text and shows as HTML in a notebook."""
+
+    def parts(self) -> Iterable[Part]:
+        raise NotImplementedError
 
     def __rich__(self) -> Group:
-        raise NotImplementedError
+        return as_rich(self.parts())
 
     def __str__(self) -> str:
         """Ruled in ASCII, since nothing says where it will be printed."""
@@ -25,9 +29,11 @@ class Displayed:
         lines = (line.rstrip() for line in captured.get().rstrip().split("\n"))
         return "\n".join(line if line.strip(box.SIMPLE_HEAD.head_row_horizontal) else "-" * len(line) for line in lines)
 
+    __repr__ = __str__
+
     def _repr_html_(self) -> str:
         # Without these classes, a notebook would set the text between two dollar signs as mathematics.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{as_html(self.__rich__())}</div>'
+        return f'<div class="tex2jax_ignore mathjax_ignore">{as_html(self.parts())}</div>'
 
 
 def text(words: str, style: str = "") -> Text:
@@ -35,33 +41,28 @@ def text(words: str, style: str = "") -> Text:
     return Text("".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in words), style)
 
 
-def table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Group:
-    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for index, heading in enumerate(headings):
-        grid.add_column(text(heading), justify="right" if index else "left", overflow="fold")
+def as_rich(parts: Iterable[Part]) -> Group:
+    """For a Rich console, with a blank line between two parts."""
+    lines: list[RenderableType] = []
+    for part in parts:
+        if isinstance(part, Table):
+            grid = _grid(part)
+            if grid.row_count:
+                lines += [text(part.title, "bold"), grid, Text()]
+        elif part:
+            lines += [text(part, "bold" if isinstance(part, Bold) else ""), Text()]
+    return Group(*lines[:-1])
+
+
+def _grid(table: Table) -> rich.table.Table:
+    grid = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    columns, rows = table.shown()
+    for place, column in enumerate(columns):
+        is_left = table.is_left_aligned(place, column)
+        grid.add_column(text(column.heading or ""), justify="left" if is_left else "right", overflow="fold")
     for row in rows:
-        grid.add_row(*map(text, row))
-    return Group(text(title, "bold"), grid, Text())
-
-
-def as_html(part: Any) -> str:
-    if isinstance(part, Group):
-        if any(isinstance(inner, Table) and not inner.row_count for inner in part.renderables):
-            return ""  # a table with no rows, and its title
-        return "".join(map(as_html, part.renderables))
-    if isinstance(part, Table):
-        head = _row("th", [column.header for column in part.columns])
-        body = "".join(_row("td", row) for row in zip(*(column.cells for column in part.columns), strict=True))
-        return f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
-    return ("<p><b>{}</b></p>" if part.style == "bold" else "<p>{}</p>").format(_lines(part)) if part.plain else ""
-
-
-def _row(tag: str, cells: Sequence[Any]) -> str:
-    first, *rest = map(_lines, cells)
-    return (
-        f'<tr><{tag} style="text-align: left">{first}</{tag}>{"".join(f"<{tag}>{cell}</{tag}>" for cell in rest)}</tr>'
-    )
-
-
-def _lines(words: Any) -> str:
-    return escape(str(words).strip()).replace("\n", "<br>")
+        cells = list(map(cell_text, row))
+        if table.heatmap:  # it has a column for each row, so its intervals go below their figures
+            cells[table.labels :] = [cell.replace(" [", "\n[") for cell in cells[table.labels :]]
+        grid.add_row(*map(text, cells))
+    return grid

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from rich.console import Group
 
-from donburiko_agents.results.display import Displayed, table
+from donburiko_agents.results.display import Displayed
 from donburiko_agents.results.run_folder import Progress, open_run
+from donburiko_agents.results.tables import Part, Table
 from donburiko_agents.results.tensor_files import WEIGHTS_NAME
 from donburiko_agents.solver.cfr import Regrets
 from donburiko_agents.solver.checkpoint import NAME, Checkpoint
@@ -80,7 +80,7 @@ class Solution(Displayed):
             **({} if self.public_observation is None else {"public_observation": self.public_observation}),
         }
 
-    def __rich__(self) -> Group:
+    def parts(self) -> list[Part]:
         (low, high), seconds = self.value_bounds, self.history[-1]["seconds"]
         rows = [
             ["Value for seat 0", f"{self.value:+.6f}"],
@@ -90,7 +90,7 @@ class Solution(Displayed):
             *([f"Seat {seat}", "may not hide"] for seat in self.honest),
         ]
         title = game_name(self.agent.rules, self.public_observation)
-        return table(title, [f"A solution, in {UNITS[self.reward]}", ""], rows)
+        return [Table(title, [f"A solution, in {UNITS[self.reward]}", ""], rows)]
 
 
 def solve(

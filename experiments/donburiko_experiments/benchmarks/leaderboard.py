@@ -6,9 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rich.console import Group
-
-from donburiko_agents.results.display import Displayed, table, text
+from donburiko_agents.results.display import Displayed
+from donburiko_agents.results.tables import Part, Table
 from donburiko_env.utils import PathLike, as_list
 from donburiko_experiments.benchmarks.result import BenchmarkResult, marked_name, training_cost
 from donburiko_experiments.benchmarks.scores import HEADINGS, INTERVALS, score_text
@@ -49,10 +48,8 @@ class Leaderboard(Displayed):
         rows = [[_as_text(name), f"<code>{_as_text(command)}</code>", _as_text(cost)] for name, command, cost in rows]
         return "\n".join([f"{_RANKS}\n", *parts, _markdown(title, headings, "---", rows)])
 
-    def __rich__(self) -> Group:
-        return Group(text(f"{_RANKS}\n"), *(table(*parts) for parts in (*self._scores(), self._sources())))
-
-    __repr__ = Displayed.__str__
+    def parts(self) -> list[Part]:
+        return [f"{_RANKS}", *(Table(*parts) for parts in (*self._scores(), self._sources()))]
 
     def _scores(self) -> Iterator[_Table]:
         for track in sorted(TRACKS, key=lambda name: not TRACKS[name].first_rounds):

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from rich.console import Group
-
 from donburiko_agents.language.agent import RAISE_THE_LIMIT
-from donburiko_agents.results.display import Displayed, as_html, table, text
+from donburiko_agents.results.display import Displayed
+from donburiko_agents.results.formats import as_html
+from donburiko_agents.results.tables import Part, Table
 from donburiko_env.utils import PathLike, json_text, new_folder, read_text, write_whole
 from donburiko_env.utils.textfiles import MAX_SETTINGS_BYTES
 from donburiko_experiments.benchmarks.scores import HEADINGS, bluffing_text, score_latex, score_text
@@ -85,7 +85,9 @@ class BenchmarkResult(Displayed):
     def to_html(self) -> str:
         """The report: one page that fetches nothing."""
         page = template(Path(__file__).with_name("report.html"))
-        return page.render(name=self._summary["name"], version=self._version, tables=as_html(self._tables(whole=True)))
+        return page.render(
+            name=self._summary["name"], version=self._version, tables=as_html(self._tables(whole=True), page=True)
+        )
 
     def save(self, folder: PathLike) -> None:
         """Write the result in every format to a new folder."""
@@ -99,12 +101,10 @@ class BenchmarkResult(Displayed):
         }.items():
             write_whole(folder / name, content)
 
-    def __rich__(self) -> Group:
+    def parts(self) -> list[Part]:
         return self._tables(whole=False)
 
-    __repr__ = Displayed.__str__
-
-    def _tables(self, whole: bool) -> Group:
+    def _tables(self, whole: bool) -> list[Part]:
         tracks = self._tracks.values()
         shown = {score for track in self._tracks for score in TRACKS[track].shown(self._version)} | {"win_share"}
         scores = {score: heading for score, heading in HEADINGS.items() if score in shown}
@@ -114,19 +114,19 @@ class BenchmarkResult(Displayed):
             self._table(about, {key: FIGURES[key][0] for key in keys}, bluffing_text)
             for about, keys in _BLUFFING.items()
         ]
-        return Group(
+        return [
             self._table(title, scores, score_text),
-            *(text(f"{note}\n") for note in self._notes()),
+            *(f"{note}" for note in self._notes()),
             self._table("Its win share against each of the field", opponents, _field_text),
             *([self._deception()] if self._version > 1 else []),
             *(bluffing + self._facts() if whole else bluffing[:1]),
-        )
+        ]
 
-    def _table(self, title: str, columns: dict[str, str], cell: Callable[[dict[str, Any], str], str]) -> Group:
+    def _table(self, title: str, columns: dict[str, str], cell: Callable[[dict[str, Any], str], str]) -> Table:
         rows = [[track, *(cell(own, key) for key in columns)] for track, own in self._tracks.items()]
         return _unless_empty(title, ["Track", *columns.values()], rows)
 
-    def _deception(self) -> Group:
+    def _deception(self) -> Table:
         rows = [
             [f"{track}, {kind}", *(figure_text(own["deception"][kind], key, one.style) for key, one in ACTION.items())]
             for track, own in self._tracks.items()
@@ -182,15 +182,15 @@ class BenchmarkResult(Displayed):
         ]
         headings = ["Track", "Agent", "Weights' SHA-256", *counts.values()]
         return [
-            table("To repeat it", headings, sizes),
-            *(text(f"{key}: {fact}") for key, fact in facts.items() if fact),
+            Table("To repeat it", headings, sizes),
+            *(f"{key}: {fact}" for key, fact in facts.items() if fact),
         ]
 
 
-def _unless_empty(title: str, headings: list[str], rows: list[list[str]]) -> Group:
+def _unless_empty(title: str, headings: list[str], rows: list[list[str]]) -> Table:
     """Without the rows that have no figure."""
     rows = [row for row in rows if set(row[1:]) != {"-"}]
-    return table(title, headings, rows) if rows else Group()
+    return Table(title, headings, rows)
 
 
 def _field_text(own: dict[str, Any], opponent: str) -> str:

@@ -11,12 +11,14 @@ import numpy as np
 
 from donburiko_agents.arena.decisions import BLUFFS, OPEN, decisions_of, play_and_log
 from donburiko_agents.results.display import Displayed
+from donburiko_agents.results.formats import as_csv
+from donburiko_agents.results.tables import Part, Table
 from donburiko_env import GameRecord, Rules, read_records
 from donburiko_env.actions import ACTION_TEXTS
 from donburiko_env.cards import NONE
 from donburiko_env.utils import PathLike
 from donburiko_experiments.bluffs.counts import BUCKETS, COLUMNS, count, summarise
-from donburiko_experiments.output import spreadsheets, terminal
+from donburiko_experiments.output import terminal
 
 BASELINE_GAMES = 2000
 TABLE_COLUMNS = ("game", "round", "seat", "agent", "action", "points", "bluff", "edge", "taker", "taker_gain", "earned")
@@ -35,12 +37,10 @@ class Bluffing(Displayed):
 
     def to_csv(self) -> str:
         """The table of decisions."""
-        return spreadsheets.csv_text(TABLE_COLUMNS, zip(*self.decisions.values(), strict=True))
+        return as_csv(Table("Decisions", TABLE_COLUMNS, zip(*self.decisions.values(), strict=True)))
 
-    def __rich__(self) -> Any:
+    def parts(self) -> list[Part]:
         return terminal.bluffing_table(self.to_dict())
-
-    __repr__ = Displayed.__str__
 
 
 def bluffing(records: Iterable[GameRecord] | PathLike) -> Bluffing:

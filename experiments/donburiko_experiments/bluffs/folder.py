@@ -7,6 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from donburiko_agents.results.formats import as_csv
+from donburiko_agents.results.tables import Table
 from donburiko_env.records import GameRecord
 from donburiko_env.utils import PathLike, json_text, new_folder, write_whole
 from donburiko_experiments.bluffs import pictures
@@ -14,7 +16,6 @@ from donburiko_experiments.bluffs.columns import COLUMNS, decisions_table
 from donburiko_experiments.bluffs.games import Games
 from donburiko_experiments.bluffs.lineup import Lineup
 from donburiko_experiments.bluffs.result import Deception
-from donburiko_experiments.output.spreadsheets import csv_text
 
 
 class DeceptionFolder:
@@ -26,7 +27,7 @@ class DeceptionFolder:
         self._most_misleading: tuple[float, GameRecord, int] | None = None
 
     def __enter__(self) -> Self:
-        self._partial.write_bytes(csv_text(COLUMNS, []).encode())
+        self._partial.write_bytes(as_csv(Table("", COLUMNS, [])).encode())
         return self
 
     def __exit__(self, *_failure: Any) -> None:
@@ -35,7 +36,7 @@ class DeceptionFolder:
     def add(self, records: Sequence[GameRecord], games: Games, table: np.ndarray) -> None:
         rows = zip(*decisions_table(records, games.numbers, table).values(), strict=True)
         with open(self._partial, "ab") as file:
-            file.write(csv_text(COLUMNS, rows).partition("\n")[2].encode(errors="replace"))
+            file.write(as_csv(Table("", COLUMNS, rows)).partition("\n")[2].encode(errors="replace"))
         misled = table["error_if_hidden"] - table["error_before"]
         if np.isfinite(misled).any():
             card = int(np.nanargmax(misled))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents.results.display import Displayed
+from donburiko_agents.results.tables import Part
 from donburiko_env.records import GameRecord
 from donburiko_experiments.bluffs import columns, pictures, tables
 from donburiko_experiments.bluffs.privileged import privileged_arrays
@@ -55,7 +56,5 @@ class Deception(Displayed):
             raise ValueError("this result kept no rows, so as to save memory: call deception with decisions=True")
         return self._kept
 
-    def __rich__(self) -> Any:
+    def parts(self) -> list[Part]:
         return tables.full_tables(self._summary)
-
-    __repr__ = Displayed.__str__

@@ -3,15 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from rich.console import Group
-
 from donburiko_agents.base.oracle import SEES_ALL_CARDS
-from donburiko_agents.results.display import table, text
+from donburiko_agents.results.formats import as_csv
+from donburiko_agents.results.tables import Part, Table
 from donburiko_env.render.words import counted, rules_name
 from donburiko_env.rules import Rules
 from donburiko_experiments.bluffs.totals import ACTION, BELIEF, KINDS, WORTH, Figure
 from donburiko_experiments.output.figures import estimate
-from donburiko_experiments.output.spreadsheets import csv_text
 
 Summary = dict[str, Any]
 
@@ -39,10 +37,10 @@ def figure_text(figures: Summary, key: str, style: str) -> str:
     return "-" if figures[key] is None else estimate(figures[key], figures[f"{key}_interval"], style)
 
 
-def brief_table(summary: Summary) -> Group:
+def brief_table(summary: Summary) -> list[Part]:
     """For the `deception` of a tournament."""
-    notes = [text(" ".join(summary["notes"]) + "\n")] if summary["notes"] else []
-    return Group(_table(f"Deception: {_ACTION_TITLE}", "Hider", summary["agents"], ACTION), *notes)
+    notes = [" ".join(summary["notes"])] if summary["notes"] else []
+    return [_table(f"Deception: {_ACTION_TITLE}", "Hider", summary["agents"], ACTION), *notes]
 
 
 def tournament_notes(summary: Summary, games: int) -> list[str]:
@@ -55,14 +53,14 @@ def tournament_notes(summary: Summary, games: int) -> list[str]:
     return lines
 
 
-def full_tables(summary: Summary) -> Group:
-    parts: list[Any] = [text(f"{rules_name(summary['rules'])}; {summary['games']:,} games; 95% intervals\n")]
+def full_tables(summary: Summary) -> list[Part]:
+    parts: list[Any] = [f"{rules_name(summary['rules'])}; {summary['games']:,} games; 95% intervals"]
     parts.append(_table(f"Action: {_ACTION_TITLE}", "Hider", summary["agents"], ACTION))
     parts.append(_table("The same, by victim", "Victim", summary["victims"], ACTION))
     if isinstance(summary["rules"].get("hide_cost"), list):
         seats = {f"player_{seat}": figures for seat, figures in enumerate(summary["seats"])}
         parts.append(_table("The same, by the hider's seat", "Seat", seats, ACTION))
-    parts.append(text(summary["also_differs"] + "\n"))
+    parts.append(summary["also_differs"])
     if summary["belief"]:
         errors = {key: figure for key, figure in BELIEF.items() if figure.bounds}
         shares = {key: figure for key, figure in BELIEF.items() if not figure.bounds}
@@ -72,10 +70,10 @@ def full_tables(summary: Summary) -> Group:
     if summary["rollouts"]:
         title = f"Worth: hiding less showing, by {counted(summary['rollouts'], 'pair')} of rollouts a card"
         parts.append(_table(title, "Hider", summary["agents"], WORTH[summary["reward"]]))
-    return Group(*parts, *map(text, _notes(summary)))
+    return [*parts, *_notes(summary)]
 
 
-def _table(title: str, role: str, groups: Mapping[str, Summary], figures: Mapping[str, Figure]) -> Group:
+def _table(title: str, role: str, groups: Mapping[str, Summary], figures: Mapping[str, Figure]) -> Table:
     count = next(iter(figures.values())).count_key
     rows = [
         [name, kind, f"{group[kind][count]:,}"]
@@ -83,7 +81,9 @@ def _table(title: str, role: str, groups: Mapping[str, Summary], figures: Mappin
         for name, group in groups.items()
         for kind in _BLUFFS
     ]
-    return table(title, [role, "Kind", _COUNTS[count], *(figure.heading for figure in figures.values())], rows)
+    return Table(
+        title, [role, "Kind", _COUNTS[count], *(figure.heading for figure in figures.values())], rows, labels=2
+    )
 
 
 def _notes(summary: Summary) -> Iterator[str]:
@@ -111,7 +111,7 @@ def figures_csv(summary: Summary) -> str:
         for key, figure in figures.items()
         if key in group[kind]
     )
-    return csv_text(("role", "name", "kind", "figure", "value", "low", "high", "cases"), rows)
+    return as_csv(Table("", ("role", "name", "kind", "figure", "value", "low", "high", "cases"), rows))
 
 
 def _cells(figures: Summary, key: str) -> Sequence[float | None]:

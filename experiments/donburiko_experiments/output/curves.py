@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from donburiko_agents.results.formats import as_csv
+from donburiko_agents.results.tables import Table
 from donburiko_env.render.words import rules_name
 from donburiko_env.utils import write_whole
-from donburiko_experiments.output.spreadsheets import csv_text
 from donburiko_experiments.runs.estimates import mean_of_estimates
 
 Summary = dict[str, Any]  # a sweep's result, a run's, or a point of its curves, as JSON
@@ -150,7 +151,7 @@ def curves_csv(summary: Summary) -> str:
         for run in runs
         for point in run["curves"]
     )
-    return csv_text(("variant", "method", "rules", "reward", "seed", *keys, *more, *per_round), rows)
+    return as_csv(Table("", ("variant", "method", "rules", "reward", "seed", *keys, *more, *per_round), rows))
 
 
 def write_curves(summary: Summary, folder: Path) -> None:

@@ -5,27 +5,11 @@ from typing import Any
 
 from donburiko_agents.base.oracle import SEES_ALL_CARDS
 from donburiko_agents.language.agent import RAISE_THE_LIMIT
+from donburiko_agents.results.tables import number
 from donburiko_env.render.words import rules_name
 
 BASELINE = "random (baseline)"
 FEW_DEALS = 30
-
-_STYLES = {
-    "share": (100, ".1f", "%"),
-    "gap": (100, "+.1f", ""),
-    "fine gap": (100, "+.2f", ""),
-    "points": (1, "+.2f", ""),
-    "fine points": (1, "+.3f", ""),
-    "exact": (1, ".3f", ""),
-    "rating": (1, "+.0f", ""),
-    "bits": (1, ".3f", ""),
-}
-
-
-def number(value: float, style: str, unit: bool = True) -> str:
-    scale, form, suffix = _STYLES[style]
-    text = format(value * scale, form)
-    return (text.lstrip("+-") if float(text) == 0 else text) + suffix * unit
 
 
 def span(interval: Sequence[float] | None, style: str) -> str:

@@ -1,33 +1,17 @@
 """Results as CSV."""
 
-import csv
-import io
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from donburiko_agents.results.formats import as_csv
+from donburiko_agents.results.tables import Table
 from donburiko_experiments.bluffs.counts import FIGURES
 from donburiko_experiments.output.figures import bluffers, ranked
 
-VERSION = 1
-_FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 _SCORES = ("win_share", "win_share_low", "win_share_high", "margin", "margin_low", "margin_high")
-
-
-def csv_text(headings: Sequence[str], rows: Iterable[Iterable[Any]]) -> str:
-    """With the format's version in a last column. Text that a spreadsheet would run gets an apostrophe before it."""
-    file = io.StringIO()
-    writer = csv.writer(file)
-    writer.writerow([*headings, "version"])
-    writer.writerows([*map(_inert, row), VERSION] for row in rows)
-    return file.getvalue()
-
-
-def _inert(cell: Any) -> Any:
-    is_live = isinstance(cell, str) and (cell.lstrip().startswith(_FORMULA_STARTS) or cell.startswith(("\t", "\r")))
-    return f"'{cell}" if is_live else cell
 
 
 def _scores(figures: dict[str, Any]) -> list[float]:
@@ -50,7 +34,7 @@ def standings_csv(summary: dict[str, Any]) -> str:
     own = ("rating", "rating_low", "rating_high", "games", "fallbacks", "source", "sha256")
     headings = ("agent", "kind", *_SCORES, *own, "deals", "seed", "versus", "rules", "versions")
     match = {"match": summary["match"]} if "match" in summary else {}
-    return csv_text([*headings, *match], ([*row, *run, *match.values()] for row in rows))
+    return as_csv(Table("", [*headings, *match], ([*row, *run, *match.values()] for row in rows)))
 
 
 def by_game_csv(summary: dict[str, Any]) -> str:
@@ -59,7 +43,7 @@ def by_game_csv(summary: dict[str, Any]) -> str:
         for name, agent in ranked(summary)
         for game, figures in enumerate(agent["by_game"], 1)
     )
-    return csv_text(("agent", "game", *_SCORES), rows)
+    return as_csv(Table("", ("agent", "game", *_SCORES), rows))
 
 
 def head_to_head_csv(summary: dict[str, Any]) -> str:
@@ -68,7 +52,7 @@ def head_to_head_csv(summary: dict[str, Any]) -> str:
         for name, cells in summary["head_to_head"].items()
         for rival, cell in cells.items()
     )
-    return csv_text(("agent", "opponent", *_SCORES, "ahead", "ahead_low", "ahead_high", "p_corrected"), rows)
+    return as_csv(Table("", ("agent", "opponent", *_SCORES, "ahead", "ahead_low", "ahead_high", "p_corrected"), rows))
 
 
 def bluffing_csv(bluffing: dict[str, Any], deception: dict[str, Any] | None = None) -> str:
@@ -86,7 +70,7 @@ def bluffing_csv(bluffing: dict[str, Any], deception: dict[str, Any] | None = No
         for key in FIGURES
         if figures[key]
     )
-    return csv_text(("agent", "figure", "value", "low", "high", "cases"), [*free_rates, *rows])
+    return as_csv(Table("", ("agent", "figure", "value", "low", "high", "cases"), [*free_rates, *rows]))
 
 
 def deals_csv(names: Sequence[str], seeds: np.ndarray, shares: np.ndarray, margins: np.ndarray) -> str:
@@ -95,4 +79,4 @@ def deals_csv(names: Sequence[str], seeds: np.ndarray, shares: np.ndarray, margi
         for deal, seed in enumerate(seeds)
         for scores in zip(names, shares[deal].tolist(), margins[deal].tolist(), strict=True)
     )
-    return csv_text(("deal", "seed", "agent", "win_share", "margin"), rows)
+    return as_csv(Table("", ("deal", "seed", "agent", "win_share", "margin"), rows))

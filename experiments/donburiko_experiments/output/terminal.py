@@ -4,13 +4,11 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rich.console import Group
-
-from donburiko_agents.results.display import table, text
+from donburiko_agents.results.tables import Part, Table, number
 from donburiko_experiments.bluffs.counts import FIGURES
 from donburiko_experiments.bluffs.tables import brief_table
 from donburiko_experiments.output import figures as show
-from donburiko_experiments.output.figures import estimate, number
+from donburiko_experiments.output.figures import estimate
 
 _WIDEST_MATRIX = 5  # entrants; the files hold the pairs of more
 _SCORES = ("Win share", "Point margin")
@@ -21,47 +19,47 @@ NO_BASELINE = (
 )
 
 
-def tournament_tables(summary: dict[str, Any]) -> Group:
+def tournament_tables(summary: dict[str, Any]) -> list[Part]:
     intervals = f"with 95% intervals. The fair share is {number(summary['fair_share'], 'share')}."
     groups = [
         [f"{name} (group of {len(group['members'])})", *_scores(group)] for name, group in summary["groups"].items()
     ]
     seats = [[f"player_{seat}", *_scores(figures)] for seat, figures in enumerate(summary["seats"])]
-    return Group(
-        text(show.run_line(summary) + "\n"),
+    return [
+        show.run_line(summary),
         *(_versus if summary["versus"] else _standings)(summary, intervals),
         *([_by_game(summary)] if "match" in summary else []),
-        *([table("Groups", ["Group", *_SCORES], groups)] if groups else []),
-        table("Seats", ["Seat", *_SCORES], seats),
-        *([brief_table(summary["deception"])] if "deception" in summary else []),
-        bluffing_table(summary["bluffing"], _BRIEF),
-        *map(text, show.notes(summary)),
-    )
+        *([Table("Groups", ["Group", *_SCORES], groups)] if groups else []),
+        Table("Seats", ["Seat", *_SCORES], seats),
+        *(brief_table(summary["deception"]) if "deception" in summary else []),
+        *bluffing_table(summary["bluffing"], _BRIEF),
+        *show.notes(summary),
+    ]
 
 
-def _versus(summary: dict[str, Any], intervals: str) -> Iterator[Group]:
+def _versus(summary: dict[str, Any], intervals: str) -> Iterator[Table]:
     first, cells = show.challenger(summary)
     rows = [[rival, *_scores(cell)] for rival, cell in cells.items()]
-    yield table(
+    yield Table(
         f"{first} against a table of each, {intervals}", ["Opponent", "Its win share", "Its point margin"], rows
     )
 
 
-def _standings(summary: dict[str, Any], intervals: str) -> Iterator[Group]:
+def _standings(summary: dict[str, Any], intervals: str) -> Iterator[Table]:
     order = dict(show.ranked(summary))
     rows = [
         [name, *_scores(agent), estimate(agent["rating"], agent["rating_interval"], "rating")]
         for name, agent in order.items()
     ]
-    yield table(f"Standings, {intervals}", ["Agent", *_SCORES, "Rating"], rows)
+    yield Table(f"Standings, {intervals}", ["Agent", *_SCORES, "Rating"], rows)
     if 2 < len(order) <= _WIDEST_MATRIX:
         rows = [[name, *(_ahead(summary["head_to_head"][name].get(other)) for other in order)] for name in order]
-        yield table("Head to head: how often the row finishes ahead of the column", ["", *order], rows)
+        yield Table("Head to head: how often the row finishes ahead of the column", ["", *order], rows)
     if len(order) > 1:
         yield _neighbours(summary, list(order))
 
 
-def _by_game(summary: dict[str, Any]) -> Group:
+def _by_game(summary: dict[str, Any]) -> Table:
     order = show.ranked(summary)
     rows = [
         [
@@ -72,7 +70,7 @@ def _by_game(summary: dict[str, Any]) -> Group:
         for name, agent in order
     ]
     headings = ["Agent", "Game 1", f"Game {summary['match']}", show.gain_name(order[0][1]["gains"][0])]
-    return table("Win share by game of the match", headings, rows)
+    return Table("Win share by game of the match", headings, rows)
 
 
 def _ahead(cell: dict[str, Any] | None) -> str:
@@ -86,7 +84,7 @@ def _scores(figures: dict[str, Any]) -> list[str]:
     ]
 
 
-def _neighbours(summary: dict[str, Any], names: list[str]) -> Group:
+def _neighbours(summary: dict[str, Any], names: list[str]) -> Table:
     gaps = {tuple(gap["agents"]): gap for gap in map(show.leader_first, summary["differences"])}
     rows = []
     for pair in itertools.pairwise(names):
@@ -98,12 +96,12 @@ def _neighbours(summary: dict[str, Any], names: list[str]) -> Group:
                 show.p_text(gap["p_corrected"]),
             ]
         )
-    return table(
+    return Table(
         "Paired differences of neighbours, corrected for all pairs", ["Pair", "Points of win share", "p"], rows
     )
 
 
-def bluffing_table(bluffing: dict[str, Any], keys: Sequence[str] | None = None) -> Group:
+def bluffing_table(bluffing: dict[str, Any], keys: Sequence[str] | None = None) -> list[Part]:
     """Some figures with a row for each agent, or by default all of them, with a column for each agent."""
 
     def cell(figures: dict[str, Any], key: str) -> str:
@@ -112,7 +110,7 @@ def bluffing_table(bluffing: dict[str, Any], keys: Sequence[str] | None = None) 
     agents = show.bluffers(bluffing)
     if keys is None:
         rows = [[heading, *(cell(figures, key) for _, figures in agents)] for key, (heading, _) in FIGURES.items()]
-        notes = [text(NO_BASELINE)] if agents and bluffing["baseline"] is None else []
-        return Group(table("Bluffing", ["", *(name for name, _ in agents)], rows), *notes)
+        notes = [NO_BASELINE] if agents and bluffing["baseline"] is None else []
+        return [Table("Bluffing", ["", *(name for name, _ in agents)], rows), *notes]
     rows = [[name, *(cell(figures, key) for key in keys)] for name, figures in agents]
-    return table("Bluffing", ["Agent", *(FIGURES[key][0] for key in keys)], rows)
+    return [Table("Bluffing", ["Agent", *(FIGURES[key][0] for key in keys)], rows)]

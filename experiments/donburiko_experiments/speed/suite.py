@@ -14,7 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from donburiko_agents.results.display import Displayed, table
+from donburiko_agents.results.display import Displayed
+from donburiko_agents.results.tables import Part, Table
 from donburiko_agents.search import Search
 from donburiko_agents.solver.solve import build_trees
 from donburiko_env import BatchEnv, Rules, donburiko_v0
@@ -171,10 +172,10 @@ class SpeedResult(Displayed):
     def to_dict(self) -> dict[str, Any]:
         return {"format": "speed", "version": 1, **self.about, "sections": self.sections}
 
-    def __rich__(self) -> Any:
-        rows = [row for figures in self.sections.values() for row in (*map(_row, figures), [])][:-1]
+    def parts(self) -> list[Part]:
+        rows = [row for figures in self.sections.values() for row in (*map(_row, figures), [""] * 4)][:-1]
         title = f"Medians of {self.about['turns']} turns, on {self.about['cores']} cores"
-        return table(title, ["Measure", "Median", "Range", "Target"], rows)
+        return [Table(title, ["Measure", "Median", "Range", "Target"], rows)]
 
 
 def _row(figure: dict[str, Any]) -> list[str]:

@@ -6,12 +6,11 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any
 
-from rich.console import Group
-
 from donburiko_agents import recipe
 from donburiko_agents.pretrained.generations import keeps_champions
-from donburiko_agents.results.display import Displayed, table
+from donburiko_agents.results.display import Displayed
 from donburiko_agents.results.run_folder import Progress, open_run, part_of
+from donburiko_agents.results.tables import Part, Table
 from donburiko_env.rules import Rules
 from donburiko_env.settings import FIELDS, named_rules
 from donburiko_env.utils import ConfigFile, InvalidValueError, PathLike, known_keys, whole_number
@@ -81,13 +80,14 @@ class SweepResult(Displayed):
             figures["mean_nash_conv"], figures["nash_conv_interval"] = mean_of_estimates(exact, [None] * len(exact), 0)
         return figures
 
-    def __rich__(self) -> Group:
+    def parts(self) -> list[Part]:
         variants = self.to_dict()["variants"]
         rows = [
             [name, f"{figures['seconds']:.0f}", " ".join(f"{gap:.3f}" for gap in figures["nash_conv"] or ()) or "-"]
             for name, figures in variants.items()
         ]
-        parts: list[Any] = [table("Training", ["Variant", "Seconds a run", "Exact NashConv"], rows), *self.tournaments]
+        parts: list[Part] = [Table("Training", ["Variant", "Seconds a run", "Exact NashConv"], rows)]
+        parts += [part for tournament in self.tournaments for part in tournament.parts()]
         groups = [
             [name, *(bluffing_text(figures, key) for key in _BLUFFING)]
             for name, figures in variants.items()
@@ -95,8 +95,8 @@ class SweepResult(Displayed):
         ]
         if groups:
             title = "Each variant's bluffing, with 95% intervals that cover the spread between its seeds"
-            parts.append(table(title, ["Variant", *(FIGURES[key][0] for key in _BLUFFING)], groups))
-        return Group(*parts)
+            parts.append(Table(title, ["Variant", *(FIGURES[key][0] for key in _BLUFFING)], groups))
+        return parts
 
 
 @keeps_champions

@@ -7,13 +7,13 @@ from concurrent.futures import Executor
 from typing import Any
 
 import numpy as np
-from rich.console import Group
 
 from donburiko_agents.base.oracle import SEES_ALL_CARDS, sees_all_cards
 from donburiko_agents.pretrained.generations import keeps_champions
 from donburiko_agents.registry import AgentLike, load, name_of
-from donburiko_agents.results.display import Displayed, table, text
+from donburiko_agents.results.display import Displayed
 from donburiko_agents.results.run_folder import open_run, part_of
+from donburiko_agents.results.tables import Part, Table
 from donburiko_env.core.random_keys import as_seed
 from donburiko_env.core.rewards import REWARDS, final_values
 from donburiko_env.render.words import rules_name
@@ -142,7 +142,7 @@ class Comparison(Displayed):
     def to_dict(self) -> dict[str, Any]:
         return copy.deepcopy(self._summary)
 
-    def __rich__(self) -> Group:
+    def parts(self) -> list[Part]:
         summary = self._summary
         scores = [
             [
@@ -171,14 +171,12 @@ class Comparison(Displayed):
         lines += [f"{name} {SEES_ALL_CARDS}" for name, agent in agents.items() if agent.get("sees_all_cards")]
         if summary["changes"]:
             lines.append(f"Some games were played before a change to {'; '.join(summary['changes'])}.")
-        return Group(
-            text(f"{rules_name(summary['rules'])}; {summary['games']:,} games each; seed {summary['seed']}\n"),
-            table("Each agent, with 95% intervals", ["Agent", "Win share", "Point margin"], scores),
-            table("a less b, paired by deal", ["Against", "Points of win share", "Point margin"], gaps),
-            *map(text, lines),
-        )
-
-    __repr__ = Displayed.__str__
+        return [
+            f"{rules_name(summary['rules'])}; {summary['games']:,} games each; seed {summary['seed']}",
+            Table("Each agent, with 95% intervals", ["Agent", "Win share", "Point margin"], scores),
+            Table("a less b, paired by deal", ["Against", "Points of win share", "Point margin"], gaps),
+            *lines,
+        ]
 
 
 def _kept(agent: dict[str, Any], keys: tuple[str, ...]) -> dict[str, Any]:

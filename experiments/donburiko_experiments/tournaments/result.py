@@ -11,6 +11,7 @@ import numpy as np
 
 from donburiko_agents.pretrained.generations import by_hash
 from donburiko_agents.results.display import Displayed
+from donburiko_agents.results.tables import Part
 from donburiko_env import GameRecord, write_records
 from donburiko_env.utils import PathLike, json_text, new_folder, write_whole
 from donburiko_experiments.bluffs.analysis import bluffing, random_baseline
@@ -206,7 +207,5 @@ class TournamentResult(Displayed):
             write_records(folder / "games.jsonl", self.records())
             write_whole(folder / "decisions.csv", bluffing(self.records()).to_csv())
 
-    def __rich__(self) -> Any:
+    def parts(self) -> list[Part]:
         return terminal.tournament_tables(self._summary)
-
-    __repr__ = Displayed.__str__

@@ -1,0 +1,233 @@
+"""Tables as CSV, LaTeX, Markdown and HTML. In each, a user's text stays text."""
+
+import csv
+import html
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from donburiko_agents.results.tables import Bold, Cell, Column, Estimate, Part, Table, cell_text, number
+
+CSV_VERSION = 1
+_FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
+_LATEX_ESCAPES = str.maketrans(
+    {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    | {sign: f"{{{sign}}}" for sign in "[]*`-"}  # these could extend the row break before them, or form ligatures
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+    }
+)
+
+
+def as_csv(table: Table) -> str:
+    """Unrounded, with the format's version in a last column. The rows are read once, so they may be a generator."""
+    columns = table.declared
+    keys = []
+    for column in columns:
+        if column.key is not None:
+            keys += [column.key, f"{column.key}_low", f"{column.key}_high"] if column.interval else [column.key]
+    file = io.StringIO()
+    writer = csv.writer(file)
+    writer.writerow([*keys, "version"])
+    writer.writerows([*_csv_cells(columns, row), CSV_VERSION] for row in table.rows)
+    return file.getvalue()
+
+
+def _csv_cells(columns: list[Column], row: Sequence[Cell]) -> Iterator[Cell]:
+    for column, cell in zip(columns, row, strict=True):
+        if column.key is None:
+            continue
+        if isinstance(cell, str):
+            is_formula = cell.lstrip().startswith(_FORMULA_STARTS) or cell.startswith(("\t", "\r"))
+            yield f"'{cell}" if is_formula else cell
+        else:
+            yield cell.value if isinstance(cell, Estimate) else cell
+        if column.interval:
+            yield from cell.interval if isinstance(cell, Estimate) and cell.interval else (None, None)
+
+
+def as_latex(table: Table) -> str:
+    """A `table` that needs no packages."""
+    columns, rows = table.shown()
+    alignment = "".join("l" if table.is_left_aligned(*placed) else "r" for placed in enumerate(columns))
+    headings = []
+    for column, *cells in zip(columns, *rows, strict=True):
+        has_shares = any(isinstance(cell, Estimate) and cell.style == "share" for cell in cells)
+        headings.append(f"{column.heading} (%)" if has_shares else column.heading)
+    caption = f"{table.title}. {table.note}".strip()
+    lines = [
+        r"\begin{table}",
+        r"  \centering\small",
+        rf"  \caption{{{_latex_cell(caption)}}}",
+        rf"  \begin{{tabular}}{{{alignment}}}",
+        r"    \hline",
+        f"    {latex_row(headings)}",
+        r"    \hline",
+        *(f"    {latex_row(row)}" for row in rows),
+        r"    \hline",
+        r"  \end{tabular}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def latex_row(cells: Iterable[Cell], compact: bool = False) -> str:
+    r"""A `compact` row gives the distances to an interval's ends, which take less room than the ends.
+
+    >>> print(latex_row(["a_b", Estimate(0.5, [0.49, 0.512], "share"), None], compact=True))
+    a\_b & $50.0_{-1.0}^{+1.2}$ & -- \\
+    """
+    return " & ".join(_latex_cell(cell, compact) for cell in cells) + r" \\"
+
+
+def _latex_cell(cell: Cell, compact: bool = False) -> str:
+    if cell is None:
+        return "--"
+    if not isinstance(cell, Estimate):
+        return "".join(sign if sign.isprintable() else " " for sign in cell_text(cell)).translate(_LATEX_ESCAPES)
+    figure = number(cell.value, cell.style, unit=False)
+    if compact:
+        figure = figure.lstrip("+")
+    if cell.interval is None:
+        return f"${figure}$"
+    if not compact:
+        return rf"${figure}\ {cell.span}$"
+    signed = {"share": "gap", "exact": "fine points"}.get(cell.style, cell.style)
+    below, above = (number(end - cell.value, signed) for end in cell.interval)
+    return f"${figure}_{{{below}}}^{{{above}}}$"
+
+
+def as_markdown(parts: Iterable[Part]) -> str:
+    blocks = []
+    for part in parts:
+        if not isinstance(part, Table):
+            blocks.append(f"**{_markdown_text(part)}**" if isinstance(part, Bold) else _markdown_text(part))
+            continue
+        columns, rows = part.shown()
+        if rows:
+            lines = [
+                [_markdown_text(column.heading or "") for column in columns],
+                ["---" if part.is_left_aligned(*placed) else "--:" for placed in enumerate(columns)],
+                *(map(_markdown_cell, columns, row) for row in rows),
+            ]
+            grid = "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+            blocks += [f"## {_markdown_text(part.title)}", _markdown_text(part.note), grid]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _markdown_cell(column: Column, cell: Cell) -> str:
+    words = str(cell) if isinstance(cell, Estimate) else _markdown_text(cell_text(cell))
+    return f"<code>{words}</code>" if column.holds == "code" else words
+
+
+def _markdown_text(words: str) -> str:
+    """Whatever Markdown or HTML could act on becomes a character reference.
+
+    >>> _markdown_text("a|*b*")
+    'a&#124;&#42;b&#42;'
+    """
+    return re.sub(r"[^\w ,.:;/+=()'%-]|_", lambda sign: f"&#{ord(sign[0])};" if sign[0].isprintable() else " ", words)
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Places values along a plot, in per cent of its length. A dashed line stands at `mark`."""
+
+    low: float
+    high: float
+    mark: float
+
+    @classmethod
+    def around(cls, intervals: Iterable[Sequence[float]], mark: float) -> "Axis":
+        ends = [mark, *(end for interval in intervals for end in interval)]
+        return cls(min(ends), max(ends), mark)
+
+    def at(self, value: float) -> str:
+        return f"{3 + 94 * (value - self.low) / ((self.high - self.low) or 1):.2f}%"
+
+    def down(self, value: float) -> str:
+        """For an upright axis, from its top."""
+        return self.at(self.low + self.high - value)
+
+
+def as_html(parts: Iterable[Part], page: bool = False) -> str:
+    """For a notebook, or for a `page` with the reports' style sheet, which also has the notes, plots and shading."""
+    blocks = []
+    for part in parts:
+        if isinstance(part, Table):
+            blocks.append(_html_table(part, page))
+        elif part:
+            blocks.append(f"<p><b>{_html_text(part)}</b></p>" if isinstance(part, Bold) else _paragraph(part))
+    return "\n".join(filter(None, blocks))
+
+
+def _html_table(table: Table, page: bool) -> str:
+    """A row's labels share one cell, so that they all stay in view as the rest scrolls."""
+    columns, rows = table.shown()
+    if not rows:
+        return ""
+    head = _html_labels([column.heading for column in columns[: table.labels]])
+    lines = [_html_labels(row[: table.labels]) for row in rows]
+    for place, column in enumerate(columns[table.labels :], table.labels):
+        cells = [row[place] for row in rows]
+        head += f'<th class="{column.holds}">{_html_text(column.heading or "")}</th>'
+        lines = [line + _html_cell(column, cell, page, table.heatmap) for line, cell in zip(lines, cells, strict=True)]
+        if page and column.plot is not None:
+            ends, plots = _plots(cells, column.plot)
+            head += ends
+            lines = [line + plot for line, plot in zip(lines, plots, strict=True)]
+    body = "".join(f"<tr>{line}</tr>\n" for line in lines)
+    grid = f"<table><thead><tr>{head}</tr></thead><tbody>\n{body}</tbody></table>"
+    if not page:
+        return f"<p><b>{_html_text(table.title)}</b></p>{grid}"
+    classes = "scroll heatmap" if table.heatmap else "scroll"
+    return f'<h2>{_html_text(table.title)}</h2>{_paragraph(table.note)}<div class="{classes}">{grid}</div>'
+
+
+def _html_labels(labels: Sequence[Cell]) -> str:
+    return f'<th style="text-align: left">{_html_text(", ".join(map(cell_text, labels)))}</th>'
+
+
+def _html_cell(column: Column, cell: Cell, page: bool, is_shaded: bool) -> str:
+    if not page:
+        return f"<td>{_html_text(cell_text(cell))}</td>"
+    if not isinstance(cell, Estimate):
+        return f'<td class="{column.holds}">{_html_text(cell_text(cell))}</td>'
+    figure = f"<strong>{cell.figure}</strong>" if cell.significant else cell.figure
+    # Blue for ahead and orange for behind, pale enough for dark text.
+    shade = f"hsl({212 if cell.value > 0.5 else 28} 75% {98 - 64 * abs(cell.value - 0.5):.0f}%)"
+    style = f' style="background: {shade}"' if is_shaded else ""
+    return f"<td{style}>{figure} <small>{cell.span}</small></td>"
+
+
+def _plots(cells: list[Cell], mark: float) -> tuple[str, list[str]]:
+    """The heading of a column of plots, which gives the ends of their axis, and its cells."""
+    drawn = {row: cell for row, cell in enumerate(cells) if isinstance(cell, Estimate)}
+    plots = [""] * len(cells)
+    if not drawn:
+        return "", plots
+    axis = Axis.around((cell.interval or [cell.value] for cell in drawn.values()), mark)
+    for row, cell in drawn.items():
+        low, high = map(axis.at, cell.interval or [cell.value] * 2)
+        plots[row] = (
+            f'<svg aria-hidden="true"><line class="mark" x1="{axis.at(mark)}" x2="{axis.at(mark)}" y1="0" y2="100%"/>'
+            f'<line class="span" x1="{low}" x2="{high}" y1="50%" y2="50%"/>'
+            + "".join(f'<line class="span" x1="{end}" x2="{end}" y1="30%" y2="70%"/>' for end in (low, high))
+            + f'<circle cx="{axis.at(cell.value)}" cy="50%" r="3"/></svg>'
+        )
+    ends = "".join(f"<span>{number(end, cell.style)}</span>" for end in (axis.low, axis.high))
+    return f'<th class="plot">{ends}</th>', [f'<td class="plot">{plot}</td>' for plot in plots]
+
+
+def _paragraph(words: str) -> str:
+    return f"<p>{_html_text(words)}</p>" if words else ""
+
+
+def _html_text(words: str) -> str:
+    return html.escape(words.strip()).replace("\n", "<br>")
