@@ -17,7 +17,10 @@ _workers: list[threading.Thread] = []
 
 
 def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this process may use, by its affinity and its container's quota."""
+    import loky  # slow to import
+
+    return loky.cpu_count()
 
 
 def thread_count(threads: int | None) -> int:

@@ -8,6 +8,7 @@ import re
 import tomllib
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 from donburiko_env.utils.checks import InvalidValueError, one_of, plain
@@ -25,49 +26,70 @@ _TOKENS = re.compile(
 _STRAIGHT_QUOTES = str.maketrans("\u201c\u201d\u201e\u2018\u2019", '"""\'\'')
 
 
-def read_text(path: PathLike, most_bytes: int) -> str:
+def read_json(path: PathLike) -> dict[str, Any]:
+    """A file that Donburiko itself stored. The limits on what people write don't bind it."""
     try:
-        with open(os.path.expanduser(path), "rb") as file:
-            too_long = os.fstat(file.fileno()).st_size > most_bytes
-            data = b"" if too_long else file.read(most_bytes + 1)
+        content = json.loads(Path(path).expanduser().read_bytes())
     except OSError as error:
         raise ValueError(f"can't read {path}: {error.strerror}") from None
-    if too_long or len(data) > most_bytes:
-        raise ValueError(f"{path} is larger than the limit of {most_bytes >> 20} MB")
-    return decoded(data, path, most_bytes)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is damaged: {error}") from None
+    if not isinstance(content, dict):
+        raise ValueError(f"{path} is damaged: it holds no JSON object")
+    return content
+
+
+def read_text(path: PathLike, most_bytes: int) -> str:
+    with _opened(path) as file:
+        if os.fstat(file.fileno()).st_size > most_bytes:
+            raise ValueError(f"{path} is larger than the limit of {most_bytes >> 20} MB")
+        return _whole_text(file, path, most_bytes)
 
 
 def read_lines(path: PathLike, longest: int) -> Iterator[str]:
-    """The lines that `read_text` would give, in constant memory. A line over `longest` characters comes in parts."""
-    try:
-        with open(os.path.expanduser(path), "rb") as file:
-            data: Any = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIPPED) else file
-            with io.TextIOWrapper(data, json.detect_encoding(data.peek(4)[:4])) as text:
-                while line := text.readline(longest + 1):
-                    yield line.lstrip("\ufeff").rstrip("\n\x1a")
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise ValueError(f"{path} is gzipped, but damaged or cut off: {error}") from None
-    except OSError as error:
-        raise ValueError(f"can't read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is cut off, or is not UTF-8 or UTF-16; save it as UTF-8") from None
+    """A file's lines, in constant memory. A line over `longest` characters comes in parts."""
+    with _opened(path) as file:
+        for line in _lines(file, path, longest):
+            yield line.lstrip("\ufeff").rstrip("\n")
 
 
 def decoded(data: bytes, name: PathLike, most_bytes: int = 16 << 20) -> str:
-    """UTF-8, UTF-16 or UTF-32, gzipped or not, with its line ends as newlines."""
-    if data.startswith(_GZIPPED):
-        try:
-            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(most_bytes + 1)
-        except (OSError, EOFError, zlib.error) as error:
-            raise ValueError(f"{name} is gzipped, but damaged or cut off: {error}") from None
-        if len(data) > most_bytes:
-            raise ValueError(f"{name} unzips to more than the limit of {most_bytes >> 20} MB")
+    """What `read_text` gives for a file with this content."""
+    return _whole_text(io.BufferedReader(io.BytesIO(data)), name, most_bytes)
+
+
+def _opened(path: PathLike) -> io.BufferedReader:
     try:
-        text = data.decode(json.detect_encoding(data))
+        return open(os.path.expanduser(path), "rb")
+    except OSError as error:
+        raise ValueError(f"can't read {path}: {error.strerror}") from None
+
+
+def _whole_text(file: io.BufferedReader, name: PathLike, limit: int) -> str:
+    text = io.StringIO()
+    for line in _lines(file, name, limit):
+        text.write(line)
+        if text.tell() > limit:
+            raise ValueError(f"{name} unzips to more than the limit of {limit >> 20} MB")
+    return text.getvalue()
+
+
+def _lines(file: io.BufferedReader, name: PathLike, longest: int) -> Iterator[str]:
+    """Of UTF-8 or UTF-16, gzipped or not, with any line endings."""
+    data: Any = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIPPED) else file
+    number = 1
+    try:
+        with io.TextIOWrapper(data, json.detect_encoding(data.peek(4)[:4])) as text:
+            while line := text.readline(longest + 1):
+                yield line
+                number += line.endswith("\n")
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise ValueError(f"{name} is gzipped, but damaged or cut off: {error}") from None
     except UnicodeDecodeError as error:
-        line = error.object[: error.start].decode(error.encoding, "replace").count("\n") + 1
-        raise ValueError(f"{name}, line {line}: this is cut off, or is not UTF-8 or UTF-16; save it as UTF-8") from None
-    return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+        number += error.object[: error.start].decode(error.encoding, "replace").count("\n")
+        raise ValueError(
+            f"{name}, line {number}: this is cut off, or is not UTF-8 or UTF-16; save it as UTF-8"
+        ) from None
 
 
 def parse_json(text: str) -> Any:

@@ -1,7 +1,6 @@
 """`BenchmarkResult`: an entry's scores, as tables, JSON, an HTML report and a LaTeX row."""
 
 import copy
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,8 +9,7 @@ from donburiko_agents.language.agent import RAISE_THE_LIMIT
 from donburiko_agents.results.display import Displayed
 from donburiko_agents.results.formats import as_html
 from donburiko_agents.results.tables import Part, Table
-from donburiko_env.utils import PathLike, json_text, new_folder, read_text, write_whole
-from donburiko_env.utils.textfiles import MAX_SETTINGS_BYTES
+from donburiko_env.utils import PathLike, json_text, new_folder, read_json, write_whole
 from donburiko_experiments.benchmarks.scores import HEADINGS, bluffing_text, score_latex, score_text
 from donburiko_experiments.benchmarks.suite import TRACKS, VERSION, VERSIONS
 from donburiko_experiments.bluffs.counts import FIGURES
@@ -43,12 +41,8 @@ class BenchmarkResult(Displayed):
         """From a finished run's folder, or its `result.json`."""
         path = Path(path).expanduser()
         path = path / _RESULT if path.is_dir() else path
-        content = read_text(path, MAX_SETTINGS_BYTES)
-        try:
-            summary = json.loads(content)
-        except (ValueError, RecursionError) as error:
-            raise ValueError(f"{path} is damaged: {error}") from None
-        if not isinstance(summary, dict) or summary.get("format") != FORMAT:
+        summary = read_json(path)
+        if summary.get("format") != FORMAT:
             raise ValueError(f"{path} is not the result of a benchmark")
         if summary.get("version") not in VERSIONS:
             raise ValueError(f"{path} has version {summary.get('version')!r}, but this release reads up to {VERSION}")

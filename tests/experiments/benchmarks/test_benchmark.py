@@ -178,7 +178,7 @@ def test_a_leaderboard_ranks_entries_and_gives_their_commands_and_costs():
     ("content", "cause"),
     [
         ("{", "damaged"),
-        ("[]", "not the result of a benchmark"),
+        ("{}", "not the result of a benchmark"),
         ('{"format": "benchmark", "version": 3}', "has version 3"),
         ('{"format": "benchmark", "version": 1, "tracks": {"mini": {}}}', "damaged"),
     ],
