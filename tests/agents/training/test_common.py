@@ -18,6 +18,7 @@ from donburiko_agents.training.common import (
     BaseLearner,
     Collector,
     Experience,
+    MuonWithAdam,
     ReplayBuffer,
     ReservoirBuffer,
     RowModel,
@@ -161,3 +162,46 @@ def test_a_learner_whose_policy_is_missing_or_would_not_be_saved_is_refused(poli
 
     with pytest.raises(ValueError, match=cause):
         training.train("duel", 100, method=Forgetful, width=8)
+
+
+def muon_steps(network, optimizer, steps=2):
+    """The weights after some steps, each through a closure."""
+
+    def closure():
+        optimizer.zero_grad()
+        loss = network(torch.ones(12)).square().sum()
+        loss.backward()
+        return loss
+
+    for _ in range(steps):
+        assert optimizer.step(closure) > 0
+    return [weight.tolist() for weight in network.parameters()]
+
+
+def test_muon_gives_each_group_its_own_settings():
+    class Both(torch.nn.ModuleList):
+        def forward(self, inputs):
+            return torch.cat([layer(inputs) for layer in self])
+
+    layers = Both([torch.nn.Linear(12, 12), torch.nn.Linear(12, 12)])
+    first, second = copy.deepcopy(layers)
+    own = {"lr": 0.1, "weight_decay": 0.5, "momentum": 0.3}
+    optimizer = MuonWithAdam(layers[0].parameters(), 0.01)
+    optimizer.add_param_group({"params": layers[1].parameters(), **own})
+    apart = muon_steps(first, MuonWithAdam(first.parameters(), 0.01))
+    apart += muon_steps(second, MuonWithAdam(second.parameters(), **own))
+    assert muon_steps(layers, optimizer) == apart
+
+
+@pytest.mark.parametrize("steps_before", [0, 1])
+def test_a_copy_of_muon_or_of_its_state_steps_alike(steps_before):
+    network = torch.nn.Linear(12, 12)
+    optimizer = MuonWithAdam(network.parameters(), 0.1, 0.1, 0.5)
+    muon_steps(network, optimizer, steps_before)
+    copied = copy.deepcopy((network, optimizer))
+    twin = copy.deepcopy(network)
+    restored = MuonWithAdam(twin.parameters(), 1.0)
+    restored.load_state_dict(copy.deepcopy(optimizer.state_dict()))
+    assert muon_steps(network, optimizer) == muon_steps(*copied) == muon_steps(twin, restored)
+    with pytest.raises(ValueError, match="lr and weight_decay must be at least 0"):
+        MuonWithAdam(network.parameters(), -1)

@@ -3,17 +3,26 @@
 Torch's own Muon works in bfloat16, which is 30 times slower on a processor that lacks it.
 """
 
-import functools
-from collections.abc import Iterable
+from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch.optim.adam import adam
+from torch.optim.optimizer import ParamsT
 
 from donburiko_agents.training.learner import DivergedError
 
 MOMENTUM = 0.9
 _NARROW = 8  # a matrix with so few rows or columns is an output, which Muon doesn't suit
 _OTHERS_RATE = 0.3  # Adam bears a lower rate than Muon
+_ADAM: dict[str, Any] = {
+    "beta1": 0.9,
+    "beta2": 0.999,
+    "eps": 1e-5,
+    "weight_decay": 0,
+    "amsgrad": False,
+    "maximize": False,
+}
 # An idle unit's momentum would decay into subnormal numbers, which Intel's processors multiply far more slowly.
 _NEGLIGIBLE = 1e-10
 _QUINTIC = (3.4445, -4.7750, 2.0315)  # Jordan et al., 2024
@@ -35,32 +44,48 @@ def descend(optimizer: torch.optim.Optimizer, loss: torch.Tensor, learning_rate:
 
 
 class MuonWithAdam(torch.optim.Optimizer):
-    """Muon (Jordan et al., 2024) for the hidden matrices, and Adam at a lower rate for the other weights."""
+    """Muon (Jordan et al., 2024) for the hidden matrices, and Adam at a lower rate for the other weights.
 
-    def __init__(
-        self, parameters: Iterable[torch.Tensor], lr: float, weight_decay: float = 0.0, momentum: float = MOMENTUM
-    ) -> None:
-        super().__init__(parameters, {"lr": lr, "weight_decay": weight_decay})
-        self._momentum = momentum
+    Each group of parameters may have its own `lr`, and its own `weight_decay` and `momentum`, which are Muon's.
+    """
 
-    @functools.cached_property
-    def _adam(self) -> torch.optim.Adam:
-        others = [weight for weight in self.param_groups[0]["params"] if not _is_hidden(weight)]
-        return torch.optim.Adam([{"params": others}], eps=1e-5, fused=True)
+    def __init__(self, params: ParamsT, lr: float, weight_decay: float = 0.0, momentum: float = MOMENTUM) -> None:
+        if not (lr >= 0 and weight_decay >= 0 and 0 <= momentum < 1):
+            raise ValueError("lr and weight_decay must be at least 0, and momentum from 0 to below 1")
+        super().__init__(params, {"lr": lr, "weight_decay": weight_decay, "momentum": momentum})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        for group in self.param_groups:  # a stored state may be older than this key
+            group.setdefault("momentum", self.defaults["momentum"])
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> Any:
-        rate = self.param_groups[0]["lr"]
-        self._adam.state = self.state
-        self._adam.param_groups[0]["lr"] = rate * _OTHERS_RATE
-        self._adam.step()
-        for weight in self.param_groups[0]["params"]:
-            if _is_hidden(weight) and weight.grad is not None:
-                momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
-                momentum.copy_(momentum.lerp(weight.grad, 1 - self._momentum).hardshrink(_NEGLIGIBLE))
-                direction = weight.grad.lerp(momentum, self._momentum)
-                weight.mul_(1 - rate * self.param_groups[0]["weight_decay"])
-                weight.sub_(_orthogonal(direction), alpha=rate * _ADAMS_STEP * max(weight.shape) ** 0.5)
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        with torch.enable_grad():
+            loss = None if closure is None else closure()
+        for group in self.param_groups:
+            weights = [weight for weight in group["params"] if weight.grad is not None]
+            self._adam_step([weight for weight in weights if not _is_hidden(weight)], group["lr"] * _OTHERS_RATE)
+            for weight in filter(_is_hidden, weights):
+                self._muon_step(weight, group)
+        return loss
+
+    def _adam_step(self, weights: list[Any], rate: float) -> None:
+        for weight in weights:
+            if not self.state[weight]:
+                moments = {name: torch.zeros_like(weight) for name in ("exp_avg", "exp_avg_sq")}
+                self.state[weight] = {"step": torch.zeros((), device=weight.device), **moments}
+        means, squares, steps = (
+            [self.state[one][name] for one in weights] for name in ("exp_avg", "exp_avg_sq", "step")
+        )
+        adam(weights, [weight.grad for weight in weights], means, squares, [], steps, fused=True, lr=rate, **_ADAM)
+
+    def _muon_step(self, weight: Any, group: dict[str, Any]) -> None:
+        momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
+        momentum.copy_(momentum.lerp(weight.grad, 1 - group["momentum"]).hardshrink(_NEGLIGIBLE))
+        direction = weight.grad.lerp(momentum, group["momentum"])
+        weight.mul_(1 - group["lr"] * group["weight_decay"])
+        weight.sub_(_orthogonal(direction), alpha=group["lr"] * _ADAMS_STEP * max(weight.shape) ** 0.5)
 
 
 def _is_hidden(weight: torch.Tensor) -> bool:

@@ -80,4 +80,5 @@ def as_tensors(parts: Sequence[RowFeatures], device: torch.device) -> RowFeature
 
 def arrays_of(layers: nn.Module) -> dict[str, np.ndarray]:
     """The weights as a `RowNetwork` takes them."""
-    return {name: tensor.cpu().numpy() for name, tensor in layers.state_dict().items()}
+    tensors = layers.state_dict().items()
+    return {name: (one.float() if one.dtype == torch.bfloat16 else one).cpu().numpy() for name, one in tensors}

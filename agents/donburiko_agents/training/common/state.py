@@ -80,11 +80,11 @@ def _tagged(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(_tagged, value))
     if torch.is_tensor(value):
-        return {"tensor": value.tolist(), "dtype": value.detach().cpu().numpy().dtype.name}
+        return {"tensor": value.tolist(), "dtype": str(value.dtype).removeprefix("torch.")}
     return value.item() if isinstance(value, np.generic) else value
 
 
 def _untagged(tagged: dict[str, Any]) -> Any:
     if "tensor" in tagged:
-        return torch.from_numpy(np.array(tagged["tensor"], tagged["dtype"]))
+        return torch.tensor(tagged["tensor"], dtype=getattr(torch, tagged["dtype"]))
     return dict(tagged["dict"]) if "dict" in tagged else tuple(tagged["tuple"])
