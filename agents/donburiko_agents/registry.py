@@ -283,7 +283,8 @@ def _from_trusted(path: str, rules: Rules, seed: int | None) -> AnyAgent:
         load_run = pkgutil.resolve_name("donburiko_agents.training.runs.trusted:load_run")
         return _live(load_run(folder, rules, seed), rules, seed, f"the agent of {folder}")
 
-    from donburiko_agents.training.sb3.live import model_as_agent, unpickle
+    from donburiko_agents.training.sb3.live import model_as_agent
+    from donburiko_agents.training.sb3.zips import unpickle
 
     return model_as_agent(unpickle(path), rules, seed)
 

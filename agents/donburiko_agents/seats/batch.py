@@ -1,7 +1,5 @@
 """One learner's seat in each of many games, with the opponents' moves made in batches."""
 
-import traceback
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,16 +14,13 @@ from donburiko_env.actions import WAIT
 from donburiko_env.agent import remembers
 from donburiko_env.core.random_keys import CHOICES, as_seed, streams
 from donburiko_env.core.rewards import forfeits
+from donburiko_env.render import Renderer
 from donburiko_env.rules import RulesLike, as_rules
 from donburiko_env.utils import as_integer, as_list, whole_number
 from donburiko_env.utils.checks import one_of
 
 _MOST_REDEALS = 1000
 _MOST_FEATURE = 20.0
-_INT8_NORMALISED = (
-    "VecNormalize over int8 observations loses most of them, since the rollout buffer rounds its results to int8 too: "
-    "make the environment with observation='features'"
-)
 _HOW_TO_MASK = (
     "Choose among env.action_masks(): with sb3-contrib, train MaskablePPO, call "
     "model.predict(observation, action_masks=env.action_masks()), and evaluate with "
@@ -78,11 +73,15 @@ class SeatBatch:
     def observation_space(self) -> Box:
         if self._as_features:
             return Box(-_MOST_FEATURE, _MOST_FEATURE, (NUM_FEATURES,))
-        return spaces.observation_space(self.rules)
+        compact = spaces.observation_space(self.rules)
+        return Box(compact.low, compact.high)
 
     def shown(self, observations: np.ndarray) -> np.ndarray:
-        """A new array of observations, in the form that the learner asked for."""
-        return expand(self.rules, observations) if self._as_features else observations.copy()
+        """A new array of observations, in the form that the learner asked for.
+
+        Both forms are float32, since rollout buffers take the space's type, and would round normalised values to int8.
+        """
+        return expand(self.rules, observations) if self._as_features else observations.astype(np.float32)
 
     def reset(self, seed: Any = None, decks: Any = None, games: np.ndarray | None = None) -> None:
         """New games in these places, or in all: the first of `seed`, or with no seed the next.
@@ -104,8 +103,6 @@ class SeatBatch:
                 self._seed = seeds[0] if isinstance(seeds, list) else seeds
                 # Factories are called again, so that agents with generators of their own repeat too.
                 self._agents = load_all(self._opponents, self.rules, self._seed)
-            if self._table is None:
-                self._warn_of_a_normaliser()
             keys = streams(self._seed, CHOICES, self._everyone)
             self._table = Table(self.batch, self._agents, keys, list(map(name_of, self._opponents)))
             if not len(seeded):
@@ -117,16 +114,6 @@ class SeatBatch:
         for some, given in ((seeded, seeds), (np.setdiff1d(games, seeded), None)):
             if len(some):
                 self.deal(some, given, decks and [decks[game] for game in some])
-
-    def _warn_of_a_normaliser(self) -> None:
-        """A wrapper tells its environment nothing, but it is among the callers of the first reset."""
-        callers = (
-            frame.f_locals.get("self") for frame, _ in traceback.walk_stack(None) if frame.f_code.co_name == "reset"
-        )
-        if not self._as_features and any(
-            type(caller).__name__ == "VecNormalize" and caller.norm_obs for caller in callers if caller is not None
-        ):
-            warnings.warn(_INT8_NORMALISED, stacklevel=4)
 
     def deal(self, games: np.ndarray, seed: Any = None, decks: Any = None) -> None:
         """Start new games in these places, and play up to the learner's first move. One that ends sooner is redealt."""
@@ -154,20 +141,20 @@ class SeatBatch:
         for offset in range(1, players):
             table.seating[games, (seats + offset) % players] = order[(offset - 1) % len(order)]
 
-    def step(self, actions: Any, skip_over: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    def step(self, actions: Any, resting: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """The learner's actions, then the opponents'. Returns all reward since the last step, and which games are over.
 
-        With `skip_over`, whatever is given for a game that is already over is ignored.
+        Whatever is given for the `resting` games is ignored.
         """
         over = self.table.batch.is_over
         try:
-            if skip_over and over.any() and np.shape(actions) == over.shape:
-                actions = _replaced(self._without_passes(_replaced(actions, over, 0)), over, WAIT)
+            if resting is not None and resting.any() and np.shape(actions) == resting.shape:
+                actions = _replaced(self._without_passes(_replaced(actions, resting, 0)), resting, WAIT)
             else:
                 actions = self._without_passes(actions)
             self._owed += self.batch.step(actions)[0][self._everyone, self.seats]
         except IllegalActionError as error:
-            advice = "Call reset()" if over.any() and not skip_over else _HOW_TO_MASK
+            advice = "Call reset()" if over.any() and resting is None else _HOW_TO_MASK
             raise IllegalActionError(f"{error}. {advice}") from None
         self._let_opponents_move()
         rewards = self._owed
@@ -197,6 +184,9 @@ class SeatBatch:
     def masks(self) -> np.ndarray:
         """New (games, 79) booleans."""
         return self.table.batch.masks.astype(np.bool_)
+
+    def render(self, renderer: Renderer, mode: str, game: int) -> Any:
+        return renderer.render(mode, lambda seat: self.table.batch.observe(seat, game)[0], int(self.seats[game]))
 
 
 def _replaced(actions: Any, games: np.ndarray, action: int) -> np.ndarray:

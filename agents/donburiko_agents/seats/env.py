@@ -26,7 +26,7 @@ class SeatEnv(gymnasium.Env[np.ndarray, Any]):
         on_illegal: `raise`, or `forfeit` for code that ignores `action_masks()`.
         render_mode: `ansi` for text, `rgb_array` for a picture, or `human` to show each step as it is made.
         render_view: a seat's number, `public` or `all`. By default, the learner's view.
-        observation: `compact` for the environment's 75 int8 values, or `features` for the float32 of `featurize`.
+        observation: `compact` for the game's own 75 values, or `features` for those of `featurize`. Both are float32.
 
     >>> env = SeatEnv("duel", opponents=["honest"], seat=1)
     >>> observation, info = env.reset(seed=0)
@@ -86,9 +86,7 @@ class SeatEnv(gymnasium.Env[np.ndarray, Any]):
         return self._games.masks()[0]
 
     def render(self) -> Any:
-        if self.render_mode is None:
-            return None
-        return self._renderer.render(self.render_mode, lambda seat: self._games.table.batch.observe(seat)[0], self.seat)
+        return None if self.render_mode is None else self._games.render(self._renderer, self.render_mode, 0)
 
     def close(self) -> None:
         self._renderer.close()

@@ -1,6 +1,5 @@
 """`SeatVectorEnv`: a Gymnasium vector environment directly over `BatchEnv`."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -32,6 +31,7 @@ class SeatVectorEnv(VectorEnv):
             game. It ignores its action, so that mask is all ones, and a learner must leave that step out. With
             `SameStep`, every step is a real decision, and a game's last table is in `info["final_obs"]`.
         threads: at most this many; None for all cores. Results don't depend on it.
+        max_episode_steps: truncate a game after this many of the learner's steps, as Gymnasium's `TimeLimit` does.
 
     >>> envs = SeatVectorEnv("duel", opponents=["honest"], num_envs=8)
     >>> observations, info = envs.reset(seed=0)
@@ -57,12 +57,15 @@ class SeatVectorEnv(VectorEnv):
         render_mode: str | None = None,
         render_view: Viewpoint | None = None,
         observation: str = "compact",
+        max_episode_steps: int | None = None,
     ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 1)
         mode = one_of("autoreset_mode", getattr(autoreset_mode, "value", autoreset_mode), _AUTORESET_MODES)
         self.autoreset_mode = AutoresetMode(mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self._games = SeatBatch(rules, opponents, self.num_envs, seat, reward, on_illegal, None, threads, observation)
+        self._limit = np.inf if max_episode_steps is None else whole_number("max_episode_steps", max_episode_steps, 1)
+        self._lengths = np.zeros(self.num_envs, np.int64)
         self._lock = Lock()
         self.rules = self._games.rules
         self.render_mode = None if render_mode is None else one_of("render_mode", render_mode, _RENDER_MODES)
@@ -87,54 +90,51 @@ class SeatVectorEnv(VectorEnv):
         if chosen.dtype != np.bool_ or chosen.shape != (self.num_envs,) or not chosen.any():
             raise ValueError(f"reset_mask must be {self.num_envs} booleans, one for each game, and not all false")
         self._games.reset(seed, None if decks is None else [decks] * self.num_envs, np.flatnonzero(chosen))
+        self._lengths[chosen] = 0
         super().reset(seed=as_integer(seed))
         return self._observations(), self._info()
 
     @synchronized
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        """One action for each game. All arrays returned are new, and nothing is ever truncated."""
-        games = self._games
+        """One action for each game. All arrays returned are new."""
         finals = {}
-        resting = games.batch.is_over
-        rewards, over = games.step(actions, skip_over=True)
-        terminated = over & ~resting
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and terminated.any():
-            resting = terminated
-            finals = self._finals(terminated)
-        if resting.any():
-            games.deal(np.flatnonzero(resting))
-        return self._observations(), rewards, terminated, np.zeros(self.num_envs, np.bool_), self._info() | finals
+        ended = self._ended()
+        rewards, over = self._games.step(actions, resting=ended)
+        self._lengths += 1
+        terminated = over & ~ended
+        truncated = (self._lengths >= self._limit) & ~ended
+        if self.autoreset_mode is AutoresetMode.SAME_STEP:
+            ended = terminated | truncated
+            finals = self._finals(ended) if ended.any() else {}
+        if ended.any():
+            self._games.deal(np.flatnonzero(ended))
+            self._lengths[ended] = 0
+        return self._observations(), rewards, terminated, truncated, self._info() | finals
 
     def action_masks(self) -> np.ndarray:
         """New (num_envs, 79) booleans. No row is ever empty."""
-        masks = self._games.masks()
-        masks[self._games.batch.is_over] = True
-        return masks
+        return self._games.masks() | self._ended()[:, None]
 
     def render(self) -> Any:
         """A text or a picture for each game."""
         if self.render_mode is None:
             return None
-        return tuple(
-            self._renderer.render(self.render_mode, functools.partial(self._observation, game), seat)
-            for game, seat in enumerate(self._games.seats.tolist())
-        )
+        return tuple(self._games.render(self._renderer, self.render_mode, game) for game in range(self.num_envs))
 
-    def _observation(self, game: int, seat: int) -> np.ndarray:
-        return self._games.table.batch.observe(seat, game)[0]
+    def _ended(self) -> np.ndarray:
+        return self._games.batch.is_over | (self._lengths >= self._limit)
 
     def _observations(self) -> np.ndarray:
         # The batch shows a finished game from its last mover's seat, which may be an opponent's.
         batch = self._games.batch
-        observations = batch.observations.copy()
+        observations = self._games.shown(batch.observations)
         over = np.flatnonzero(batch.is_over)
         if len(over):
-            observations[over] = batch.observe(self._games.seats[over], over)
-        return self._games.shown(observations)
+            observations[over] = self._games.shown(batch.observe(self._games.seats[over], over))
+        return observations
 
     def _masks(self) -> np.ndarray:
-        batch = self._games.batch
-        return batch.masks | batch.is_over[:, None]
+        return self._games.batch.masks | self._ended()[:, None]
 
     def _info(self) -> dict[str, Any]:
         return _given({"action_mask": self._masks(), "seat": self._games.seats.copy()}, np.ones(self.num_envs, bool))
@@ -144,7 +144,7 @@ class SeatVectorEnv(VectorEnv):
         tables = np.full(self.num_envs, None, object)
         for game in np.flatnonzero(ended).tolist():
             tables[game] = observations[game]
-        info = {"action_mask": np.zeros_like(self._games.batch.masks), "seat": self._games.seats * ended}
+        info = {"action_mask": self._games.batch.masks * ended[:, None], "seat": self._games.seats * ended}
         return _given({"final_obs": tables, "final_info": _given(info, ended)}, ended)
 
 

@@ -90,8 +90,9 @@ def test_the_vector_env_keeps_episodes_apart_and_shows_only_the_learners_seat(ru
 
 
 @pytest.mark.parametrize("mode", MODES)
-def test_one_native_game_goes_like_gymnasiums_own_loop_over_seat_env(mode):
-    settings = {"rules": "duel", "opponents": ["bluffer"], "reward": "margin"}
+@pytest.mark.parametrize("limit", [None, 2, 8])
+def test_one_native_game_goes_like_gymnasiums_own_loop_over_seat_env(mode, limit):
+    settings = {"rules": "duel", "opponents": ["bluffer"], "reward": "margin", "max_episode_steps": limit}
     native = gymnasium.make_vec(ID, 1, autoreset_mode=mode, **settings)
     looped = gymnasium.make_vec(ID, 1, "sync", vector_kwargs={"autoreset_mode": mode}, **settings)
     assert np.array_equal(native.reset(seed=4)[0], looped.reset(seed=4)[0])
@@ -102,7 +103,7 @@ def test_one_native_game_goes_like_gymnasiums_own_loop_over_seat_env(mode):
         assert all(map(np.array_equal, ours, theirs))
         assert our_info.keys() == their_info.keys()
         assert np.array_equal(our_info.get("final_obs", [0])[0], their_info.get("final_obs", [0])[0])
-        ended += ours[2].sum()
+        ended += ours[3 if limit else 2].sum()
     assert ended > 3
 
 
@@ -141,6 +142,7 @@ def test_bad_arguments():
     for call, cause in [
         (lambda: SeatVectorEnv(num_envs=0), "num_envs"),
         (lambda: SeatVectorEnv(autoreset_mode=AutoresetMode.DISABLED), "autoreset_mode.*NextStep"),
+        (lambda: SeatVectorEnv(max_episode_steps=0), "max_episode_steps"),
         (lambda: SeatVectorEnv(render_mode="human"), "render_mode"),
         (lambda: SeatVectorEnv(num_envs=2).reset(seed=[1, 2, 3]), "seed"),
         (lambda: SeatVectorEnv(num_envs=2).reset(options={"reset_mask": np.ones(3, bool)}), "reset_mask"),

@@ -1,17 +1,21 @@
 """A Stable-Baselines3 model plays with the inputs that it learnt from."""
 
+import importlib.util
+import io
 import random
-import warnings
 
 import numpy as np
 import pytest
 import torch
 from sb3_contrib import MaskablePPO
-from stable_baselines3.common.vec_env import VecNormalize
+from sb3_contrib.common.maskable.evaluation import evaluate_policy
+from stable_baselines3.common.callbacks import CheckpointCallback
+from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
-from donburiko_agents import load, train
+from donburiko_agents import SeatEnv, load, train
 from donburiko_agents.networks.features import featurize
 from donburiko_agents.training import SeatVecEnv
+from donburiko_agents.training.sb3 import zips
 from donburiko_env.actions import FACE_DOWN
 from tests.helpers import infostates
 
@@ -30,12 +34,36 @@ def test_the_vector_env_gives_features_to_the_last_observation():
         assert np.array_equal(info["terminal_observation"], featurize(plain["terminal_observation"], "micro"))
 
 
-def test_only_a_normaliser_over_int8_gets_a_warning():
-    with pytest.warns(UserWarning, match="observation='features'"):
-        VecNormalize(SeatVecEnv("micro", num_envs=2)).reset()
-    with warnings.catch_warnings(action="error", category=UserWarning):
-        VecNormalize(SeatVecEnv("micro", num_envs=2, observation="features")).reset()
-        VecNormalize(SeatVecEnv("micro", num_envs=2), norm_obs=False).reset()
+@pytest.mark.parametrize(
+    "make", [lambda: SeatVecEnv("micro", num_envs=2), lambda: DummyVecEnv([lambda: SeatEnv("micro")])]
+)
+def test_a_model_learns_from_the_very_values_that_a_normaliser_gave(make):
+    given = []
+    model = MaskablePPO("MlpPolicy", VecNormalize(make()), n_steps=8, batch_size=8, n_epochs=1, seed=0)
+    model.learn(1, lambda here, _: given.append(here["obs_tensor"].numpy().copy()) or True)
+    assert np.array_equal(model.rollout_buffer.observations, np.swapaxes(given, 0, 1).reshape(-1, 75))
+    assert (np.array(given) % 1).any()
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_evaluation_under_a_normaliser_gives_the_games_own_returns():
+    env = VecNormalize(SeatVecEnv("micro", num_envs=8))
+    returns, _ = evaluate_policy(MaskablePPO("MlpPolicy", env, seed=0), env, 40, return_episode_rewards=True)
+    assert {-1} <= set(returns) <= {-1, 0, 1}
+
+
+def test_a_checkpoint_callbacks_zip_finds_its_statistics(tmp_path):
+    model = MaskablePPO("MlpPolicy", VecNormalize(SeatVecEnv("micro", num_envs=2)), n_steps=4, batch_size=8, seed=0)
+    model.learn(8, CheckpointCallback(4, tmp_path, "my_run", save_vecnormalize=True))
+    loaded = zips.unpickle(str(tmp_path / "my_run_8_steps.zip"))
+    assert np.array_equal(loaded.get_vec_normalize_env().obs_rms.mean, model.env.obs_rms.mean)
+
+
+def test_a_module_that_a_zip_names_is_found_where_it_lives_now_and_only_for_that():
+    assert all(map(importlib.util.find_spec, zips.RENAMED.values()))
+    assert not any(map(importlib.util.find_spec, zips.RENAMED))
+    whole_module = b"ccloudpickle.cloudpickle\nsubimport\n(Vdonburiko_agents.inputs\ntR."
+    assert zips._Unpickler(io.BytesIO(whole_module)).load().featurize is featurize
 
 
 def test_the_vector_env_renders_frames_for_a_recorder():

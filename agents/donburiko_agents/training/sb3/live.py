@@ -1,18 +1,15 @@
 """A MaskablePPO model as an agent, with the inputs that it learnt from."""
 
-import os
-import pickle
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from sb3_contrib import MaskablePPO
 
 from donburiko_agents.base.no_hiding import without_hiding
 from donburiko_agents.base.policy import PolicyAgent, masked_softmax
 from donburiko_agents.networks.features import NUM_FEATURES, expand
 from donburiko_agents.results.tensor_files import digest
+from donburiko_agents.training.common.row_layers import arrays_of
 from donburiko_env.actions import NUM_ACTIONS
 from donburiko_env.agent import AnyAgent
 from donburiko_env.core.observation import OBSERVATION_SIZE
@@ -36,7 +33,8 @@ class LiveModel(PolicyAgent):
         if normalizer is None and _learnt_normalised(model):
             raise ValueError(
                 "the model learnt from normalised inputs, but comes without their statistics: load it with its "
-                "VecNormalize as env, or save that beside MODEL.zip as MODEL_vecnormalize.pkl"
+                "VecNormalize as env, or save that beside MODEL.zip as MODEL_vecnormalize.pkl, or as "
+                "CheckpointCallback(save_vecnormalize=True) does"
             )
         normalises = normalizer is not None and normalizer.norm_obs
         self._statistics = (normalizer.obs_rms, normalizer.epsilon, normalizer.clip_obs) if normalises else None
@@ -44,7 +42,7 @@ class LiveModel(PolicyAgent):
     @property
     def sha256(self) -> str:
         """A hash of the weights and any statistics as they are now, which a result can cite."""
-        tensors = {name: tensor.cpu().numpy() for name, tensor in self.network.state_dict().items()}
+        tensors = arrays_of(self.network)
         if self._statistics is not None:
             tensors |= {"input mean": self._statistics[0].mean, "input variance": self._statistics[0].var}
         return digest(tensors)
@@ -71,18 +69,3 @@ def _learnt_normalised(model: Any) -> bool:
 def model_as_agent(model: Any, rules: RulesLike, seed: int | None) -> AnyAgent:
     live = LiveModel(model, rules, seed)
     return without_hiding(live, rules, seed) if getattr(model, "honest", False) is True else live
-
-
-def unpickle(path: str) -> MaskablePPO:
-    """A model from a Stable-Baselines3 zip, with the statistics beside it. It runs whatever code the files hold."""
-    zipped = Path(os.path.expanduser(path))
-    if not zipped.is_file():
-        raise ValueError(f"there is no model at {zipped}")
-    try:
-        with torch.random.fork_rng(devices=[]):  # making a model draws from it, and a stored seed would reset all
-            model = MaskablePPO.load(zipped, device="cpu", custom_objects={"seed": None})
-        if (statistics := zipped.with_name(f"{zipped.stem}_vecnormalize.pkl")).is_file():
-            model._vec_normalize_env = pickle.loads(statistics.read_bytes())
-        return model
-    except Exception as error:
-        raise ValueError(f"{zipped} won't open as a MaskablePPO: {type(error).__name__}: {error}") from error

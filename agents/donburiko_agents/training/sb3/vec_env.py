@@ -1,11 +1,11 @@
 """`SeatVecEnv`: a Stable-Baselines3 vector environment directly over `BatchEnv`."""
 
-import time
 from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
 import numpy as np
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
@@ -48,7 +48,6 @@ class SeatVecEnv(VecEnv):
         self._lock = Lock()
         self.render_mode = None if render_mode is None else one_of("render_mode", render_mode, ["rgb_array"])
         self._renderer = Renderer(self.rules, render_mode, render_view)
-        self.seconds = 0.0  # spent in the game and the opponents
         self._next_seed: int | None = None
         self._actions: Any = None
         self._returns = np.zeros(num_envs)
@@ -79,7 +78,6 @@ class SeatVecEnv(VecEnv):
 
     @synchronized
     def step_wait(self) -> VecEnvStepReturn:
-        started = time.perf_counter()
         games = self._games
         rewards, dones = games.step(self._actions)
         self._returns += rewards
@@ -95,7 +93,6 @@ class SeatVecEnv(VecEnv):
                 infos[game] = {"terminal_observation": final, "TimeLimit.truncated": False, "episode": episode}
             self._returns[ended] = self._lengths[ended] = 0
             games.deal(ended)
-        self.seconds += time.perf_counter() - started
         return games.shown(games.batch.observations), rewards.astype(np.float32), dones, infos
 
     def action_masks(self) -> np.ndarray:
@@ -104,12 +101,7 @@ class SeatVecEnv(VecEnv):
 
     def get_images(self) -> list[np.ndarray]:
         """Pictures of the first 16 games, which `render` tiles. More would not fit a frame."""
-        batch = self._games.table.batch
-        seats = self._games.seats[:16].tolist()
-        return [
-            self._renderer.render("rgb_array", lambda seat, game=game: batch.observe(seat, game)[0], seat)  # type: ignore[misc]
-            for game, seat in enumerate(seats)
-        ]
+        return [self._games.render(self._renderer, "rgb_array", game) for game in range(min(self.num_envs, 16))]
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> Any:
         if method_name != "action_masks":
@@ -125,7 +117,8 @@ class SeatVecEnv(VecEnv):
         raise AttributeError(f"can't set {attr_name!r}: the games of a SeatVecEnv are one batch, fixed when it is made")
 
     def env_is_wrapped(self, wrapper_class: type[gymnasium.Wrapper], indices: VecEnvIndices = None) -> list[bool]:
-        return [False for _ in self._get_indices(indices)]
+        """Evaluation reads `episode` only from a `Monitor`. Otherwise it sums rewards, which a wrapper may scale."""
+        return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
     def close(self) -> None:
         """There is nothing to release."""
