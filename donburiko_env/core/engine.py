@@ -4,7 +4,7 @@ from donburiko_env.actions import FIVES, FORFEIT, TAKE, hides, kind_played, row_
 from donburiko_env.cards import HIDDEN, NONE
 from donburiko_env.core.legal import pack
 from donburiko_env.core.random_keys import Key, branch, shuffle
-from donburiko_env.core.scoring import payout, row_total, tally_of, wild_acorns
+from donburiko_env.core.scoring import is_donburiko, payable, row_payout, show_earnings, tally_of, wild_acorns
 from donburiko_env.core.state import CHOOSING_FIVES, DEALING, FORFEITED, OVER, TOOK, TURN, hide_cost_of
 from donburiko_env.jit import Array, Record, copy_into, kernel
 from donburiko_env.rules import MAX_PLAYERS, MAX_ROWS
@@ -92,9 +92,8 @@ def step(state: Record, action: int) -> None:
         if action < FIVES and wild_acorns(tally):
             offer_fives(state, wild_acorns(tally))
             return
-        total, target = row_total(tally, fives), int(state["rules"]["target"])
-        settle(state, payout(total, target))
-        donburiko = total == target
+        donburiko = is_donburiko(state["rules"], tally, fives)
+        settle(state, row_payout(state["rules"], tally, fives))
     end_turn(state, donburiko)
 
 
@@ -111,7 +110,7 @@ def play_card(state: Record, kind: int, row: int, face_down: int) -> None:
     state["takeable_rows"] |= 1 << row
     state["open_rows"] ^= int(slot + 1 == state["rules"]["row_limit"]) << 2 * row
     # Face up earns points from the bank; face down puts some on the card. No branch: it would be mispredicted.
-    earned = min((1 - face_down) * state["rules"]["show_reward"], state["bank"])
+    earned = (1 - face_down) * show_earnings(state["rules"], state["bank"])
     staked = face_down * hide_cost_of(state["rules"], mover)
     state["bank"] -= earned
     state["stakes"][row] += staked
@@ -140,8 +139,8 @@ def log_turn(state: Record, move: int, row: int) -> None:
 
 @kernel
 def settle(state: Record, due: int) -> None:
-    """The bank pays the mover `due`, or the other way round. Either pays only what they have."""
-    paid = max(min(due, state["bank"]), -state["points"][state["mover"]])
+    """The bank pays the mover `due`, or the other way round."""
+    paid = payable(due, state["bank"], state["points"][state["mover"]])
     state["points"][state["mover"]] += paid
     state["bank"] -= paid
 

@@ -61,6 +61,11 @@ def new_states(rules: Rules, count: int = 1) -> np.ndarray:
     return np.frombuffer(bytearray(_blank(rules)) * count, STATE)
 
 
+def rules_record(rules: Rules) -> Record:
+    """The rules as kernels read them."""
+    return new_states(rules)[0]["rules"]
+
+
 def copy_states(states: np.ndarray) -> np.ndarray:
     """`states.copy()`, but as bytes: NumPy copies records field by field, some 20 times slower."""
     return np.frombuffer(bytearray(states.tobytes()), STATE)
