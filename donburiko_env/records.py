@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,16 +15,27 @@ from donburiko_env.game import Game
 from donburiko_env.rules import MAX_PLAYERS, Rules
 from donburiko_env.settings import written_rules
 from donburiko_env.utils import PathLike, check_version_in, known_keys, parse_json, plain, read_text, write_whole
+from donburiko_env.utils.checks import whole_number
 from donburiko_env.utils.textfiles import read_lines
 
-VERSION = 1
+VERSION = 2
 MAX_FILE_BYTES = 256 << 20
 MAX_LINE = 1 << 18  # characters; the longest possible game takes about 40,000
-_KEYS = ("version", "rules", "decks", "actions", "agents", "points", "round")
+_KEYS = ("version", "rules", "decks", "actions", "agents", "entrants", "match", "points", "round")
 _FORFEIT = "forfeit"
 _COLUMNS: dict[str, Any] = {"games": ["i8"], "seats": ["i8"], "observations": ["i1", OBSERVATION_SIZE]}
 _COLUMNS |= {"masks": ["i1", NUM_ACTIONS], "actions": ["i8"], "rewards": ["f8", MAX_PLAYERS]}
 _COLUMNS |= {"returns": ["f8"], "dones": ["?"]}
+
+Citation = dict[str, Any]  # an agent's full name and identity, as a result cites it
+
+
+class Match(NamedTuple):
+    """A game's place in a tournament. Games with the same `number` share deals or memories, so are not independent."""
+
+    number: int  # of the match, in whichever seating. A tournament without matches has one for each deal.
+    game: int = 0  # how many of its games these seats had played before this one
+    games: int = 1
 
 
 @dataclass(frozen=True)
@@ -39,12 +50,20 @@ class GameRecord:
     rules: Rules
     decks: tuple[tuple[str, ...], ...]
     actions: tuple[int, ...]
-    agents: tuple[str, ...] | None = None  # who sat in each seat
+    agents: tuple[str, ...] | None = None  # each seat's label
     forfeited: bool = False  # by the player to move after the last action
     # With which each action was drawn, or NaN. Only a tournament's records have them, and they are not written out.
     probabilities: tuple[float, ...] | None = field(default=None, compare=False, repr=False)
     points: tuple[int, ...] | None = None  # with which the game began, unless those were the rules' own
     round: int = 1  # in which it began
+    # What played under each label, or None for a person. Records of version 1 don't say.
+    entrants: tuple[Citation | None, ...] | None = field(default=None, hash=False, repr=False)
+    match: Match | None = None
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """`agents`, or else `player_0` and so on."""
+        return self.agents or tuple(f"player_{seat}" for seat in range(self.rules.players))
 
     @property
     def last_round(self) -> int:
@@ -52,15 +71,26 @@ class GameRecord:
         return self.round + len(self.decks) - 1
 
     @classmethod
-    def from_game(cls, game: Game, agents: Sequence[str] | None = None) -> "GameRecord":
-        return cls._of(game, tuple(map(tuple, game.decks)), agents)
-
-    @classmethod
-    def _of(cls, game: Game, decks: tuple[tuple[str, ...], ...], agents: Any) -> "GameRecord":
+    def from_game(
+        cls,
+        game: Game,
+        agents: Sequence[str] | None = None,
+        entrants: Sequence[Citation | None] | None = None,
+        match: Match | None = None,
+    ) -> "GameRecord":
+        """`agents` has each seat's label, and `entrants` each seat's `Entrant.cited()`, or None for a person."""
         is_usual = set(game.first_points) == {game.rules.start_points}
-        points = None if is_usual else tuple(game.first_points)
-        names = _agents(agents, game.rules)
-        return cls(game.rules, decks, tuple(game.actions), names, game.forfeited, points=points, round=game.first_round)
+        return cls(
+            game.rules,
+            tuple(map(tuple, game.decks)),
+            tuple(game.actions),
+            _agents(agents, game.rules),
+            game.forfeited,
+            points=None if is_usual else tuple(game.first_points),
+            round=game.first_round,
+            entrants=_entrants(entrants, game.rules),
+            match=match,
+        )
 
     @classmethod
     def from_dict(cls, written: Any) -> "GameRecord":
@@ -92,13 +122,16 @@ class GameRecord:
                 _make(game, action)
             except IllegalActionError as error:
                 raise IllegalActionError(f"action {number}: {error}") from None
-        return cls._of(game, decks, fields.get("agents"))
+        record = cls.from_game(game, fields.get("agents"), fields.get("entrants"), _match(fields.get("match")))
+        return replace(record, decks=decks)  # without any that the game went on to deal
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "version": VERSION,
             "rules": self.rules.to_dict(),
             **({} if self.agents is None else {"agents": list(self.agents)}),
+            **({} if self.entrants is None else {"entrants": list(self.entrants)}),
+            **({} if self.match is None else {"match": self.match._asdict()}),
             **({} if self.points is None else {"points": list(self.points)}),
             **({} if self.round == 1 else {"round": self.round}),
             "decks": [list(deck) for deck in self.decks],
@@ -140,6 +173,24 @@ def _agents(names: Any, rules: Rules) -> tuple[str, ...] | None:
     if not (isinstance(names, list | tuple) and len(names) == rules.players and all(isinstance(n, str) for n in names)):
         raise ValueError(f"agents must be a list of {rules.players} names, one for each seat")
     return tuple(name.strip().encode(errors="replace").decode() for name in names)
+
+
+def _entrants(cited: Any, rules: Rules) -> tuple[Citation | None, ...] | None:
+    if cited is None:
+        return None
+    is_list = isinstance(cited, list | tuple) and len(cited) == rules.players
+    if not (is_list and all(isinstance(one, dict | None) for one in cited)):
+        raise ValueError(f"entrants must be a list of {rules.players} tables, with null for a person")
+    return tuple(cited)
+
+
+def _match(written: Any) -> Match | None:
+    if written is None:
+        return None
+    fields = Match._field_defaults | known_keys(written, Match._fields, "match")
+    number = whole_number("a match's number", fields.get("number"), 0)
+    games = whole_number("a match's games", fields["games"], 1)
+    return Match(number, whole_number("a match's game", fields["game"], 0, games - 1), games)
 
 
 def read_records(path: PathLike) -> list[GameRecord]:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from donburiko_env import GameRecord, Rules, read_records, read_rules, records_to_arrays, write_records
+from donburiko_env.records import Match
 from tests.helpers import finished, random_rules
 
 LINE = (
@@ -65,7 +66,10 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, content):
         (LINE[:-1], "cut off"),
         (LINE + " x", "not JSON"),
         (LINE.replace('"4"', '"3"'), "lacks 4"),
-        (LINE.replace("{", '{"version": 2, "new": 1, '), "version 2 is newer"),
+        (LINE.replace("{", '{"version": 3, "new": 1, '), "version 3 is newer"),
+        (LINE.replace("{", '{"entrants": ["one", "two"], '), "entrants must be a list of 2 tables"),
+        (LINE.replace("{", '{"match": {"game": 0}, '), "a match's number must be"),
+        (LINE.replace("{", '{"match": {"number": 0, "game": 2, "games": 2}, '), "game must be .* from 0 to 1"),
         (LINE.replace("{", '{"rules": "duel", '), "given twice"),
         (LINE.replace("{", '{"agents": ["one"], '), "agents must be a list of 2"),
         ('{"rules": "mini"}', "needs decks and actions"),
@@ -85,6 +89,15 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, content):
 def test_a_fault_is_named_with_its_file_and_line(tmp_path, line, cause):
     with pytest.raises(ValueError, match=f"games.jsonl, line 3: .*{cause}"):
         read(tmp_path, f"{LINE}\n\n{line}\n")
+
+
+def test_a_record_keeps_who_played_and_its_match(tmp_path):
+    entrants = {"source": "champion:3", "sha256": "ab"}, None
+    record = GameRecord.from_game(finished("mini", 0), ["champion", "human"], entrants, Match(7, 1, 3))
+    write_records(tmp_path / "games.jsonl", [record])
+    [found] = read_records(tmp_path / "games.jsonl")
+    assert (found.agents, found.entrants, found.match) == (("champion", "human"), entrants, (7, 1, 3))
+    assert {found} == {record}
 
 
 def test_unreadable_files(tmp_path):
