@@ -8,8 +8,8 @@ import numpy as np
 from donburiko_env.actions import NUM_ACTIONS, WAIT, IllegalActionError, action_number
 from donburiko_env.cards import MAX_CARDS, NONE
 from donburiko_env.core import batch_kernels as kernels
-from donburiko_env.core.batch_kernels import SLOT
-from donburiko_env.core.chosen_starts import START, deal_chosen_starts, starts_for_batch
+from donburiko_env.core.batch_kernels import SLOT, Games, Outputs
+from donburiko_env.core.chosen_starts import START, starts_for_batch
 from donburiko_env.core.decks import deck_array
 from donburiko_env.core.observation import FULL_STATE_SIZE, OBSERVATION_SIZE
 from donburiko_env.core.random_keys import ACTIONS, DEALS, as_seed, streams
@@ -38,6 +38,7 @@ class SavedBatch:
     decks: np.ndarray
     logs: np.ndarray
     starts: np.ndarray | None = None
+    splits: int = 0
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state, states=unpickled_states(state["states"]), finals=unpickled_states(state["finals"]))
@@ -87,9 +88,13 @@ class BatchEnv:
     ) -> None:
         self._rules = as_rules(rules)
         count = whole_number("num_games", num_games, 1)
-        self._reward, self._forfeits, self._autoreset = reward_code(reward), forfeits(on_illegal), bool(autoreset)
+        self._reward = reward_code(reward)
+        self._forfeits = forfeits(on_illegal)
+        self._autoreset = bool(autoreset)
         self._threads = thread_count(threads)
-        self._lock, self._told = Lock(), dict[tuple[int, int], _Told]()
+        self._lock = Lock()
+        self._told: dict[tuple[int, int], _Told] = {}
+        self._splits = 0  # how many of the selections that led to this batch repeated a game
         try:
             self._allocate(count, histories)
         except (MemoryError, OverflowError):
@@ -97,25 +102,31 @@ class BatchEnv:
         self.reset(seeds=as_seed(seed))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state, _lock=Lock(), _told={})  # the first release pickled neither
-        self._threads = state.get("_threads") or max(state["_slices"], 1)  # as releases kept it
-        self.__dict__.setdefault("_starts", np.zeros(len(state["_slots"]), START))
-        self._states, self._finals = unpickled_states(state["_states"]), unpickled_states(state["_finals"])
+        if "_games" not in state:  # earlier releases kept each array by itself, and the first had fewer
+            games = Games(*(state.pop(f"_{name}") for name in Games._fields))
+            outputs = Outputs(*(state.pop(f"_{name}") for name in Outputs._fields))
+            lacking = {"_threads": max(state["_slices"], 1), "_starts": np.zeros(len(games.slots), START), "_splits": 0}
+            state = lacking | state | {"_games": games, "_outputs": outputs}
+        self.__dict__.update(state, _lock=Lock(), _told={})
+        states, finals, *others = self._games
+        self._games = Games(unpickled_states(states), unpickled_states(finals), *others)
 
     def _allocate(self, count: int, histories: bool) -> None:
-        self._states, self._finals = new_states(self._rules, count), new_states(self._rules, count)
-        self._slots = np.zeros(count, SLOT)
+        self._games = Games(
+            states=new_states(self._rules, count),
+            finals=new_states(self._rules, count),
+            slots=np.zeros(count, SLOT),
+            decks=np.empty((count, 0, MAX_CARDS), np.int8),
+            logs=np.zeros((count, self._rules.rounds * MAX_ROUND_ACTIONS if histories else 0), np.int8),
+        )
         self._starts = np.zeros(count, START)
-        self._decks = np.empty((count, 0, MAX_CARDS), np.int8)
-        self._logs = np.zeros((count, self._rules.rounds * MAX_ROUND_ACTIONS if histories else 0), np.int8)
         self._allocate_outputs(count)
 
     def _allocate_outputs(self, count: int) -> None:
         self._slices = min(self._threads, count // GAMES_PER_THREAD)
         self._accepted = np.empty(count, np.int8)
-        self._observations = np.empty((count, OBSERVATION_SIZE), np.int8)
-        self._masks = np.empty((count, NUM_ACTIONS), np.int8)
-        self._players = np.empty(count, np.int8)
+        observations = np.empty((count, OBSERVATION_SIZE), np.int8)
+        self._outputs = Outputs(observations, np.empty((count, NUM_ACTIONS), np.int8), np.empty(count, np.int8))
 
     @property
     def rules(self) -> Rules:
@@ -123,48 +134,48 @@ class BatchEnv:
 
     @property
     def num_games(self) -> int:
-        return len(self._states)
+        return len(self._games.states)
 
     @property
     def observations(self) -> np.ndarray:
         """(games, 75) int8, of each game's mover. Each step overwrites it in place."""
-        return self._observations
+        return self._outputs.observations
 
     @property
     def masks(self) -> np.ndarray:
         """(games, 79) int8, of each game's mover; all zero for a game that is over. Overwritten in place."""
-        return self._masks
+        return self._outputs.masks
 
     @property
     def players(self) -> np.ndarray:
         """(games,) int8: each game's mover, or last mover if it is over. Overwritten in place."""
-        return self._players
+        return self._outputs.players
 
     @property
     def points(self) -> np.ndarray:
         """A new (games, players) array."""
-        return self._states["points"][:, : self._rules.players].astype(np.int64)
+        return self._games.states["points"][:, : self._rules.players].astype(np.int64)
 
     @property
     def bank(self) -> np.ndarray:
         """A new (games,) array."""
-        return self._states["bank"].astype(np.int64)
+        return self._games.states["bank"].astype(np.int64)
 
     @property
     def is_over(self) -> np.ndarray:
         """Which games await `reset`. With autoreset, none ever does."""
-        return self._slots["legal"] == 0
+        return self._games.slots["legal"] == 0
 
     @property
     def final_points(self) -> np.ndarray:
         """(games, players): the points of the game that last ended in each place, or zeros if none has."""
-        return self._finals["points"][:, : self._rules.players].astype(np.int64)
+        return self._games.finals["points"][:, : self._rules.players].astype(np.int64)
 
     @property
     def final_winners(self) -> np.ndarray:
         """(games, players) booleans: who won the game that last ended in each place."""
         winners = np.empty((self.num_games, self._rules.players), np.bool_)
-        kernels.mark_winners(self._finals, winners)
+        kernels.mark_winners(self._games.finals, winners)
         return winners
 
     @synchronized
@@ -174,24 +185,22 @@ class BatchEnv:
         Returns new arrays: (games, players) rewards, and which games are done. Under autoreset, a done game's
         observation is already its successor's. Without it, a game stays done until it is reset.
         """
-        count = len(self._states)
-        game = kernels.accept(self._slots, self._action_numbers(actions), self._forfeits, self._accepted)
+        count = len(self._games.states)
+        game = kernels.accept(self._games.slots, self._action_numbers(actions), self._forfeits, self._accepted)
         if game != NONE:
             raise self.refusal(game, np.asarray(actions, object)[game])
         rewards, done = np.empty((count, self._rules.players)), np.empty(count, np.bool_)
-        games = (self._states, self._finals, self._slots, self._decks, self._logs)
-        outputs = (self._observations, self._masks, self._players, rewards, done)
-        run_in_slices(
-            kernels.step, count, self._slices, *games, self._accepted, self._reward, self._autoreset, *outputs
-        )
+        arguments = self._games, self._accepted, self._reward, self._autoreset, self._outputs, rewards, done
+        run_in_slices(kernels.step, count, self._slices, *arguments)
         return rewards, done
 
     def _action_numbers(self, actions: Any) -> np.ndarray:
-        array = np.asarray(actions, object) if isinstance(actions, list | tuple) else np.asarray(actions)
-        if array.shape != self._players.shape:
-            raise IllegalActionError(f"actions must have shape {self._players.shape}, one a game, not {array.shape}")
+        array = np.asarray(actions, object if isinstance(actions, (list, tuple)) else None)
+        if array.shape != self._accepted.shape:
+            raise IllegalActionError(f"actions must have shape {self._accepted.shape}, one a game, not {array.shape}")
         if array.dtype.kind == "i":
-            return np.require(array, np.int64, ["C", "W"])
+            is_ready = array.dtype == np.int64 and array.flags.carray  # `np.require` takes as long as a step
+            return array if is_ready else array.astype(np.int64)
         if array.dtype.kind == "u":
             return np.minimum(array, _NO_ACTION).astype(np.int64)
         if array.dtype.kind in "OU":
@@ -204,13 +213,13 @@ class BatchEnv:
     @synchronized
     def refusal(self, game: int, action: Any) -> IllegalActionError:
         """The error that says why `action` is not legal in `game`."""
-        return refusal(self._states[game], action, f"game {game}: ")
+        return refusal(self._games.states[game], action, f"game {game}: ")
 
     @synchronized
     def random_actions(self) -> np.ndarray:
         """One uniformly drawn legal action for each game, or -1 where it is over. Drawing never changes the deals."""
-        actions = np.empty(len(self._slots), np.int64)
-        kernels.draw_actions(self._slots, actions)
+        actions = np.empty(len(self._games.slots), np.int64)
+        kernels.draw_actions(self._games.slots, actions)
         return actions
 
     @synchronized
@@ -220,7 +229,7 @@ class BatchEnv:
         With `final`, they show the last table of the game that last ended in each place.
         """
         games, seats = self._games_and_seats(games, players)
-        states = self._finals if final else self._states
+        states = self._games.finals if final else self._games.states
         if final and not states["round"][games].all():
             raise ValueError(f"no game has ended yet in place {games[states['round'][games].argmin()]}")
         observations = np.empty((len(games), OBSERVATION_SIZE), np.int8)
@@ -232,28 +241,28 @@ class BatchEnv:
         """Like `observe`, followed by every secret of the round: for critics, never for policies."""
         games, seats = self._games_and_seats(games, players)
         rows = np.empty((len(games), FULL_STATE_SIZE), np.int8)
-        kernels.observe_states(self._states, games, seats, rows)
+        kernels.observe_states(self._games.states, games, seats, rows)
         return rows
 
     @synchronized
     def history(self, game: int, player: int) -> list[Event]:
         """The events that `player` has seen in the game now in place `game`."""
-        if not self._logs.shape[1]:
+        if not self._games.logs.shape[1]:
             raise ValueError("this batch keeps no histories: make it with histories=True")
         game = whole_number("game", game, 0, self.num_games - 1)
         player = whole_number("player", player, 0, self._rules.players - 1)
         here = slice(game, game + 1)
-        opening, decks = copy_states(self._states[here]), self._decks[here].copy()
-        _deal(np.zeros(1, np.int64), opening, self._slots[here].copy(), self._starts[here].copy(), decks)
-        actions = self._logs[game, : self._slots["logged"][game]]
-        story, told = opening.tobytes() + decks.tobytes() + actions.tobytes(), self._told.pop((game, player), None)
+        opening, decks = copy_states(self._games.states[here]), self._games.decks[here].copy()
+        kernels.start(np.zeros(1, np.int64), opening, self._games.slots[here].copy(), self._starts[here].copy(), decks)
+        actions = self._games.logs[game, : self._games.slots["logged"][game]]
+        story = opening.tobytes() + decks.tobytes() + actions.tobytes()
+        told = self._told.pop((game, player), None)
         # An agent with memory asks at every move, so a game that has only gone on is not replayed from its start.
         if told is None or not story.startswith(told.story):
             witness = Witness(opening, decks[0], player)
             told = _Told(b"", 0, witness, [witness.deal()])
-        told.events.extend(
-            event for action in actions[told.actions :].tolist() for event in told.witness.follow(action)
-        )
+        for action in actions[told.actions :].tolist():
+            told.events.extend(told.witness.follow(action))
         self._told[game, player] = told._replace(story=story, actions=len(actions))
         return list(told.events)
 
@@ -271,7 +280,7 @@ class BatchEnv:
             points: (games, players) scores to start this episode at, or one list for all, as in `Game`.
             rounds: the round to start it in, for each of `games` or for all. The first of `decks` is that round's.
         """
-        games = self._games(games)
+        games = self._indices(games)
         if len(np.unique(games)) < len(games):
             raise ValueError("games names a game twice")
         starts = starts_for_batch(self._rules, points, rounds, len(games))
@@ -279,22 +288,24 @@ class BatchEnv:
         if given and rounds is not None:
             skipped = (((int(first) - 1, 0), (0, 0)) for first in starts["round"])
             given = [np.pad(own, pad, constant_values=NONE) for own, pad in zip(given, skipped, strict=True)]
+        slots = self._games.slots
         if seeds is None:
-            self._slots["episode"][games] += 1
+            slots["episode"][games] += 1
         else:
             seeds, places = _seeds_and_places(seeds, games)
-            self._slots["deals"][games] = streams(seeds, DEALS, places)
-            self._slots["draws"][games] = streams(seeds, ACTIONS, games)
-            self._slots["episode"][games] = 0
-        more_rounds = max(map(len, given), default=0) - self._decks.shape[1]
+            slots["deals"][games] = streams(seeds, DEALS, places)
+            slots["draws"][games] = streams(seeds, ACTIONS, games)
+            slots["episode"][games] = 0
+        more_rounds = max(map(len, given), default=0) - self._games.decks.shape[1]
         if more_rounds > 0:
-            self._decks = np.pad(self._decks, ((0, 0), (0, more_rounds), (0, 0)), constant_values=NONE)
-        self._decks[games] = NONE
+            wider = np.pad(self._games.decks, ((0, 0), (0, more_rounds), (0, 0)), constant_values=NONE)
+            self._games = self._games._replace(decks=wider)
+        self._games.decks[games] = NONE
         for game, own in zip(games, given, strict=False):
-            self._decks[game, : len(own)] = own
-        starts["episode"] = self._slots["episode"][games]
+            self._games.decks[game, : len(own)] = own
+        starts["episode"] = slots["episode"][games]
         self._starts[games] = starts
-        _deal(games, self._states, self._slots, self._starts, self._decks)
+        kernels.start(games, self._games.states, slots, self._starts, self._games.decks)
         self._publish(games)
 
     def _given_decks(self, decks: Any, count: int) -> list[np.ndarray]:
@@ -307,9 +318,7 @@ class BatchEnv:
     @synchronized
     def save(self) -> SavedBatch:
         """A copy of every game, with its coming deals and random actions."""
-        states, finals = copy_states(self._states), copy_states(self._finals)
-        others = self._slots, self._decks, self._logs, self._starts
-        return SavedBatch(self._rules, states, finals, *(array.copy() for array in others))
+        return SavedBatch(self._rules, *_copy(self._games), self._starts.copy(), self._splits)
 
     @synchronized
     def restore(self, saved: SavedBatch) -> None:
@@ -320,15 +329,14 @@ class BatchEnv:
             raise ValueError(f"the saved batch has other rules: {saved.rules.differences(self._rules)}")
         if len(saved.states) != self.num_games:
             raise ValueError(f"the saved batch has {len(saved.states)} games, not {self.num_games}")
-        if saved.logs.shape != self._logs.shape:
+        if saved.logs.shape != self._games.logs.shape:
             raise ValueError("the saved batch and this one must both keep histories, or neither")
-        if not self._autoreset or saved.slots["legal"].all():
-            self._states, self._finals = copy_states(saved.states), copy_states(saved.finals)
-            self._slots, self._decks, self._logs = saved.slots.copy(), saved.decks.copy(), saved.logs.copy()
-            self._starts = np.zeros(self.num_games, START) if saved.starts is None else saved.starts.copy()
-            self._publish(self._games(None))
-        else:
+        if self._autoreset and not saved.slots["legal"].all():
             raise ValueError("the saved batch has games that are over, which a batch with autoreset can't hold")
+        self._games = _copy(saved)
+        self._starts = np.zeros(self.num_games, START) if saved.starts is None else saved.starts.copy()
+        self._splits = saved.splits
+        self._publish(self._indices(None))
 
     @synchronized
     def select(self, indices: Any) -> "BatchEnv":
@@ -341,26 +349,27 @@ class BatchEnv:
         >>> children = batch.select(games)
         >>> rewards, done = children.step(actions)  # every legal move of every game
         """
-        games = self._games(indices)
+        games = self._indices(indices)
         chosen = object.__new__(type(self))
         chosen.__dict__.update(self.__dict__, _lock=Lock(), _told={})
-        chosen._states = _rows(self._states, games)
-        chosen._finals = _rows(self._finals, games)
-        chosen._slots = _rows(self._slots, games)
+        states, finals, slots, decks, logs = self._games
+        slots = _rows(slots, games)
+        chosen._games = Games(_rows(states, games), _rows(finals, games), slots, decks[games], logs[games])
         chosen._starts = _rows(self._starts, games)
-        chosen._decks = self._decks[games]
-        chosen._logs = self._logs[games]
         repeats = _earlier_copies(games)
-        draws = chosen._slots["draws"]
-        chosen._slots["draws"] = np.where(repeats > 0, streams(draws, ACTIONS, repeats), draws)
+        if repeats.any():
+            # The first copy keeps its original's key, so each split must branch from that key by new numbers.
+            branched = streams(slots["draws"], ACTIONS, repeats + (self._splits << 32))
+            slots["draws"] = np.where(repeats > 0, branched, slots["draws"])
+            chosen._splits += 1
         chosen._allocate_outputs(len(games))
-        chosen._publish(chosen._games(None))
+        chosen._publish(chosen._indices(None))
         return chosen
 
     def _publish(self, games: np.ndarray) -> None:
-        kernels.publish(games, self._states, self._slots, self._observations, self._masks, self._players)
+        kernels.publish(games, self._games.states, self._games.slots, self._outputs)
 
-    def _games(self, games: Any) -> np.ndarray:
+    def _indices(self, games: Any) -> np.ndarray:
         if games is None:
             return np.arange(self.num_games, dtype=np.int64)
         array = np.atleast_1d(games)
@@ -371,13 +380,13 @@ class BatchEnv:
         return np.flatnonzero(array).astype(np.int64)
 
     def _games_and_seats(self, games: Any, players: Any) -> tuple[np.ndarray, np.ndarray]:
-        games = self._games(games)
+        games = self._indices(games)
         return games, whole_numbers("players", players, 0, self._rules.players - 1, len(games))
 
 
-def _deal(games: np.ndarray, states: np.ndarray, slots: np.ndarray, starts: np.ndarray, decks: np.ndarray) -> None:
-    kernels.start(games, states, slots, decks)
-    deal_chosen_starts(games, states, slots, starts, decks)
+def _copy(games: Games | SavedBatch) -> Games:
+    states, finals = copy_states(games.states), copy_states(games.finals)
+    return Games(states, finals, games.slots.copy(), games.decks.copy(), games.logs.copy())
 
 
 def _rows(records: np.ndarray, indices: np.ndarray) -> np.ndarray:

@@ -5,17 +5,21 @@ from typing import Any
 import numpy as np
 
 from donburiko_env.cards import HIDDEN, KINDS
-from donburiko_env.core.observation import (
-    OBSERVATION,
-    OBSERVATION_HIGH,
-    OBSERVATION_LOW,
-    OBSERVATION_SIZE,
-    as_observations,
-    observe,
-)
+from donburiko_env.core.observation import OBSERVATION, OBSERVATION_SIZE, as_observations, observe
 from donburiko_env.core.state import TOOK, new_states
 from donburiko_env.core.turns import read_turns
-from donburiko_env.core.worlds import FITS, OUT_OF_RANGE, WORLD, WRONG_CARDS, WRONG_TURNS, count_unseen, fit, misfit
+from donburiko_env.core.worlds import (
+    FITS,
+    OUT_OF_RANGE,
+    WORLD,
+    WRONG_CARDS,
+    WRONG_TURNS,
+    count_unseen,
+    differ,
+    fit,
+    is_out_of_range,
+    misfit,
+)
 from donburiko_env.jit import Array, Record, as_record, copy_into, entry_point, kernel
 from donburiko_env.rules import MAX_ROW_LIMIT, MAX_ROWS, RulesLike, as_rules
 
@@ -69,9 +73,8 @@ def fit_public(state: Record, row: Array, world: Record, spare: Array) -> int:
     rules = state["rules"]
     copy_into(spare, row)
     observation = as_record(spare, OBSERVATION)
-    for index in range(OBSERVATION_SIZE):
-        if not OBSERVATION_LOW[index] <= row[index] <= OBSERVATION_HIGH[index]:
-            return OUT_OF_RANGE
+    if is_out_of_range(row):
+        return OUT_OF_RANGE
     if not read_turns(observation, rules["players"], world["turns"]):
         return WRONG_TURNS
     count_unseen(rules, observation, world["unseen"])
@@ -87,10 +90,7 @@ def fit_public(state: Record, row: Array, world: Record, spare: Array) -> int:
     if fault:
         return fault
     observe_publicly(state, spare)
-    for index in range(OBSERVATION_SIZE):
-        if spare[index] != row[index]:
-            return WRONG_CARDS
-    return FITS
+    return WRONG_CARDS if differ(spare, row) else FITS
 
 
 @kernel

@@ -1,10 +1,13 @@
 """The compiled loops behind `BatchEnv`. They trust their arguments, which `BatchEnv` has checked."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from donburiko_env.actions import FORFEIT, WAIT
 from donburiko_env.cards import NONE
 from donburiko_env.core import engine
+from donburiko_env.core.chosen_starts import deal_at
 from donburiko_env.core.decks import deal_next
 from donburiko_env.core.legal import is_legal, random_action, write_mask
 from donburiko_env.core.observation import observe, observe_everything
@@ -17,6 +20,24 @@ from donburiko_env.jit import Array, Record, copy_into, entry_point, kernel, rec
 SLOT = record_type(deals="u8", draws="u8", episode="i8", legal="i4", logged="i4")
 
 
+class Games(NamedTuple):
+    """A row for each place in a batch."""
+
+    states: Array
+    finals: Array  # the last state of the game that last ended there
+    slots: Array
+    decks: Array  # those that the user gave
+    logs: Array  # of actions, with no columns unless histories are kept
+
+
+class Outputs(NamedTuple):
+    """What each game's mover is shown."""
+
+    observations: Array
+    masks: Array
+    players: Array
+
+
 @kernel
 def _begin(state: Record, slot: Record) -> None:
     engine.begin(state, branch(slot["deals"], slot["episode"]))
@@ -24,24 +45,28 @@ def _begin(state: Record, slot: Record) -> None:
 
 
 @kernel
-def _publish(state: Record, slot: Record, observation: Array, mask: Array) -> None:
+def _publish(state: Record, slot: Record, outputs: Outputs, game: int) -> None:
     slot["legal"] = state["legal"]
-    observe(state, state["mover"], observation)
-    write_mask(state["legal"], mask)
+    observe(state, state["mover"], outputs.observations[game])
+    write_mask(state["legal"], outputs.masks[game])
+    outputs.players[game] = state["mover"]
 
 
 @entry_point
-def start(games: Array, states: Array, slots: Array, decks: Array) -> None:
-    for game in games:
+def start(places: Array, states: Array, slots: Array, starts: Array, decks: Array) -> None:
+    for game in places:
         _begin(states[game], slots[game])
-        deal_next(states[game], decks[game])
+        chosen = starts[game]
+        if chosen["round"] and chosen["episode"] == slots[game]["episode"]:
+            deal_at(states[game], chosen["points"], int(chosen["round"]), decks[game])
+        else:
+            deal_next(states[game], decks[game])
 
 
 @entry_point
-def publish(games: Array, states: Array, slots: Array, observations: Array, masks: Array, players: Array) -> None:
-    for game in games:
-        _publish(states[game], slots[game], observations[game], masks[game])
-        players[game] = states[game]["mover"]
+def publish(places: Array, states: Array, slots: Array, outputs: Outputs) -> None:
+    for game in places:
+        _publish(states[game], slots[game], outputs, game)
 
 
 @entry_point
@@ -61,20 +86,15 @@ def accept(slots: Array, actions: Array, forfeits: bool, accepted: Array) -> int
 def step(
     first: int,
     stop: int,
-    states: Array,
-    finals: Array,
-    slots: Array,
-    decks: Array,
-    logs: Array,
+    games: Games,
     actions: Array,
     reward: int,
     autoreset: bool,
-    observations: Array,
-    masks: Array,
-    players: Array,
+    outputs: Outputs,
     rewards: Array,
     done: Array,
 ) -> None:
+    states, finals, slots, decks, logs = games
     for game in range(np.uint64(first), np.uint64(stop)):  # unsigned, which spares every index a test of its sign
         state, slot, action = states[game], slots[game], int(actions[game])
         if action == WAIT:
@@ -94,8 +114,7 @@ def step(
                 _begin(state, slot)
         if state["phase"] == DEALING:
             deal_next(state, decks[game])
-        _publish(state, slot, observations[game], masks[game])
-        players[game] = state["mover"]
+        _publish(state, slot, outputs, game)
 
 
 @entry_point

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from donburiko_env.core.decks import deal_next
-from donburiko_env.jit import Array, Record, entry_point, kernel, record_type
+from donburiko_env.jit import Array, Record, kernel, record_type
 from donburiko_env.rules import MAX_PLAYERS, Rules
 from donburiko_env.utils import InvalidValueError, whole_number
 from donburiko_env.utils.checks import whole_numbers
@@ -58,11 +58,3 @@ def deal_at(state: Record, points: Array, first_round: int, decks: Array) -> Non
         state["bank"] += state["points"][player] - points[player]
         state["points"][player] = points[player]
     deal_next(state, decks)
-
-
-@entry_point
-def deal_chosen_starts(games: Array, states: Array, slots: Array, starts: Array, decks: Array) -> None:
-    for game in games:
-        start = starts[game]
-        if start["round"] and start["episode"] == slots[game]["episode"]:
-            deal_at(states[game], start["points"], int(start["round"]), decks[game])

@@ -67,16 +67,40 @@ def count_unseen(rules: Record, observation: Record, unseen: Array) -> None:
 
 
 @kernel
+def list_cards(copies: Array, cards: Array) -> int:
+    """Write out the copies of each kind, in order. Returns how many cards they are."""
+    count = 0
+    for kind in range(KINDS):
+        for _ in range(copies[kind]):
+            cards[count] = kind
+            count += 1
+    return count
+
+
+@kernel
+def is_out_of_range(row: Array) -> bool:
+    faults = 0
+    for index in range(OBSERVATION_SIZE):
+        faults |= (row[index] < OBSERVATION_LOW[index]) | (row[index] > OBSERVATION_HIGH[index])
+    return faults != 0
+
+
+@kernel
+def differ(row: Array, other: Array) -> bool:
+    faults = 0
+    for index in range(OBSERVATION_SIZE):
+        faults |= row[index] != other[index]
+    return faults != 0
+
+
+@kernel
 def fit(state: Record, row: Array, key: Key, world: Record) -> int:
     """Make `state` a world that gives this observation, with the unseen cards placed uniformly at random.
 
     It places them on the table in the order of play, then in the other hands by seat, and then aside.
     Returns FITS, or the reason why there is no such world. Any bytes at all are safe to pass.
     """
-    faults = 0
-    for index in range(OBSERVATION_SIZE):
-        faults |= (row[index] < OBSERVATION_LOW[index]) | (row[index] > OBSERVATION_HIGH[index])
-    if faults:
+    if is_out_of_range(row):
         return OUT_OF_RANGE
     observation = as_record(row, OBSERVATION)
     fault = open_round(state, observation, branch(key, 0))
@@ -86,9 +110,7 @@ def fit(state: Record, row: Array, key: Key, world: Record) -> int:
     if fault:
         return fault
     observe(state, observation["seat"], world["echo"])
-    for index in range(OBSERVATION_SIZE):
-        faults |= world["echo"][index] != row[index]
-    return WRONG_RESULT if faults else FITS
+    return WRONG_RESULT if differ(world["echo"], row) else FITS
 
 
 @kernel
@@ -122,11 +144,7 @@ def _gather_unseen(rules: Record, observation: Record, key: Key, world: Record) 
         if world["unseen"][kind] < 0:
             return WRONG_CARDS
     world["sorted_pool"][:] = NONE
-    count = 0
-    for kind in range(KINDS):
-        for _ in range(world["unseen"][kind]):
-            world["sorted_pool"][count] = kind
-            count += 1
+    count = list_cards(world["unseen"], world["sorted_pool"])
     if not world["is_ordered"]:
         copy_into(world["pool"], world["sorted_pool"])
         shuffle(world["pool"], count, key)
@@ -197,10 +215,12 @@ def _play_round(state: Record, observation: Record, world: Record) -> int:
         else:
             if made == world["turns"]["count"]:
                 break
-            turn, made = world["turns"]["list"][made], made + 1
-            action = (
-                TAKE + turn["row"] if turn["move"] == TOOK else play_action(turn["kind"], turn["row"], turn["move"])
-            )
+            turn = world["turns"]["list"][made]
+            made += 1
+            if turn["move"] == TOOK:
+                action = TAKE + turn["row"]
+            else:
+                action = play_action(turn["kind"], turn["row"], turn["move"])
         if not is_legal(state["legal"], action):
             return WRONG_TURNS
         step(state, int(action))
@@ -284,9 +304,8 @@ def action_masks(rules: RulesLike, observations: Any) -> np.ndarray:
     4
     """
     array = as_observations(observations, np.ndim(observations))
-    return check_fit(as_rules(rules), array.reshape(-1, OBSERVATION_SIZE).copy()).reshape(
-        *array.shape[:-1], NUM_ACTIONS
-    )
+    masks = check_fit(as_rules(rules), array.reshape(-1, OBSERVATION_SIZE).copy())
+    return masks.reshape(*array.shape[:-1], NUM_ACTIONS)
 
 
 @entry_point

@@ -33,7 +33,7 @@ def test_the_world_that_it_searches_is_the_true_one_under_any_rules():
             worlds = new_states(batch.rules, 32)
             assert not rollouts._lay_out(batch.state(batch.players), np.zeros(1, WORLD), worlds)
             for name in ("cards", "hands", "held", "legal"):
-                assert np.array_equal(worlds[name], batch._states[name])
+                assert np.array_equal(worlds[name], batch.save().states[name])
             for seat in range(batch.rules.players):
                 assert np.array_equal(observations_of(worlds, np.arange(32), np.full(32, seat)), batch.observe(seat))
 

@@ -53,7 +53,7 @@ def test_games_pickled_without_the_fields_have_the_defaults():
         del vars(rules)[name]
     game, batch = Game(rules, 3), BatchEnv(rules, 1, 3)
     saved = batch.save()
-    for states in (game._state, batch._states, saved.states):
+    for states in (game._state, batch._games.states, saved.states):
         for name in USUAL:
             states["rules"][name] = 0
     game, batch, saved = pickle.loads(pickle.dumps((game, batch, saved)))

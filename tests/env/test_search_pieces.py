@@ -143,6 +143,32 @@ def test_repeats_of_a_game_draw_their_own_random_actions():
     assert actions[0] == batch.random_actions()[1]
 
 
+@pytest.mark.parametrize("is_restored", [False, True])
+def test_repeats_of_repeats_all_play_out_differently(is_restored):
+    batch = BatchEnv("duel", 1).select([0] * 10)
+    if is_restored:
+        saved, batch = batch.save(), BatchEnv("duel", 10)
+        batch.restore(saved)
+    batch = batch.select(np.arange(10).repeat(10)).select(np.arange(100).repeat(2))
+    playouts = []
+    for _ in range(30):
+        playouts.append(batch.random_actions())
+        batch.step(playouts[-1])
+    assert np.unique(playouts, axis=1).shape[1] == 200
+
+
+def test_a_batch_that_a_release_pickled_plays_on():
+    batch = BatchEnv("duel", 3)
+    arrays = batch._games._asdict() | batch._outputs._asdict()
+    state = {name: value for name, value in vars(batch).items() if name not in ("_games", "_outputs", "_splits")}
+    opened = object.__new__(BatchEnv)
+    opened.__setstate__(pickle.loads(pickle.dumps(state | {f"_{name}": array for name, array in arrays.items()})))
+    for games in (batch, opened):
+        games.step(games.select([0, 0, 1, 2]).random_actions()[1:])
+    assert (opened.observations == batch.observations).all()
+    assert (opened.state() == batch.state()).all()
+
+
 def test_select_takes_a_mask_or_nothing_and_refuses_other_games():
     batch = BatchEnv("duel", 3)
     assert (batch.select([True, False, True]).observations == batch.observations[[0, 2]]).all()
