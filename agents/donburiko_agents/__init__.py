@@ -5,13 +5,14 @@ from typing import Any
 
 import gymnasium
 
-from donburiko_agents.arena.play import play_games
 from donburiko_agents.arena.table import AgentError
-from donburiko_agents.arena.trajectories import Trajectories, Trajectory, collect_trajectories
+from donburiko_agents.arena.trajectories import Trajectories, Trajectory
 from donburiko_agents.base.memory import MemoryAgent
 from donburiko_agents.base.no_hiding import without_hiding
 from donburiko_agents.base.oracle import Oracle
 from donburiko_agents.base.policy import PolicyAgent, PolicyError
+from donburiko_agents.entrants import Entrant, enter, load, with_oracle, with_resolving, with_search
+from donburiko_agents.games import collect_trajectories, play_games
 from donburiko_agents.language.agent import LanguageAgent
 from donburiko_agents.language.replies import parse_reply
 from donburiko_agents.language.transcripts import read_transcript
@@ -20,7 +21,6 @@ from donburiko_agents.networks.network import Network
 from donburiko_agents.networks.row_network import LookaheadNetwork, RowNetwork
 from donburiko_agents.networks.tokens import VOCABULARY, tokens
 from donburiko_agents.recipe import Recipe, read_recipe
-from donburiko_agents.registry import load, with_oracle, with_resolving, with_search
 from donburiko_agents.search.adaptive import Adaptive
 from donburiko_agents.search.beliefs import Beliefs, beliefs
 from donburiko_agents.search.responder import responder
@@ -39,6 +39,7 @@ __all__ = [
     "Adaptive",
     "AgentError",
     "Beliefs",
+    "Entrant",
     "Exploitability",
     "LanguageAgent",
     "LookaheadNetwork",
@@ -61,6 +62,7 @@ __all__ = [
     "ValueTable",
     "beliefs",
     "collect_trajectories",
+    "enter",
     "exploitability",
     "featurize",
     "load",

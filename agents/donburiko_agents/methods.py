@@ -5,7 +5,7 @@ import pkgutil
 import sys
 from typing import Any
 
-from donburiko_agents.registry import is_factory
+from donburiko_agents.entrants import is_factory
 from donburiko_env.utils import InvalidValueError, MissingExtraError, one_of, plain
 
 # By name, so that torch is imported only for a run.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents.base.policy import PolicyAgent, checked, draw, trusting
-from donburiko_agents.registry import AgentLike, load, name_of
+from donburiko_agents.entrants import AgentLike, load, name_of
 from donburiko_env import NUM_ACTIONS, Game
 from donburiko_env.adapters.open_spiel import DonburikoGame, load_game, pyspiel
 from donburiko_env.agent import Agent, AnyAgent, Observation, has_policy

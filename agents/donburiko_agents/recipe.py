@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from donburiko_agents.entrants import load, name_of, relative_to, tidy_name
 from donburiko_agents.methods import METHODS, class_name, learner_class, method_name
-from donburiko_agents.registry import load, name_of, relative_to, tidy_name
 from donburiko_agents.settings import BY_NAME, BY_NAMES, MirrorSettings, PolicySettings, PPOSettings, Settings
 from donburiko_env.rules import Rules
 from donburiko_env.settings import named_rules

@@ -21,7 +21,7 @@ from pydantic import (
     field_validator,
 )
 
-from donburiko_agents.registry import is_factory, name_of
+from donburiko_agents.entrants import is_factory, name_of
 from donburiko_env.utils import InvalidValueError, as_list, one_of, plain
 
 Share = Annotated[float, Field(ge=0, le=1)]

@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from donburiko_agents import exploitability, load
-from donburiko_agents.pretrained.champions import CHAMPIONS
-from donburiko_agents.pretrained.generations import in_force, weights_path
+from donburiko_agents.pretrained.champions import CHAMPIONS, newest_generation, weights_path
 from donburiko_env import Rules
 from donburiko_env.render.words import rules_name
 from donburiko_experiments import tournament
@@ -20,8 +19,9 @@ from donburiko_experiments.output.figures import estimate
 
 SEED = 2013  # for cards alone, so that nothing is chosen on these deals
 RESPONSES = Path(__file__).parents[1] / "results" / "responder"
-NEWEST = f"champion:{in_force()}"
-OLDER = [f"champion:{generation}" for generation in range(1, in_force())]
+GENERATION = newest_generation(Rules(players=2))
+NEWEST = f"champion:{GENERATION}"
+OLDER = [f"champion:{generation}" for generation in range(1, GENERATION)]
 SEARCHES = ("search:300", "search:2000")
 SHARPENED = "sharpened()"
 GAMES = dict.fromkeys(("greedy", "honest", "bluffer", *SEARCHES), 1200)
@@ -52,7 +52,7 @@ def row(*cells: str) -> str:
 def strongest_attack(agent: Any, name: str, rules: Rules) -> list[str]:
     if rules.rounds == 1:
         return [f"Its exact NashConv is {exploitability(agent, rules).nash_conv:.3f} points of margin a game."]
-    found = json.loads((RESPONSES / f"champion-{in_force()}-{name}.json").read_text(encoding="utf-8"))
+    found = json.loads((RESPONSES / f"champion-{GENERATION}-{name}.json").read_text(encoding="utf-8"))
     if found["sha256"] != agent.sha256:
         raise ValueError(f"the responder's result for {name} is of other weights: run donburiko exploit --search again")
     share = estimate(found["win_share"], found["interval"], "share")
@@ -65,7 +65,7 @@ def strongest_attack(agent: Any, name: str, rules: Rules) -> list[str]:
 
 def card(name: str, rules: Rules) -> str:
     agent: Any = load(NEWEST, rules)
-    config, steps = weights_path(name, in_force()).with_suffix(".toml").name, agent.training["steps_done"]
+    config, steps = weights_path(name, GENERATION).with_suffix(".toml").name, agent.training["steps_done"]
     lines = [
         f"# `{NEWEST}` for {rules_name(rules.to_dict())}",
         "",
@@ -93,5 +93,5 @@ def card(name: str, rules: Rules) -> str:
 
 if __name__ == "__main__":
     for rules, name in CHAMPIONS.items():
-        if name in (sys.argv[1:] or [name]) and weights_path(name, in_force()).exists():
-            weights_path(name, in_force()).with_suffix(".md").write_text(card(name, rules), encoding="utf-8")
+        if name in (sys.argv[1:] or [name]) and weights_path(name, GENERATION).exists():
+            weights_path(name, GENERATION).with_suffix(".md").write_text(card(name, rules), encoding="utf-8")

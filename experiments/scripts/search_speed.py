@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from donburiko_agents import beliefs, collect_trajectories, load
-from donburiko_agents.pretrained.generations import weights_path
+from donburiko_agents.pretrained.champions import weights_path
 from donburiko_env import Rules
 from donburiko_experiments.speed.timing import Clock, figure
 

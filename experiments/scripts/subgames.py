@@ -16,7 +16,7 @@ import numpy as np
 
 from donburiko_agents import Subgame, exploitability, load, solve, subgame
 from donburiko_agents.base.policy import OtherRulesWarning, draw
-from donburiko_agents.pretrained.generations import weights_path
+from donburiko_agents.pretrained.champions import weights_path
 from donburiko_agents.search.responder import RoundResponder
 from donburiko_agents.solver.subgames.resolver import CARDS, MAX_HISTORIES, Resolver, size_of
 from donburiko_agents.solver.subgames.worlds import cards_in_hands

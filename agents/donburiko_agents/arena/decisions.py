@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents.arena.play import Played, play_games
-from donburiko_agents.registry import AgentLike
 from donburiko_agents.scripted.card_counting import READING, appraise_shown, expected_payout, read
 from donburiko_env import fields
 from donburiko_env.actions import FIVES, TAKE, WAIT, hides, kind_played, row_of
+from donburiko_env.agent import AnyAgent
 from donburiko_env.batch import BatchEnv
 from donburiko_env.cards import NONE
 from donburiko_env.core.observation import OBSERVATION
@@ -143,7 +143,7 @@ def _follow_up(rows: Array, laters: Array, players: int) -> None:
 
 
 def play_and_log(
-    agents: Sequence[AgentLike], rules: Rules, steps: list[np.ndarray], **settings: Any
+    agents: Sequence[AnyAgent], rules: Rules, steps: list[np.ndarray], **settings: Any
 ) -> tuple[Played, np.ndarray]:
     """`play_games`, with the games' decisions. Each step's actions are added to `steps`, even if an agent fails."""
     log = DecisionLog(rules)

@@ -8,13 +8,13 @@ import numpy as np
 
 from donburiko_agents.arena.shared_noise import SharedNoiseTable
 from donburiko_agents.arena.table import Memories, Table
-from donburiko_agents.registry import AgentLike, load_all, name_of
+from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_env import BatchEnv
 from donburiko_env.actions import WAIT
-from donburiko_env.agent import remembers
-from donburiko_env.core.random_keys import CHOICES, as_seed, streams
+from donburiko_env.agent import AnyAgent, has_policy, remembers
+from donburiko_env.core.random_keys import AGENTS, CHOICES, as_seed, streams
 from donburiko_env.core.rewards import win_shares
-from donburiko_env.rules import RulesLike, as_rules
+from donburiko_env.rules import Rules
 from donburiko_env.utils.checks import whole_number, whole_numbers
 
 
@@ -29,9 +29,9 @@ class Played:
 
 
 def play_games(
-    agents: Sequence[AgentLike],
-    rules: RulesLike = "standard",
-    games: int = 1000,
+    agents: Sequence[AnyAgent],
+    rules: Rules,
+    games: int,
     seed: int | None = 0,
     *,
     seating: Any = None,
@@ -43,24 +43,7 @@ def play_games(
     probabilities: bool = False,
     noise: Any = None,
 ) -> Played:
-    """Play `games` games to their ends, in one batch.
-
-    Args:
-        agents: names or live agents, one for each seat unless there is a `seating`.
-        seating: (games, players) indices into `agents`.
-        deals: a seed for each game, which is then dealt like `Game(rules, that seed)`. `seed` still draws the actions.
-        names: what errors call the agents.
-        watch: called with the batch and the coming actions before each step.
-        memories: a dict, empty at first, in which agents' memories are kept. Give it again with the same seating, and
-            each game is the next of a match.
-        probabilities: keep the probability with which each move was drawn.
-        noise: a seed for each game, which then draws its actions by round and turn. Other agents that are given the
-            same `deals` and `noise` play the same games, until their policies differ.
-
-    >>> played = play_games(["honest", "random"], "duel", games=200)
-    >>> bool(played.shares[:, 0].mean() > 0.9)
-    True
-    """
+    """The work of the public `play_games`, for live agents."""
     table = lay_table(agents, rules, games, seed, seating, names, noise=noise, threads=threads)
     batch = table.batch
     moves = 0
@@ -80,8 +63,8 @@ def play_games(
 
 
 def lay_table(
-    agents: Sequence[AgentLike],
-    rules: RulesLike,
+    agents: Sequence[AnyAgent],
+    rules: Rules,
     games: int,
     seed: int | None,
     seating: Any = None,
@@ -91,24 +74,35 @@ def lay_table(
     **settings: Any,
 ) -> Table:
     """A dealt batch with an agent in every seat. `settings` go to `BatchEnv`."""
-    rules = as_rules(rules)
     games = whole_number("games", games, 1)
     seed = as_seed(seed)
-    if not isinstance(agents, list | tuple) or (seating is None and len(agents) != rules.players):
+    if seating is None and len(agents) != rules.players:
         raise ValueError(f"agents must be a list with one for each of the {rules.players} seats, or go with a seating")
     if seating is None:
         seating = np.tile(np.arange(rules.players), (games, 1))
     if np.shape(seating) != (games, rules.players):
         raise ValueError(f"seating must have shape {(games, rules.players)}, not {np.shape(seating)}")
-    loaded = load_all(agents, rules, seed)
+    reseed(agents, seed)
     batch = BatchEnv(
-        rules, games, seed, autoreset=False, histories=histories or any(map(remembers, loaded)), **settings
+        rules, games, seed, autoreset=False, histories=histories or any(map(remembers, agents)), **settings
     )
-    names = names or list(map(name_of, agents))
+    names = names or [type(agent).__name__ for agent in agents]
     if noise is None:
-        table = Table(batch, loaded, streams(seed, CHOICES, np.arange(games)), names)
+        table = Table(batch, agents, streams(seed, CHOICES, np.arange(games)), names)
     else:
         seeds = whole_numbers("noise", noise, 0, 2**63 - 1, games)
-        table = SharedNoiseTable(batch, loaded, streams(seeds, CHOICES, 0), names)
+        table = SharedNoiseTable(batch, agents, streams(seeds, CHOICES, 0), names)
     table.seating[:] = whole_numbers("seating", np.ravel(seating), 0, len(agents) - 1).reshape(games, -1)
     return table
+
+
+def own_seeds(seed: int, agents: int) -> list[int]:
+    """One for each agent, of 31 bits, which any library takes."""
+    return (streams(seed, AGENTS, np.arange(agents)) >> np.uint64(33)).tolist()
+
+
+def reseed(agents: Sequence[AnyAgent], seed: int) -> None:
+    """Start afresh the agents that draw their own moves. A policy's are drawn by the table."""
+    for agent, own in zip(map(unwrapped, agents), own_seeds(seed, len(agents)), strict=True):
+        if not has_policy(agent) and hasattr(agent, "reseed"):
+            agent.reseed(own)

@@ -7,12 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from donburiko_agents.arena.play import lay_table
-from donburiko_agents.registry import AgentLike
+from donburiko_agents.arena.table import Table
 from donburiko_env import BatchEnv
 from donburiko_env.actions import WAIT
 from donburiko_env.history import Event, Play, Showdown, Take
-from donburiko_env.rules import RulesLike
 
 _PER_DECISION = ("observations", "masks", "actions", "probabilities", "rewards", "states")
 
@@ -97,24 +95,8 @@ def _decider(event: Event) -> int | None:
     return getattr(event, "player", None) if chosen else None
 
 
-def collect_trajectories(
-    agents: Sequence[AgentLike],
-    rules: RulesLike = "standard",
-    games: int = 1000,
-    seed: int | None = 0,
-    reward: str = "win",
-    *,
-    seating: Any = None,
-    states: bool = False,
-    histories: bool = False,
-) -> Trajectories:
-    """Play whole games, and return every seat's trajectory. `agents` and `seating` are as for `play_games`.
-
-    >>> trajectories = collect_trajectories(["bluffer", "honest"], "duel", games=10)
-    >>> len(trajectories), trajectories[0].observations.shape[1], abs(trajectories[0].rewards.sum()).item()
-    (20, 75, 1.0)
-    """
-    table = lay_table(agents, rules, games, seed, seating, histories=histories, reward=reward)
+def trajectories_at(table: Table, states: bool) -> Trajectories:
+    """Play the table's games to their ends."""
     batch = table.batch
     players = table.batch.rules.players
     earned = np.zeros((batch.num_games, players))

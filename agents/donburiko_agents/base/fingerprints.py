@@ -6,6 +6,7 @@ import copy
 import numpy as np
 
 from donburiko_agents.base.policy import checked
+from donburiko_agents.results.identities import differ
 from donburiko_env.agent import Agent
 from donburiko_env.batch import BatchEnv
 from donburiko_env.core.random_keys import fractions, streams
@@ -14,9 +15,6 @@ from donburiko_env.rules import Rules
 _GAMES = 16
 _STEPS = 24
 _SUMS = 8
-_ROUNDING = 1e-6  # what another machine's arithmetic may change
-
-Fingerprint = list[float] | None
 
 
 def sample_positions(rules: Rules, games: int, steps: int) -> tuple[np.ndarray, np.ndarray]:
@@ -31,7 +29,7 @@ def sample_positions(rules: Rules, games: int, steps: int) -> tuple[np.ndarray, 
     return np.concatenate(observations), np.concatenate(masks)
 
 
-def fingerprint(agent: Agent, rules: Rules) -> Fingerprint:
+def fingerprint(agent: Agent, rules: Rules) -> list[float] | None:
     """Some weighted means of its probabilities. None if it fails on these observations, or answers at random."""
     observations, masks = sample_positions(rules, _GAMES, _STEPS)
     weights = fractions(streams(0, 0, np.arange(_SUMS * masks.size))).reshape(_SUMS, -1) / len(masks)
@@ -45,7 +43,3 @@ def fingerprint(agent: Agent, rules: Rules) -> Fingerprint:
     except Exception:  # a game will name the fault, if one comes to it
         return None
     return None if differ(first, again) else first
-
-
-def differ(one: Fingerprint, other: Fingerprint) -> bool:
-    return one is not None and other is not None and not np.allclose(one, other, rtol=0, atol=_ROUNDING)

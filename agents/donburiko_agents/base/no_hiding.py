@@ -12,10 +12,10 @@ from donburiko_env.history import Event
 from donburiko_env.rules import RulesLike
 
 
-def without_hiding(agent: AnyAgent, rules: RulesLike = "standard", seed: int | None = 0) -> AnyAgent:
-    """A live agent of any kind, made never to play a card face down."""
+def without_hiding(agent: AnyAgent, rules: RulesLike | None = None, seed: int | None = 0) -> AnyAgent:
+    """A live agent of any kind, made never to play a card face down. By default it keeps its own rules."""
     if has_policy(agent):
-        return _OpenPolicy(agent, rules, seed)
+        return _OpenPolicy(agent, rules or getattr(agent, "rules", "standard"), seed)
     if not remembers(agent):
         return _OpenActor(agent)
     return _OpenFinisher(agent) if callable(getattr(agent, "finish", None)) else _OpenMemory(agent)

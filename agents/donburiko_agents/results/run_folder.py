@@ -1,4 +1,4 @@
-"""The folder of a run that can be resumed: training, a tournament, a solve, a sweep or an exploiter."""
+"""The folder of a run that can be resumed. One file, written in one step, says what the run is and who plays in it."""
 
 import contextlib
 import functools
@@ -11,17 +11,99 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from donburiko_agents.pretrained import generations
+from donburiko_agents.results.identities import Identified, differences, stored
+from donburiko_agents.results.tensor_files import blame_file, check_format, check_version
 from donburiko_env.rules import as_rules
-from donburiko_env.utils import PathLike, check_new, json_text, locked, new_folder, remove_partials, write_whole
+from donburiko_env.utils import (
+    PathLike,
+    check_new,
+    json_text,
+    locked,
+    new_folder,
+    read_json,
+    remove_partials,
+    write_whole,
+)
 
 Progress = Callable[[int, int, str], None]  # the work done, the work in all, and a note
+Json = dict[str, Any]
+
+RUN = "run.json"
+VERSION = 2
+# Beside a run of version 1.
+_IDENTITIES = "identities.json"
+_CHAMPION = "champion.json"
 
 
 @dataclass(frozen=True)
+class RunKind:
+    """What a folder may hold.
+
+    Attributes:
+        format: its name in `run.json`.
+        marker: the first thing that version 1 of this kind wrote.
+        upgrade: from a marker that is JSON, the `settings` and the `entrants` that it names, and anything else to keep.
+    """
+
+    format: str
+    marker: str = RUN
+    upgrade: Callable[[Json], Json] | None = None
+
+    def has_begun(self, path: Path) -> bool:
+        return (path / RUN).exists() or (path / self.marker).exists()
+
+    def read(self, path: Path) -> Json:
+        """A folder's `run.json`, as version 2 has it."""
+        if not self.has_begun(path):
+            raise ValueError(f"{path} holds no {self.format}: it has no {RUN}")
+        source = path / (RUN if (path / RUN).exists() else self.marker)
+        run = read_json(source) if source.suffix == ".json" else {}
+        if (kind := run.get("format", self.format)) != self.format:
+            raise ValueError(f"{path} holds another kind of run: its format is {kind!r}, not {self.format!r}")
+        with blame_file(source):
+            if run.get("version", 1) == 1:
+                run = {"settings": {}, "entrants": {}} | (self.upgrade(run) if self.upgrade else {})
+                run |= {"format": self.format, "version": VERSION, "generation": generation_in(path)}
+                for role, identity in _older_identities(path).items():
+                    run["entrants"][role] = run["entrants"].get(role, {}) | identity
+            run["settings"] = dict(run["settings"])
+            run["entrants"] = {role: dict(one) for role, one in dict(run["entrants"]).items()}
+        check_version(source, run, "version", VERSION)
+        return run
+
+
+@dataclass
 class RunFolder:
     path: Path
     resumed: bool  # it held the run already
+    run: Json  # what `run.json` holds
+
+    def begin(self, settings: Mapping[str, Any], entrants: Mapping[str, Identified] | None = None) -> list[str]:
+        """Note what a new run is, or refuse to resume another. Call it before anything else is written.
+
+        An entrant whose failure was noted as `failed` may have been mended, though not given other weights or another
+        model. Returns the roles of the entrants that the run now knows otherwise.
+        """
+        entrants = entrants or {}
+        now = {role: stored(entrant) for role, entrant in entrants.items()}
+        changed = []
+        if self.resumed:
+            saved = self.run["settings"]
+            self.check_same(saved, {key: value for key, value in settings.items() if key in saved})
+            changed = [role for role, identity in now.items() if self._has_changed(role, identity)]
+        generation = self.run.get("generation") or max((one.generation or 0 for one in entrants.values()), default=0)
+        self.note(settings=dict(settings), entrants=now, generation=generation or None, failed=None)
+        return changed
+
+    def _has_changed(self, role: str, now: Json) -> bool:
+        was = self.run["entrants"].get(role, {})
+        if "unknown" in now:
+            raise ValueError(f"can't resume {self.path}, since its {role!r} can't be identified: {now['unknown']}")
+        found = dict(differences(was, now))
+        for key, words in found.items():
+            if role != self.run.get("failed") or key.rpartition(".")[2] in ("model", "source", "sha256"):
+                raise ValueError(f"can't resume {self.path}, which began with other agents: its {role!r} has {words}")
+        return bool(found) or "unknown" in was
 
     def check_same(self, saved: Mapping[str, Any], asked: Mapping[str, Any]) -> None:
         """Refuse to resume a run that was asked for something else, and name the first difference."""
@@ -35,51 +117,62 @@ class RunFolder:
             if difference:
                 raise ValueError(f"can't resume {self.path}, which differs in {key}: it has {difference}")
 
-    def write_json(self, name: str, content: dict[str, Any]) -> None:
+    def note(self, **values: Any) -> None:
+        """Keep these in `run.json`."""
+        self.run |= values
+        self.write_json(RUN, self.run)
+
+    def write_json(self, name: str, content: Json) -> None:
         write_whole(self.path / name, json_text(content))
+
+    def inside(self, name: str) -> dict[str, Any]:
+        """The `out` and `resume` of a run within this one, which goes on if it has begun."""
+        remove_partials(self.path / name)
+        return {"out": self.path / name, "resume": any((self.path / name).glob("[!.]*"))}
 
 
 @contextlib.contextmanager
-def open_run(
-    out: PathLike | None, resume: bool, kind: str, marker: str, may_start: bool = False
-) -> Iterator[RunFolder | None]:
+def open_run(out: PathLike | None, resume: bool, kind: RunKind, may_start: bool = False) -> Iterator[RunFolder | None]:
     """Claim a new folder, or with `resume` that of the same kind of run, and keep other runs out meanwhile.
 
-    `marker` is the first thing that this `kind` of run writes. With `may_start`, a resume may find nothing yet.
+    With `may_start`, a resume may find nothing yet.
     """
     path = None if out is None else Path(os.path.expanduser(out))
-    if resume and (path is None or not (may_start or (path / marker).exists())):
-        raise ValueError(
-            f"resume needs out, the folder of the {kind} to go on with" + f": {path} has no {marker}" * bool(path)
-        )
+    if resume and (path is None or not (may_start or kind.has_begun(path))):
+        lacks = f": {path} has no {RUN}" if path else ""
+        raise ValueError(f"resume needs out, the folder of the run to go on with{lacks}")
     if path is None:
         yield None
         return
     new_folders = [one for one in (path, *path.parents) if not one.exists()]
-    if not (path / marker).exists() and not ((resume and path.is_dir()) or (path / generations.NAME).exists()):
+    if not path.is_dir():
         new_folder(path)
     with _removed_if_empty(new_folders), locked(path, "run"):
-        resumed = (path / marker).exists()
+        resumed = kind.has_begun(path)
         if resumed and not resume:
-            raise ValueError(f"{path} already exists and holds another {kind}: resume it, or choose another folder")
+            raise ValueError(f"{path} already exists and holds another run: resume it, or choose another folder")
         remove_partials(path)
         if not resumed:
-            generations.forget_if_alone(path)
-            generations.note_generation(check_new(path))
-        try:
-            yield RunFolder(path, resumed)
-        finally:
-            generations.forget_if_alone(path)
+            check_new(path)
+        yield RunFolder(path, resumed, kind.read(path) if resumed else {"format": kind.format, "version": VERSION})
 
 
-def part_of(folder: RunFolder | None, name: str, marker: str) -> dict[str, Any]:
-    """The `out` and `resume` of a run inside another, which goes on if it has begun."""
-    if folder is None:
+def generation_in(out: PathLike | None, resume: bool = True) -> int | None:
+    """For a `Loader`: the generation that the bare name `champion` meant when the run in this folder began."""
+    if out is None or not resume or not any((path := Path(out).expanduser()).glob("[!.]*")):
+        return None
+    if (path / RUN).exists() and (run := read_json(path / RUN)).get("version") == VERSION:
+        return run.get("generation")
+    return read_json(path / _CHAMPION).get("generation") if (path / _CHAMPION).exists() else 1
+
+
+def _older_identities(folder: Path) -> dict[str, Json]:
+    if not (path := folder / _IDENTITIES).exists():
         return {}
-    path = folder.path / name
-    if not (begun := (path / marker).exists()):  # but it may have been killed as it began
-        remove_partials(path)
-    return {"out": path, "resume": begun}
+    saved = read_json(path)
+    check_format(path, saved, "identities", 1)
+    with blame_file(path):
+        return {role: dict(one) for role, one in dict(saved["agents"]).items()}
 
 
 @contextlib.contextmanager

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents.base.policy import policy_of
-from donburiko_agents.registry import AgentLike, load, name_of
+from donburiko_agents.entrants import AgentLike, load, name_of
 from donburiko_agents.scripted.card_counting import READING, read
 from donburiko_agents.search.posterior import Posterior, in_parts
 from donburiko_env.cards import HIDDEN, KINDS

@@ -15,7 +15,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from donburiko_agents.registry import AgentLike, load, name_of, resolves
+from donburiko_agents.entrants import AgentLike, load, name_of, resolves
 from donburiko_agents.search.over_policy import ROLLOUTS, PolicySearch
 from donburiko_agents.search.posterior import Posterior
 from donburiko_agents.search.rollouts import FOLLOW, OwnPlay, action_values

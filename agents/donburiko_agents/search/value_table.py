@@ -9,8 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from donburiko_agents.pretrained.champions import CHAMPIONS, champion
-from donburiko_agents.pretrained.generations import FOLDER
+from donburiko_agents.pretrained.champions import CHAMPIONS, FOLDER, champion
 from donburiko_agents.results.tensor_files import blame_file, check_format, digest, read_tensors, write_tensors
 from donburiko_agents.scripted import Honest
 from donburiko_agents.search.fitted_values import RoundValues, play_on, random_openings

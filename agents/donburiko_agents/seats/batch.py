@@ -7,8 +7,8 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from donburiko_agents.arena.table import NOBODY, Table
+from donburiko_agents.entrants import AgentLike, Loader, name_of
 from donburiko_agents.networks.features import NUM_FEATURES, expand
-from donburiko_agents.registry import AgentLike, load_all, name_of
 from donburiko_env import NUM_ACTIONS, BatchEnv, IllegalActionError, spaces
 from donburiko_env.actions import WAIT
 from donburiko_env.agent import remembers
@@ -51,13 +51,17 @@ class SeatBatch:
         self._seat = None if seat is None else whole_number("seat", seat, 0, self.rules.players - 1)
         self._forfeits = forfeits(on_illegal)
         self._seed = as_seed(seed)
-        self._agents = load_all(self._opponents, self.rules, self._seed)
+        self._loader = Loader()
+        self._agents = self._enter()
         histories = any(map(remembers, self._agents))
         self.batch = BatchEnv(self.rules, count, self._seed, reward, False, threads, histories, on_illegal=on_illegal)
         self.seats = np.zeros(count, np.int64)
         self._everyone = np.arange(count)
         self._owed = np.zeros(count)  # reward that the learner has not yet been handed
         self._table: Table | None = None
+
+    def _enter(self) -> list[Any]:
+        return [one.agent for one in self._loader.enter_all(self._opponents, self.rules, self._seed)]
 
     @property
     def table(self) -> Table:
@@ -102,7 +106,7 @@ class SeatBatch:
             if len(seeded):
                 self._seed = seeds[0] if isinstance(seeds, list) else seeds
                 # Factories are called again, so that agents with generators of their own repeat too.
-                self._agents = load_all(self._opponents, self.rules, self._seed)
+                self._agents = self._enter()
             keys = streams(self._seed, CHOICES, self._everyone)
             self._table = Table(self.batch, self._agents, keys, list(map(name_of, self._opponents)))
             if not len(seeded):

@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from donburiko_agents.registry import AgentLike
+from donburiko_agents.entrants import AgentLike
 from donburiko_agents.seats.batch import SeatBatch
 from donburiko_env import spaces
 from donburiko_env.core.decks import decks_in

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from donburiko_agents.registry import AgentLike
+from donburiko_agents.entrants import AgentLike
 from donburiko_agents.seats.batch import SeatBatch
 from donburiko_env import spaces
 from donburiko_env.core.decks import decks_in

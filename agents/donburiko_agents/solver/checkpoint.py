@@ -18,10 +18,11 @@ class Checkpoint:
     def __init__(self, folder: RunFolder, asked: dict[str, Any]) -> None:
         self._path, self._asked, self._due = folder.path / NAME, asked, 0.0
         self._saved: Any = None
-        if folder.resumed:
+        if self._path.exists():
             self._saved = header, _ = read_tensors(self._path)
             check_format(self._path, header, FORMAT, VERSION)
             folder.check_same(header, asked)
+        folder.begin(asked)
 
     def restore(self, games: list[Regrets]) -> list[dict[str, float]]:
         """Put any saved regrets into `games`, and return the history of their measurements."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents.results.display import Displayed
-from donburiko_agents.results.run_folder import Progress, open_run
+from donburiko_agents.results.run_folder import Progress, RunKind, open_run
 from donburiko_agents.results.tables import Part, Table
 from donburiko_agents.results.tensor_files import WEIGHTS_NAME
 from donburiko_agents.solver.cfr import Regrets
@@ -131,7 +131,7 @@ def solve(
     threads = threads_that_fit(rules, thread_count(threads), _KEPT_BYTES, sorted_rows=True)
     about: dict[str, Any] = {"reward": reward, "honest": list(barred)}
     started = time.perf_counter()
-    with open_run(out, resume, "solve", NAME, may_start=True) as folder, mapping(threads) as spread:
+    with open_run(out, resume, RunKind("solve", NAME), may_start=True) as folder, mapping(threads) as spread:
         checkpoint = None if folder is None else Checkpoint(folder, about | {"rules": rules.to_dict()})
         games = build_trees(rules, reward, barred, spread, report)
         history = [] if checkpoint is None else checkpoint.restore(games)

@@ -10,11 +10,10 @@ from typing import Any
 import torch
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
+from donburiko_agents.entrants import relative_to, weights_hash
 from donburiko_agents.methods import learner_class, main_script, method_name
-from donburiko_agents.pretrained.generations import in_force, keeps_champions
 from donburiko_agents.recipe import CONFIG_NAME, Recipe, agent_settings, checked_settings
-from donburiko_agents.registry import relative_to, weights_hash
-from donburiko_agents.results.run_folder import Progress, RunFolder, open_run, versions
+from donburiko_agents.results.run_folder import Progress, RunFolder, RunKind, open_run, versions
 from donburiko_agents.training.learner import DivergedError, Learner
 from donburiko_agents.training.runs import checkpoint
 from donburiko_agents.training.runs.curves import Measure, measuring
@@ -71,7 +70,6 @@ class TrainingResult:
     __repr__ = __str__
 
 
-@keeps_champions
 def train(
     rules: RulesLike = "standard",
     steps: int = Recipe.steps,
@@ -119,7 +117,7 @@ def train(
     if callback and not hasattr(learner_class(method), "calling"):
         raise ValueError(f"callback is for ppo and mirror, not {method_name(method)}")
 
-    with open_run(out, resume, "run", checkpoint.NAME) as folder, _threads(threads):
+    with open_run(out, resume, RunKind("training", checkpoint.NAME)) as folder, _threads(threads):
         saved = checkpoint.read(folder.path) if folder is not None and folder.resumed else None
         settings["steps"] = steps
         kept = {} if saved is None else stored_defaults(saved, method, settings)
@@ -153,7 +151,7 @@ def train(
             game_seconds=notes.game_seconds,
             curves=notes.curves,
             versions=notes.versions,
-            config=about | {"recipe": written, "champion_generation": in_force()},
+            config=about | {"recipe": written},
             env_steps=notes.env_steps,
             cpu_seconds=notes.cpu_seconds,
         )

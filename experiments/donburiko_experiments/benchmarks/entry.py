@@ -1,51 +1,46 @@
 """An entry in the benchmark: which agent plays each track, and which scores it can have."""
 
-import copy
 import os
 import re
 import shlex
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from donburiko_agents.arena.play import own_seeds
 from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.base.oracle import sees_all_cards
-from donburiko_agents.base.policy import OtherRulesWarning, PolicyAgent
-from donburiko_agents.networks.network import TrainedAgent
-from donburiko_agents.pretrained.champions import has_champion
-from donburiko_agents.registry import AgentLike, load, name_of, weights_hash
+from donburiko_agents.base.policy import PolicyAgent
+from donburiko_agents.entrants import AgentLike, Entrant, Loader, name_of
+from donburiko_agents.pretrained.champions import champion, has_champion
 from donburiko_env.agent import AnyAgent
+from donburiko_env.render.words import rules_name
 from donburiko_env.rules import Rules
 from donburiko_env.utils import as_integer, as_list, one_of
 from donburiko_experiments.benchmarks.suite import ATTACKS, SEED, TRACKS
 from donburiko_experiments.exploits.attacks import attack_kind, obstacle
-from donburiko_experiments.exploits.run import load_model
+from donburiko_experiments.exploits.run import enter_model
 
 
 @dataclass(frozen=True)
-class Entrant:
-    agent: AgentLike  # as it was given, since a factory is called anew for each chunk
-    live: AnyAgent
+class TrackEntry:
+    entrant: Entrant
     obstacle: str | None  # why no best response to its own policy can be found, if so
-    model: AgentLike | None = None  # given for the responder to plan against, if it has an obstacle
-
-    @property
-    def source(self) -> dict[str, Any]:
-        return {"source": name_of(self.agent), "sha256": weights_hash(self.live)}
+    model: Entrant | None  # given for the responder to plan against, if it has an obstacle
+    is_typed: bool  # both were given by name, so a command can repeat the run
 
     @property
     def attack(self) -> str:
-        return attack_kind(self.live, self.obstacle, self.model)
+        return attack_kind(self.entrant.agent, self.obstacle, self.model)
 
     @property
     def training_steps(self) -> int | None:
-        training = getattr(unwrapped(self.live), "training", None)
+        training = getattr(unwrapped(self.entrant.agent), "training", None)
         return as_integer(training.get("steps_done")) if isinstance(training, dict) else None
 
     def trained_against(self, field: Sequence[str]) -> list[str]:
         """Those of the field that its weights name as opponents in training, or those that they began as did."""
-        met = _opponents(self.live)
+        met = _opponents(self.entrant.agent)
         return [one for one in field if one in met]
 
 
@@ -55,14 +50,14 @@ def _opponents(agent: AnyAgent) -> set[str]:
     if not isinstance(training, dict):
         return set()
     met = {str(one) for one in as_list(training.get("opponents"))}
-    start = str(training.get("start"))
-    if isinstance(core, PolicyAgent) and has_champion(core.rules) and re.fullmatch(r"champion:\d", start):
-        met |= _opponents(load(start, core.rules))
+    start = re.fullmatch(r"champion:(\d)", str(training.get("start")))
+    if start and isinstance(core, PolicyAgent) and has_champion(core.rules):
+        met |= _opponents(champion(core.rules, generation=int(start[1])))
     return met
 
 
-def enter_tracks(agent: Any, tracks: Any, model: Any = None) -> tuple[dict[str, Entrant], dict[str, str]]:
-    """The entrant of each track, in the suite's order; and why the agent can't play others, if none were named."""
+def enter_tracks(agent: Any, tracks: Any, model: Any, loader: Loader) -> tuple[dict[str, TrackEntry], dict[str, str]]:
+    """The entry of each track, in the suite's order; and why the agent can't play others, if none were named."""
     by_track = isinstance(agent, Mapping)
     offered = [one_of("track", name, TRACKS) for name in (agent if by_track else TRACKS)]
     asked = offered if tracks is None else [one_of("track", name, TRACKS) for name in as_list(tracks)]
@@ -72,60 +67,57 @@ def enter_tracks(agent: Any, tracks: Any, model: Any = None) -> tuple[dict[str, 
         raise ValueError(f"no agent is given for the track {lacking[0]}")
     models = model if isinstance(model, Mapping) else dict.fromkeys(ATTACKS, model)
     models = {one_of("track for a model", name, ATTACKS): one for name, one in models.items()}
-    entrants = {}
+    are_named = by_track or tracks is not None
+    entries = {}
     skipped = {}
     for name in (name for name in TRACKS if name in asked):
-        rules = TRACKS[name].rules
+        given = agent[name] if by_track else agent
+        entrant = None
         try:
-            own = _for_rules(agent[name] if by_track else agent, rules)
-            live = load(own, rules, SEED)
+            entrant = _enter(given, TRACKS[name].rules, are_named, loader)
+            entries[name] = _entry(given, entrant, models.get(name), loader)
         except ValueError as error:
-            if by_track or tracks is not None:
+            if are_named or entrant is not None:
                 raise ValueError(f"on the track {name}: {error}") from error
             skipped[name] = str(error)
-            continue
-        try:
-            entrants[name] = _entrant(own, live, models.get(name), rules)
-        except ValueError as error:
-            raise ValueError(f"on the track {name}: {error}") from error
-    if not entrants:
+    if not entries:
         raise ValueError(next(iter(skipped.values())))
-    return entrants, skipped
+    return entries, skipped
 
 
-def _entrant(agent: AgentLike, live: AnyAgent, model: AgentLike | None, rules: Rules) -> Entrant:
-    if sees_all_cards(live):
-        raise ValueError(f"{name_of(agent)} sees all cards, so it can't enter the benchmark")
-    reason = obstacle(live, rules, name_of(agent))
-    if model is not None:
-        load_model(model, rules)
-        if reason is None:
-            raise ValueError(f"{name_of(agent)} is attacked through its own policy, so it takes no model")
-    return Entrant(agent, live, reason, model)
+def _enter(agent: AgentLike, rules: Rules, is_named: bool, loader: Loader) -> Entrant:
+    """An agent that has rules of its own keeps to them. A network or a language model plays a track that is named."""
+    own = loader.own_rules(agent)
+    if own not in (None, rules) and not is_named:
+        raise ValueError(
+            f"{name_of(agent)} was made for other rules, {rules_name(own)}: name a track to score it there"
+        )
+    entrant = loader.enter(agent, rules, own_seeds(SEED, 1)[0])
+    core = unwrapped(entrant.agent)
+    if isinstance(core, PolicyAgent) and core.rules != rules:
+        raise ValueError(f"{entrant.name} was made for other rules: give an agent for each track, or a factory")
+    return entrant
 
 
-def _for_rules(agent: Any, rules: Rules) -> Any:
-    """A live network plays other rules as its file would. Any other `PolicyAgent` is tied to its own."""
-    if not isinstance(agent, PolicyAgent) or agent.rules == rules:
-        return agent
-    if not isinstance(agent, TrainedAgent):
-        raise ValueError(f"{name_of(agent)} was made for other rules: give an agent for each track, or a factory")
-    fault = f"{name_of(agent)} was trained for other rules: {agent.rules.differences(rules)}"
-    warnings.warn(fault, OtherRulesWarning, stacklevel=2)
-    agent = copy.copy(agent)
-    agent.rules = rules
-    return agent
+def _entry(given: AgentLike, entrant: Entrant, model: AgentLike | None, loader: Loader) -> TrackEntry:
+    if sees_all_cards(entrant.agent):
+        raise ValueError(f"{entrant.name} sees all cards, so it can't enter the benchmark")
+    reason = obstacle(entrant)
+    entered = None if model is None else enter_model(model, entrant.rules, loader)
+    if entered is not None and reason is None:
+        raise ValueError(f"{entrant.name} is attacked through its own policy, so it takes no model")
+    return TrackEntry(
+        entrant, reason, entered, all(isinstance(one, str | os.PathLike | None) for one in (given, model))
+    )
 
 
-def command_for(members: Sequence[dict[str, Entrant]], skipped: dict[str, str], flags: Sequence[str]) -> str | None:
+def command_for(members: Sequence[dict[str, TrackEntry]], skipped: dict[str, str], flags: Sequence[str]) -> str | None:
     """What repeats the run, unless it can't be typed, as when an agent is a live one."""
-    entrants = [entrant for member in members for entrant in member.values()]
-    models = {entrant.model for entrant in entrants if isinstance(entrant.model, str | os.PathLike)}
-    if len(models) > 1 or not all(isinstance(one.agent, str | os.PathLike) for one in entrants):
+    entries = [entry for member in members for entry in member.values()]
+    models = {entry.model.name for entry in entries if entry.model is not None}
+    if len(models) > 1 or not all(entry.is_typed for entry in entries):
         return None
-    if not all(isinstance(one.model, str | os.PathLike | None) for one in entrants):
-        return None
-    names = [{track: name_of(entrant.agent) for track, entrant in member.items()} for member in members]
+    names = [{track: entry.entrant.name for track, entry in member.items()} for member in members]
     if all(len(set(by_track.values())) == 1 for by_track in names):
         words = [next(iter(by_track.values())) for by_track in names]
         if len(names[0]) + len(skipped) < len(TRACKS):
@@ -134,5 +126,5 @@ def command_for(members: Sequence[dict[str, Entrant]], skipped: dict[str, str], 
         words = [f"{track}={name}" for by_track in names for track, name in by_track.items()]
     if len(members) > 1:
         words.append("--group")
-    words += [word for model in models for word in ("--model", name_of(model))]
+    words += [word for model in models for word in ("--model", model)]
     return shlex.join(["donburiko", "benchmark", *words, *flags])

@@ -2,22 +2,20 @@
 
 import contextlib
 from collections.abc import Callable
-from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any
 
 from donburiko_agents import exploitability
-from donburiko_agents.registry import name_of
-from donburiko_agents.results.run_folder import RunFolder, part_of
-from donburiko_env.utils import ConfigFile
+from donburiko_env.utils import read_json
 from donburiko_experiments.benchmarks import suite
-from donburiko_experiments.benchmarks.entry import Entrant
+from donburiko_experiments.benchmarks.entry import TrackEntry
 from donburiko_experiments.benchmarks.scores import INTERVALS
 from donburiko_experiments.benchmarks.suite import SEED, TRACKS
 from donburiko_experiments.exploits.run import round_exploitability
 from donburiko_experiments.exploits.search_exploiter import search_exploiter
+from donburiko_experiments.runs.runner import Runner
 from donburiko_experiments.tournaments.entrants import numbered
-from donburiko_experiments.tournaments.folder import RUN
+from donburiko_experiments.tournaments.folder import TOURNAMENT
 from donburiko_experiments.tournaments.run import tournament
 
 _SCORES = "win_share", "interval", "margin", "margin_interval"
@@ -27,19 +25,18 @@ _LEFT_OUT = "the quick size leaves out version 1's responder"
 @dataclass(frozen=True)
 class Scoring:
     track: str
-    entrant: Entrant
+    entry: TrackEntry
     version: int
     quick: bool
     rollouts: int  # of version 1's responder
-    folder: RunFolder | None
+    runner: Runner
     inside: str  # where in the folder its files go
-    pool: Executor | None
     progress: Callable[[str, int], None]  # told a note, and the per cent that is done
 
     def scores(self, threads: int | None) -> dict[str, Any]:
         track = TRACKS[self.track]
         scores = self._against_field()
-        cause = self.entrant.obstacle or (_LEFT_OUT if self.quick and track.first_rounds else None)
+        cause = self.entry.obstacle or (_LEFT_OUT if self.quick and track.first_rounds else None)
         if cause:
             missing = [score for score in track.scores if score != "win_share"]
             scores |= dict.fromkeys(missing)
@@ -55,7 +52,7 @@ class Scoring:
         return scores
 
     def _part(self, name: str) -> dict[str, Any]:
-        return {"executor": self.pool, **part_of(self.folder, f"{self.inside}/{name}", RUN)}
+        return self.runner.inside(f"{self.inside}/{name}")
 
     def _report(self, note: str, start: int, stop: int) -> Callable[[int, int], None]:
         """For a part that takes the track from `start` to `stop` per cent."""
@@ -63,20 +60,23 @@ class Scoring:
 
     def _against_field(self) -> dict[str, Any]:
         track = TRACKS[self.track]
-        entrant = self.entrant
+        entry = self.entry
         games = track.games
         if self.quick:
-            games = suite.QUICK_GAMES_IF_SLOW if entrant.obstacle else suite.QUICK_GAMES
-        name = numbered([*track.field, name_of(entrant.agent)])[-1]
-        agents = {name: entrant.agent} | {one: one for one in track.field}
-        how = {"progress": self._report("the field", 0, 10), **self._part("field")}
+            games = suite.QUICK_GAMES_IF_SLOW if entry.obstacle else suite.QUICK_GAMES
+        how = self._part("field")
+        name = numbered([*track.field, entry.entrant.name])[-1]
+        if how.get("resume"):  # a release labelled it otherwise
+            name = TOURNAMENT.read(how["out"])["settings"]["entrants"][0]
+        agents = {name: entry.entrant} | {one: one for one in track.field}
+        how["progress"] = self._report("the field", 0, 10)
         played = tournament(agents, track.rules, games, SEED, versus=True, shared_noise=True, **how).to_dict()
         own = played["agents"][name]
         cells = played["head_to_head"][name]
         scores = {
-            **entrant.source,
+            **entry.entrant.cited(),
             "generation": own.get("generation"),
-            "training_steps": entrant.training_steps,
+            "training_steps": entry.training_steps,
             **{key: played[key] for key in ("rules", "games", "fair_share")},
             **{key: own[key] for key in (*_SCORES, "fallbacks")},
             "field": {
@@ -90,7 +90,7 @@ class Scoring:
         if self.version > 1:
             scores["deception"] = played["deception"]["agents"][name]
             scores["cut_off"] = own.get("cut_off", 0)
-            scores["trained_against"] = entrant.trained_against(track.field)
+            scores["trained_against"] = entry.trained_against(track.field)
         return scores
 
     def _against_responder(self) -> dict[str, Any]:
@@ -100,7 +100,7 @@ class Scoring:
             "progress": self._report("the response", 10, 100 if self.version == 1 else 50),
             **self._part("responder"),
         }
-        found = search_exploiter(self.entrant.agent, track.rules, "win", self.rollouts, SEED, **how).to_dict()
+        found = search_exploiter(self.entry.entrant, track.rules, "win", self.rollouts, SEED, **how).to_dict()
         keys = "rollouts", "first_rounds", "first_round_gain", "first_round_gain_interval"
         scores = {key: found[key] for key in keys}
         if track.responder_games:
@@ -108,15 +108,15 @@ class Scoring:
         return scores
 
     def _per_round(self) -> dict[str, Any]:
-        entrant = self.entrant
+        entry = self.entry
         size = suite.QUICK_ATTACK if self.quick else suite.ATTACKS[self.track]
         how: dict[str, Any] = {
             "rollouts": size.rollouts,
-            "model_rounds": size.model_rounds if entrant.model is None else None,
+            "model_rounds": size.model_rounds if entry.model is None else None,
         }
         how |= {"progress": self._report("exploitability per round", 50, 100), **self._part("rounds")}
         rules = TRACKS[self.track].rules
-        found = round_exploitability(entrant.agent, rules, size.rounds, SEED, entrant.model, **how).to_dict()
+        found = round_exploitability(entry.entrant, rules, size.rounds, SEED, entry.model, **how).to_dict()
         scores = {
             "round_exploitability": found["exploitability"],
             "round_exploitability_interval": found["interval"],
@@ -129,15 +129,14 @@ class Scoring:
 
     def _nash_conv(self, threads: int | None) -> float:
         saved = f"{self.inside}/exact.json"
-        if self.folder is not None:
+        if self.runner.path is not None:
             with contextlib.suppress(ValueError, KeyError, TypeError):  # a missing or damaged one is computed again
-                return float(ConfigFile(self.folder.path / saved).values["nash_conv"])
+                return float(read_json(self.runner.path / saved)["nash_conv"])
         how: dict[str, Any] = {
             "mistakes": 0,
             "threads": threads or 1,
             "progress": self._report("the response", 10, 100),
         }
-        found = exploitability(self.entrant.agent, TRACKS[self.track].rules, "margin", seed=SEED, **how)
-        if self.folder is not None:
-            self.folder.write_json(saved, found.to_dict())
+        found = exploitability(self.entry.entrant, TRACKS[self.track].rules, "margin", seed=SEED, **how)
+        self.runner.write_json(saved, found.to_dict())
         return found.nash_conv

@@ -13,6 +13,7 @@ from donburiko_agents.arena.decisions import BLUFFS, OPEN, decisions_of, play_an
 from donburiko_agents.results.display import Displayed
 from donburiko_agents.results.formats import as_csv
 from donburiko_agents.results.tables import Part, Table
+from donburiko_agents.scripted import Random
 from donburiko_env import GameRecord, Rules, read_records
 from donburiko_env.actions import ACTION_TEXTS
 from donburiko_env.cards import NONE
@@ -94,5 +95,5 @@ def random_baseline(rules: Rules) -> dict[str, Any]:
 @functools.lru_cache(maxsize=16)
 def _random_baseline(rules: Rules) -> dict[str, Any]:
     seating = np.zeros((BASELINE_GAMES, rules.players), np.int64)
-    _, rows = play_and_log(["random"], rules, [], seating=seating)
+    _, rows = play_and_log([Random(rules)], rules, [], seating=seating)
     return summarise(count(rows, seating, np.arange(BASELINE_GAMES) % BUCKETS, 1)[:, 0])

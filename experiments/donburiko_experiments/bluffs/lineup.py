@@ -10,7 +10,7 @@ from donburiko_agents.arena.positions import full_states_of, observations_of
 from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.base.oracle import ask_oracle, sees_all_cards
 from donburiko_agents.base.policy import Policy, policy_of
-from donburiko_agents.registry import searches
+from donburiko_agents.entrants import searches
 from donburiko_agents.solver.subgames.resolver import Resolver
 from donburiko_env.agent import AnyAgent, has_policy
 from donburiko_env.core.legal import masks_of

@@ -7,7 +7,7 @@ import numpy as np
 
 from donburiko_agents.arena.positions import after, observations_of
 from donburiko_agents.base.policy import policy_of
-from donburiko_agents.registry import AgentLike, load
+from donburiko_agents.entrants import AgentLike, load
 from donburiko_env.actions import ACTION_TEXTS, ROW_NAMES, TAKE, hides, row_of
 from donburiko_env.cards import NONE
 from donburiko_env.records import GameRecord

@@ -10,13 +10,13 @@ import numpy as np
 from donburiko_agents.arena.decisions import BLUFFS, DecisionLog
 from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.base.policy import policy_of
-from donburiko_agents.registry import AgentLike, load
+from donburiko_agents.entrants import AgentLike, load
+from donburiko_agents.results.run_folder import RUN
 from donburiko_agents.search import Search
 from donburiko_env import GameRecord, Rules, action_masks, fields, read_records
 from donburiko_env.core.observation import FULL_STATE_SIZE, OBSERVATION_SIZE
 from donburiko_env.rules import MAX_PLAYERS
 from donburiko_env.utils import PathLike
-from donburiko_experiments.tournaments.folder import RUN
 from donburiko_experiments.tournaments.result import TournamentResult
 
 VERSION = 1

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents.base.oracle import sees_all_cards
-from donburiko_agents.registry import AgentLike
+from donburiko_agents.entrants import AgentLike
 from donburiko_agents.results.run_folder import versions
 from donburiko_env.core.random_keys import as_seed
 from donburiko_env.records import GameRecord

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents.base.oracle import check_named_as_oracle
-from donburiko_agents.pretrained.generations import as_of, by_hash, in_force
-from donburiko_agents.registry import load_all, name_of, runs_code, weights_hash
+from donburiko_agents.entrants import enter_all, name_of, runs_code, weights_hash
 from donburiko_env.agent import AnyAgent
 from donburiko_env.records import MAX_LINE, GameRecord, iter_records
 from donburiko_env.rules import Rules
@@ -21,7 +20,7 @@ from donburiko_experiments.bluffs.games import names_in
 from donburiko_experiments.bluffs.lineup import Lineup
 from donburiko_experiments.tournaments.chunks import Chunk, play_chunk, record_of
 from donburiko_experiments.tournaments.entrants import numbered
-from donburiko_experiments.tournaments.folder import TournamentFolder
+from donburiko_experiments.tournaments.folder import TOURNAMENT, chunk_parts
 from donburiko_experiments.tournaments.plan import Plan
 from donburiko_experiments.tournaments.result import TournamentResult
 
@@ -46,7 +45,7 @@ def open_source(records: Any, agents: Any, seed: int) -> Source:
         lineup = _entrants(plan, records.to_dict()["agents"], given)
         return Source(records.records(as_played=True), lineup, plan.games, plan)
     if isinstance(records, str | os.PathLike) and Path(records).expanduser().is_dir():
-        return _from_folder(TournamentFolder(records), given)
+        return _from_folder(Path(records).expanduser(), given)
     if isinstance(records, str | os.PathLike):
         games = sum(line.lstrip().startswith("{") for line in read_lines(records, MAX_LINE))
         return _from_records(iter_records(records), given, games, seed)
@@ -101,7 +100,9 @@ def _checked(records: Iterator[GameRecord], names: list[str]) -> Iterator[GameRe
 
 def _lineup(rules: Rules, given: Mapping[str, Any], seed: int) -> Lineup:
     # Each keeps its place, and with it the seed that a tournament gave it.
-    loaded = load_all(["random" if agent is None else agent for agent in given.values()], rules, seed)
+    loaded = [
+        one.agent for one in enter_all(["random" if agent is None else agent for agent in given.values()], rules, seed)
+    ]
     agents: list[AnyAgent | None] = []
     for (name, agent), live in zip(given.items(), loaded, strict=True):
         agents.append(None if agent is None else live)
@@ -117,11 +118,8 @@ def _entrants(plan: Plan, entrants: Mapping[str, Any], given: Mapping[str, Any])
     for name in plan.names:
         if name not in given and runs_code(agents[name]):
             raise ValueError(f"a saved run never runs code or asks a model, so {_give_again(name, agents[name])}")
-    bare = (one for one in entrants.values() if re.match(r"champion(\+|$)", one["source"]))
-    generation = next((by_hash().get(one["sha256"]) for one in bare), None)
     try:
-        with as_of(generation or in_force()):
-            lineup = _lineup(plan.rules, agents, plan.seed)
+        lineup = _lineup(plan.rules, agents, plan.seed)
     except ValueError as error:
         raise ValueError(f"{error}. If an entrant was a live agent or has moved, give it again by name") from error
     for name, agent in zip(plan.names, lineup.agents, strict=True):
@@ -134,32 +132,32 @@ def _give_again(name: str, source: str) -> str:
     return f"give {name!r} again, as in --agent '{name}={source}' or agents={{{name!r}: {source!r}}}"
 
 
-def _from_folder(folder: TournamentFolder, given: Mapping[str, Any]) -> Source:
-    run = folder.read()
+def _from_folder(folder: Path, given: Mapping[str, Any]) -> Source:
+    run = TOURNAMENT.read(folder)
     try:
         plan = Plan.from_dict(run["plan"])
         entrants = run["about"]["entrants"]
     except (KeyError, TypeError):
-        raise ValueError(f"the run in {folder.path} is unfinished or damaged: resume it") from None
+        raise ValueError(f"the run in {folder} is unfinished or damaged: resume it") from None
     lineup = _entrants(plan, entrants, given)
     if not plan.records and len(lineup.with_probabilities()) < len(plan.names):
-        raise ValueError(f"the run in {folder.path} kept no records, and can't be played again: run it with --records")
+        raise ValueError(f"the run in {folder} kept no records, and can't be played again: run it with --records")
     chunks = (_chunk(folder, plan, lineup, index) for index in range(plan.chunks))
     records = (record for index, chunk in enumerate(chunks) for record in _records_of(plan, index, chunk))
     return Source(records, lineup, plan.games, plan)
 
 
-def _chunk(folder: TournamentFolder, plan: Plan, lineup: Lineup, index: int) -> Chunk:
+def _chunk(folder: Path, plan: Plan, lineup: Lineup, index: int) -> Chunk:
     """With its moves. If the run kept none, its seed plays them again."""
-    saved = folder.load(plan, index)
-    if saved is None:
-        raise ValueError(f"chunk {index} of the run in {folder.path} is missing or damaged: resume it")
+    if (arrays := chunk_parts(plan)[index].read(folder)) is None:
+        raise ValueError(f"chunk {index} of the run in {folder} is missing or damaged: resume it")
+    saved = Chunk(**arrays)
     if plan.records:
         return saved
-    agents: Any = lineup.agents
-    again = play_chunk(dataclasses.replace(plan, records=True), agents, None, index)
+    agents = enter_all(lineup.agents, plan.rules)
+    again = Chunk(**play_chunk(dataclasses.replace(plan, records=True), agents, None, index))
     if not np.array_equal(again.points, saved.points):
-        raise ValueError(f"the agents given for {list(plan.names)} don't repeat the games of {folder.path}")
+        raise ValueError(f"the agents given for {list(plan.names)} don't repeat the games of {folder}")
     return again
 
 

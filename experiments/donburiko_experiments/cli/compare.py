@@ -28,7 +28,7 @@ def compare(
     as_json: shared.Json = False,
 ) -> None:
     """Measure how much more A wins than B, when both get the same deals, seats, opponents and random draws."""
-    chosen = shared.chosen_rules(rules, players, rule)
+    chosen = shared.rules_for([a, b, *(against or ())], rules, players, rule)
     with working("Playing") as update:
         result = donburiko_experiments.compare(
             a,

@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +11,7 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
+from donburiko_agents.entrants import Loader
 from donburiko_agents.results.display import text
 from donburiko_env.rules import Rules
 from donburiko_env.settings import FIELDS, named_rules
@@ -19,7 +20,9 @@ from donburiko_env.utils import ConfigFile, json_text, one_of, parse_toml, write
 RulesOption = Annotated[
     str | None,
     typer.Option(
-        "--rules", metavar="NAME|FILE", help="standard (the default), duel, small, mini, micro, or a TOML or JSON file."
+        "--rules",
+        metavar="NAME|FILE",
+        help="standard, duel, small, mini, micro, or a TOML or JSON file. By default an agent's own, or else standard.",
     ),
 ]
 RuleOption = Annotated[
@@ -71,6 +74,14 @@ def chosen_rules(
             with file.blame("rules"):
                 default = named_rules(file.values.get("rules", default), players or written, file.folder)
     return named_rules(rules or default, players, changes=changes)
+
+
+def rules_for(
+    agents: Sequence[str], rules: str | None, players: int | None, rule: list[str] | None, default: Any = "standard"
+) -> Rules:
+    """`chosen_rules`, which without --rules starts from those that the agents were made for, if they know any."""
+    own = None if rules else Loader().shared_rules(agents)
+    return chosen_rules(rules, players, rule, own or default)
 
 
 def two_players(players: int | None) -> dict[str, int]:

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 import typer
 
 import donburiko_experiments
-from donburiko_env.settings import named_rules
 from donburiko_experiments.cli import shared
 from donburiko_experiments.cli.shared import Json, Out, Players, Ray, Resume, RulesOption, Workers, say, show, working
 
@@ -60,7 +59,7 @@ def tournament(
         "match": match,
     }
     settings = {key: value for key, value in given.items() if value is not None}
-    if rule:
+    if rule and config:
         settings["rules"] = shared.chosen_rules(rules, players, rule, config=config)
         settings["players"] = settings["rules"].players  # in place of the config's
     if config is None and not agents:
@@ -70,7 +69,8 @@ def tournament(
             if config is not None:
                 settings = donburiko_experiments.read_config(config, **settings)
             else:
-                settings["rules"] = named_rules(settings.get("rules", "standard"), settings.pop("players", None))
+                settings["rules"] = shared.rules_for(settings["agents"], rules, players, rule)
+                settings.pop("players", None)
             if settings.get("records") and out is None:
                 raise ValueError("records need --out, the folder to write them to")
             result = donburiko_experiments.tournament(**settings, ray=ray, out=out, resume=resume, progress=update)

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents.arena.table import Memories
-from donburiko_agents.pretrained.generations import as_of, in_force
 from donburiko_env import Game, GameRecord, IllegalActionError, Rules, action_number, action_text, decode
 from donburiko_env.core.random_keys import as_seed
 from donburiko_env.render.frames import Frame
@@ -45,7 +44,7 @@ class HumanGame:
         self.game = Game(rules, self.seed, decks)
         self.probs: dict[int, MoveProbs] = {}  # by the number of the move
         self.hints: list[int] = []  # the moves for which the person asked for one
-        self.generation = in_force()  # what the name champion means in this game
+        self.generation = 3  # what the name champion means in this game
         self._memories: Memories = {}
         self._finished = False  # the agents have been told how it ended
 
@@ -112,7 +111,7 @@ class HumanGame:
 
     def let_agent_move(self, opponents: Mapping[str, Opponent]) -> None:
         random = np.random.default_rng([self.seed, self.moves])
-        opponent = opponents[self.names[self.game.current_player]].as_of(self.generation)
+        opponent = opponents[self.names[self.game.current_player]]
         action, probs = opponent.choose(self.game, random, self._memories)
         if probs is not None:
             self.probs[self.moves] = probs
@@ -136,7 +135,7 @@ class HumanGame:
 
     def review(self) -> dict[str, Any]:
         """Every secret of the game, so not for the person until it is over."""
-        with as_of(self.generation):
+        if True:
             return review(self.record(), self.probs, self.seat)
 
     def save(self, path: PathLike) -> None:

@@ -9,9 +9,8 @@ import numpy as np
 from donburiko_agents import AgentError
 from donburiko_agents.arena.table import Memories, ask_move, tell_ending
 from donburiko_agents.base.policy import checked, draw, trusting
+from donburiko_agents.entrants import AgentLike, enter_all, name_of, tidy_name
 from donburiko_agents.pretrained.champions import has_champion
-from donburiko_agents.pretrained.generations import as_of, in_force
-from donburiko_agents.registry import AgentLike, load_all, name_of, tidy_name, without_suffixes
 from donburiko_env import Game, Rules, action_text
 from donburiko_env.agent import has_policy, remembers
 from donburiko_env.core.random_keys import as_seed
@@ -30,19 +29,8 @@ class Opponent:
 
     def __init__(self, agent: AgentLike, rules: Rules, seed: int | None = 0) -> None:
         self.name = tidy_name(name_of(agent))
-        self.agent = load_all([agent], rules, as_seed(seed))[0]  # never given the seed that deals the cards
+        self.agent = enter_all([agent], rules, as_seed(seed))[0].agent  # never given the seed that deals the cards
         self.lock = threading.Lock()
-        self._source, self._by_generation = (agent, rules, seed), {in_force(): self}
-
-    def as_of(self, generation: int) -> "Opponent":
-        """For a game that began when the name champion meant this generation."""
-        agent = self._source[0]
-        if not isinstance(agent, str) or without_suffixes(tidy_name(agent)) != "champion":
-            return self
-        with self.lock, as_of(generation):
-            if generation not in self._by_generation:
-                self._by_generation[generation] = Opponent(*self._source)
-            return self._by_generation[generation]
 
     def choose(self, game: Game, random: np.random.Generator, memories: Memories) -> tuple[int, MoveProbs | None]:
         """The mover's action, with the probabilities that it was drawn from if the agent has a policy."""

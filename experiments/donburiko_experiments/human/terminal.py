@@ -8,7 +8,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from donburiko_agents.registry import AgentLike, runs_code
+from donburiko_agents.entrants import AgentLike, runs_code
 from donburiko_agents.results.display import text
 from donburiko_env import GameRecord, IllegalActionError, write_records
 from donburiko_env.core.random_keys import as_seed

@@ -7,14 +7,12 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents import beliefs, load
-from donburiko_agents.pretrained.generations import as_of
-from donburiko_agents.registry import tidy_name, without_suffixes
+from donburiko_agents.entrants import tidy_name, without_suffixes
 from donburiko_env import fields
 from donburiko_env.actions import ROW_NAMES
 from donburiko_env.cards import HIDDEN, LABELS
 from donburiko_env.records import GameRecord
 from donburiko_env.render.frames import Frame
-from donburiko_experiments.replays.probabilities import likeliest_generation
 
 
 def champions_beliefs(
@@ -30,8 +28,7 @@ def champions_beliefs(
         if not re.fullmatch(r"champion(:\d+)?", name):
             continue
         try:
-            with as_of(likeliest_generation(record)):
-                model = load(name, record.rules)
+            model = load(name, record.rules)
         except ValueError:  # these rules have no such champion
             continue
         seen = np.array([game.observation(seat) for game in record.positions()])

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents.arena.decisions import BAIT, play_and_log
-from donburiko_agents.registry import AgentLike, name_of
+from donburiko_agents.entrants import AgentLike, load, name_of
 from donburiko_env import Game, GameRecord
 from donburiko_env.actions import WAIT
 from donburiko_env.cards import NONE
@@ -45,7 +45,7 @@ def highlight(
     rules, games = as_rules(rules), whole_number("games", games, 1, MAX_GAMES)
     deals, steps = streams(as_seed(seed), DEALS, np.arange(games)) >> np.uint64(1), list[np.ndarray]()
     seating = np.zeros((games, rules.players), int)
-    _, rows = play_and_log([agent], rules, steps, seed=seed, seating=seating, deals=deals.tolist())
+    _, rows = play_and_log([load(agent, rules)], rules, steps, seed=seed, seating=seating, deals=deals.tolist())
     found = []
     for number in _shortlist(rows):
         game = Game(rules, int(deals[number]))

@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 
-from donburiko_agents.registry import SCRIPTED, tidy_name, without_suffixes
+from donburiko_agents.entrants import SCRIPTED, tidy_name, without_suffixes
 from donburiko_env import GameRecord
 
 PERSON = "human"  # the name of one who gives none

@@ -8,9 +8,7 @@ import numpy as np
 
 from donburiko_agents import load
 from donburiko_agents.base.policy import checked
-from donburiko_agents.pretrained.champions import champion, generations_for, has_champion
-from donburiko_agents.pretrained.generations import as_of, in_force
-from donburiko_agents.registry import SCRIPTED, searches, tidy_name, without_suffixes
+from donburiko_agents.entrants import SCRIPTED, searches, tidy_name
 from donburiko_env import GameRecord, action_text, records_to_arrays
 from donburiko_env.agent import AnyAgent, has_policy
 
@@ -42,26 +40,9 @@ def asked_again(record: GameRecord, agents: Mapping[str, AnyAgent]) -> dict[int,
 
 def built_in_agents(record: GameRecord) -> dict[str, AnyAgent]:
     """The scripted agents and champions that a record names. No name in a record is taken for a file or a module."""
-    agents, generation = {}, likeliest_generation(record)
+    agents = {}
     for name in set(record.agents or ()):
         if re.fullmatch(rf"(({'|'.join(SCRIPTED)}|champion)(:[\d.]+)?|style:\w+)(\+honest)?", tidy_name(name)):
-            with as_of(generation), contextlib.suppress(ValueError):  # such as a champion of other rules
+            with contextlib.suppress(ValueError):  # such as a champion of other rules
                 agents[name] = load(name, record.rules)
     return agents
-
-
-def likeliest_generation(record: GameRecord) -> int:
-    """A record doesn't say what the bare name `champion` meant, so this is the generation that best fits its moves."""
-    seats = [seat for seat, name in enumerate(record.agents or ()) if without_suffixes(tidy_name(name)) == "champion"]
-    if not seats or not has_champion(record.rules):
-        return in_force()
-    arrays = records_to_arrays([record])
-    seen, masks, actions = (
-        arrays[key][np.isin(arrays["seats"], seats)] for key in ("observations", "masks", "actions")
-    )
-
-    def log_likelihood(generation: int) -> float:
-        probs = champion(record.rules, generation=generation).probabilities(seen, masks)
-        return np.log(probs[np.arange(len(actions)), actions] + _TREMBLE).sum()
-
-    return max(generations_for(record.rules), key=log_likelihood)

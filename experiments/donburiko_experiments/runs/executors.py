@@ -75,20 +75,18 @@ def _end_with(parent: int) -> None:
 
 def in_order(
     executor: Executor | None,
-    function: Callable[..., Any],
-    shared: tuple[Any, ...],
+    function: Callable[[Any], Any],
     items: Sequence[Any],
-    keep: Callable[[Any, Any], None] | None = None,
+    keep: Callable[[Any, Any], None] = lambda item, result: None,
 ) -> Generator[Any, None, None]:
-    """`function(*shared, item)` for each item, in order. `keep(item, result)` is called as soon as each is done."""
-    keep = keep or (lambda item, result: None)
+    """`function(item)` for each item, in order. `keep(item, result)` is called as soon as each is done."""
     if executor is None:
         for item in items:
-            result = function(*shared, item)
+            result = function(item)
             keep(item, result)
             yield result
         return
-    task = _portable(functools.partial(function, *shared), executor)
+    task = _portable(function, executor)
     running: dict[Future, int] = {}
     done: dict[int, Future] = {}
     handed_out = 0

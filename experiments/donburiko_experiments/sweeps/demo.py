@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import donburiko_agents
-from donburiko_agents.registry import SCRIPTED
+from donburiko_agents.entrants import SCRIPTED
 from donburiko_agents.results.run_folder import Progress
 from donburiko_env.rules import Rules, RulesLike, as_rules
 from donburiko_env.utils import PathLike, whole_number

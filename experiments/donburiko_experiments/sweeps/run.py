@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from donburiko_agents import recipe
-from donburiko_agents.pretrained.generations import keeps_champions
 from donburiko_agents.results.display import Displayed
-from donburiko_agents.results.run_folder import Progress, open_run, part_of
+from donburiko_agents.results.run_folder import Progress, RunKind
 from donburiko_agents.results.tables import Part, Table
 from donburiko_env.rules import Rules
 from donburiko_env.settings import FIELDS, named_rules
@@ -19,10 +18,9 @@ from donburiko_experiments.benchmarks.scores import bluffing_text
 from donburiko_experiments.bluffs.counts import FIGURES
 from donburiko_experiments.output.curves import curves_figure, write_curves
 from donburiko_experiments.runs.estimates import mean_of_estimates
-from donburiko_experiments.runs.executors import open_executor
+from donburiko_experiments.runs.runner import open_runner
 from donburiko_experiments.sweeps.training import check_all, per_round_measure, train_all
 from donburiko_experiments.tournaments.config import written_agents
-from donburiko_experiments.tournaments.folder import RUN
 from donburiko_experiments.tournaments.plan import MAX_GAMES
 from donburiko_experiments.tournaments.result import TournamentResult
 from donburiko_experiments.tournaments.run import tournament
@@ -30,7 +28,7 @@ from donburiko_experiments.tournaments.run import tournament
 MAX_RUNS = 150
 _OWN_KEYS = ("seeds", "variants", "against", "games", "seed", "exploit_rounds")
 _NAME = re.compile(r"\w[\w +.-]{0,60}")  # it names a folder
-_ASKED = "sweep.json"
+_KIND = RunKind("sweep", marker="sweep.json", upgrade=lambda run: {"settings": {"per_round": None} | run})
 _BLUFFING = "hide_rate", "bait_rate", "stash_rate", "information"
 
 
@@ -99,7 +97,6 @@ class SweepResult(Displayed):
         return parts
 
 
-@keeps_champions
 def sweep(
     path: PathLike,
     out: PathLike | None = None,
@@ -128,23 +125,20 @@ def sweep(
     begun = {"runs": list(runs), "per_round": [exploit_rounds, contest["seed"]] if exploit_rounds else None}
     for run in runs.values() if exploit_rounds else ():
         run["extra_measure"] = per_round_measure(run["rules"], exploit_rounds, contest["seed"])
-    with open_executor(workers, ray, executor, device) as pool, open_run(out, resume, "sweep", _ASKED) as folder:
-        if folder is not None and folder.resumed:  # each run checks its own settings
-            folder.check_same(ConfigFile(folder.path / _ASKED, ["runs", "per_round"]).values, begun)
-        elif folder is not None:
-            folder.write_json(_ASKED, {"version": 1, **begun})
-        trained = train_all({name: run | {"device": device} for name, run in runs.items()}, folder, pool, progress)
+    with open_runner(_KIND, out, resume, workers, ray, executor, device=device) as runner:
+        runner.begin(begun, {})  # each run checks its own settings
+        trained = train_all({name: run | {"device": device} for name, run in runs.items()}, runner, progress)
         played = []
         for number, rules in enumerate(_all_rules(runs)):
             agents = {name: agent for name, (agent, _) in trained.items() if runs[name]["rules"] == rules}
             groups = {name: members for name, members in variants.items() if len(members) > 1 and members[0] in agents}
             asked: dict[str, Any] = contest | {"agents": agents | contest["agents"], "rules": rules, "groups": groups}
-            played.append(tournament(**asked, **part_of(folder, tournament_folder(number), RUN), executor=pool))
+            played.append(tournament(**asked, **runner.inside(tournament_folder(number))))
         summaries = {name: summary for name, (_, summary) in trained.items()}
         result = SweepResult(summaries, variants, played[0], tuple(played[1:]))
-        if folder is not None:
-            folder.write_json("result.json", summary := result.to_dict())
-            write_curves(summary, folder.path)
+        if runner.path is not None:
+            runner.write_json("result.json", summary := result.to_dict())
+            write_curves(summary, runner.path)
     return result
 
 

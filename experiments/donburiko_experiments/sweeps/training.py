@@ -4,20 +4,19 @@ import contextlib
 import functools
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any, cast
 
 import donburiko_agents
 from donburiko_agents.networks.network import TrainedAgent
-from donburiko_agents.pretrained.generations import as_of, in_force
 from donburiko_agents.recipe import CURVE_KEYS
-from donburiko_agents.results.run_folder import Progress, RunFolder
+from donburiko_agents.results.run_folder import Progress
 from donburiko_agents.results.tensor_files import WEIGHTS_NAME
 from donburiko_env.rules import Rules
 from donburiko_env.utils import require
 from donburiko_experiments.exploits.run import round_exploitability
 from donburiko_experiments.runs.executors import in_order
+from donburiko_experiments.runs.runner import Runner
 
 Trained = tuple[Any, dict[str, Any]]  # the agent, and its result as JSON
 
@@ -57,13 +56,12 @@ def _blamed(name: str) -> Iterator[None]:
         raise ValueError(f"in the run {name}: {error}") from error
 
 
-def train_all(
-    runs: dict[str, dict[str, Any]], folder: RunFolder | None, pool: Executor | None, progress: Progress | None
-) -> dict[str, Trained]:
-    """Each run is `train`'s arguments, with `steps`. One that has begun in its folder under `folder` goes on."""
+def train_all(runs: dict[str, dict[str, Any]], runner: Runner, progress: Progress | None) -> dict[str, Trained]:
+    """Each run is `train`'s arguments, with `steps`. One that has begun in its folder under the runner's goes on."""
     require("sb3_contrib", "train")
     total, finished = sum(run["steps"] for run in runs.values()), 0
-    places = {name: None if folder is None else folder.path.absolute() / name for name in runs}
+    places = {name: runner.path and runner.path / name for name in runs}
+    pool = runner.pool
 
     def report(done: int, _total: int, note: str) -> None:
         if progress is not None:
@@ -72,7 +70,7 @@ def train_all(
     if hasattr(pool, "for_device"):  # the runs of a sweep or an exploiter share one device
         pool = cast(Any, pool).for_device(str(next(iter(runs.values())).get("device")))
     trained = {}
-    results = in_order(pool, _train_one, (runs, places, in_force(), None if pool else report), list(runs))
+    results = in_order(pool, functools.partial(_train_one, runs, places, None if pool else report), list(runs))
     for name, (agent, result) in zip(runs, results, strict=True):
         trained[name], finished, place = (agent, result), finished + runs[name]["steps"], places[name]
         if place is not None and isinstance(agent, TrainedAgent) and not (place / WEIGHTS_NAME).exists():
@@ -82,13 +80,9 @@ def train_all(
     return trained
 
 
-def _train_one(
-    runs: dict[str, Any], places: dict[str, Path | None], generation: int, progress: Progress | None, name: str
-) -> Trained:
-    from donburiko_agents.training.runs import checkpoint
-
+def _train_one(runs: dict[str, Any], places: dict[str, Path | None], progress: Progress | None, name: str) -> Trained:
     place = places[name]
-    resume = place is not None and (place / checkpoint.NAME).exists()
-    with _TORCH, as_of(generation), _blamed(name):
+    resume = place is not None and any(path.name != WEIGHTS_NAME for path in place.glob("[!.]*"))
+    with _TORCH, _blamed(name):
         result = donburiko_agents.train(**{"threads": 1} | runs[name], out=place, resume=resume, progress=progress)
     return result.agent, result.to_dict()

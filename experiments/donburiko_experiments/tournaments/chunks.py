@@ -11,8 +11,8 @@ from donburiko_agents import AgentError, LanguageAgent
 from donburiko_agents.arena.decisions import play_and_log
 from donburiko_agents.arena.table import Memories
 from donburiko_agents.base.no_hiding import unwrapped
+from donburiko_agents.entrants import Entrant, seated
 from donburiko_agents.language.transcripts import Transcript
-from donburiko_agents.registry import AgentLike, load_all
 from donburiko_agents.search import Search
 from donburiko_env import Game, GameRecord, action_text
 from donburiko_env.actions import WAIT
@@ -56,10 +56,10 @@ class Chunk:
     measured: np.ndarray = dataclasses.field(default_factory=lambda: np.zeros(1, np.int64))
 
 
-def play_chunk(plan: Plan, agents: Sequence[AgentLike], folder: Path | None, chunk: int) -> Chunk:
-    """`folder` is the run's, where language models' replies are kept as they come."""
+def play_chunk(plan: Plan, entrants: Sequence[Entrant], folder: Path | None, chunk: int) -> dict[str, np.ndarray]:
+    """The fields of a `Chunk`. `folder` is the run's, where language models' replies are kept as they come."""
     numbers = plan.numbers(plan.games_of(chunk)).reshape(-1, plan.match)
-    loaded = load_all(agents, plan.rules, plan.action_seed(chunk))
+    loaded = seated(entrants, plan.action_seed(chunk))
     transcript = Transcript(plan.names, folder)
     before = _fallbacks(loaded, transcript)
     buckets, bucket_of = np.unique(numbers[:, 0] // len(plan.seatings) // plan.match % BUCKETS, return_inverse=True)
@@ -93,7 +93,7 @@ def play_chunk(plan: Plan, agents: Sequence[AgentLike], folder: Path | None, chu
         hidden_cards = no_totals(len(buckets), len(plan.names), plan.rules.players, ACTION)
         in_buckets = bucket_of.repeat(plan.match)[measured]
         add_action(hidden_cards, plan, loaded, numbers.ravel()[measured], made[measured], in_buckets)
-    return Chunk(
+    played_chunk = Chunk(
         points=_by_match(points, 0).astype(np.int8),
         buckets=buckets,
         counts=counts,
@@ -105,6 +105,7 @@ def play_chunk(plan: Plan, agents: Sequence[AgentLike], folder: Path | None, chu
         hidden_cards=hidden_cards,
         measured=np.array([measured.sum()]),
     )
+    return vars(played_chunk)
 
 
 def _without_search(drawn: np.ndarray, moves: np.ndarray, movers: np.ndarray, agents: list[AnyAgent]) -> np.ndarray:

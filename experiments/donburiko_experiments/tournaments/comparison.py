@@ -8,22 +8,21 @@ from typing import Any
 
 import numpy as np
 
+from donburiko_agents.arena.play import own_seeds
 from donburiko_agents.base.oracle import SEES_ALL_CARDS, sees_all_cards
-from donburiko_agents.pretrained.generations import keeps_champions
-from donburiko_agents.registry import AgentLike, load, name_of
+from donburiko_agents.entrants import AgentLike, Loader, name_of
 from donburiko_agents.results.display import Displayed
-from donburiko_agents.results.run_folder import open_run, part_of
+from donburiko_agents.results.run_folder import RunKind, generation_in
 from donburiko_agents.results.tables import Part, Table
 from donburiko_env.core.random_keys import as_seed
 from donburiko_env.core.rewards import REWARDS, final_values
 from donburiko_env.render.words import rules_name
-from donburiko_env.rules import RulesLike, as_rules
-from donburiko_env.utils import ConfigFile, PathLike, as_list, whole_number
+from donburiko_env.rules import RulesLike
+from donburiko_env.utils import PathLike, as_list, whole_number
 from donburiko_experiments.output.figures import FEW_DEALS, estimate
 from donburiko_experiments.runs.estimates import mean_interval, paired_interval, t_quantile
-from donburiko_experiments.runs.executors import open_executor
-from donburiko_experiments.tournaments.entrants import enter, numbered
-from donburiko_experiments.tournaments.folder import RUN
+from donburiko_experiments.runs.runner import open_runner
+from donburiko_experiments.tournaments.entrants import enter_by_label, numbered
 from donburiko_experiments.tournaments.plan import MAX_GAMES
 from donburiko_experiments.tournaments.result import TournamentResult
 from donburiko_experiments.tournaments.run import tournament
@@ -31,15 +30,25 @@ from donburiko_experiments.tournaments.run import tournament
 GAMES = 4000
 _FORMAT, _VERSION = "comparison", 1
 _SIDES = "a", "b"
-_KEPT = "source", "sha256", "generation", "win_share", "interval", "margin", "margin_interval", "fallbacks"
+_KEPT = "source", "sha256", "identity", "generation", "win_share", "interval", "margin", "margin_interval", "fallbacks"
 
 
-@keeps_champions
+def _from_version_1(run: dict[str, Any]) -> dict[str, Any]:
+    return {"settings": {"opponents": len(run["entrants"]) - 2}, "entrants": _by_role(run["entrants"])}
+
+
+def _by_role(entrants: Sequence[Any]) -> dict[str, Any]:
+    return dict(zip(_SIDES, entrants, strict=False)) | {f"opponent {n}": one for n, one in enumerate(entrants[2:], 1)}
+
+
+_COMPARISON = RunKind(_FORMAT, upgrade=_from_version_1)
+
+
 def compare(
     a: AgentLike,
     b: AgentLike,
     against: Mapping[str, AgentLike] | Sequence[AgentLike] | AgentLike = "honest",
-    rules: RulesLike = "standard",
+    rules: RulesLike | None = None,
     games: int = GAMES,
     seed: int | None = 0,
     *,
@@ -55,6 +64,7 @@ def compare(
     Args:
         a: anything that `load` takes, and so is `b`. The two never meet.
         against: an opponent, a list of them, or names mapped to them.
+        rules: by default those that the agents were made for, or else `standard`.
         games: for each of the two, rounded up to whole deals.
         out: a new folder for finished games, and at the end `result.json`.
         resume: go on with the same run in `out`.
@@ -63,41 +73,34 @@ def compare(
     >>> compare("bluffer", "bluffer", against="random", rules="mini", games=200).to_dict()["difference"]
     0.0
     """
-    rules, seed, games = as_rules(rules), as_seed(seed), whole_number("games", games, 1, MAX_GAMES)
+    seed = as_seed(seed)
+    games = whole_number("games", games, 1, MAX_GAMES)
     opponents: list[Any] = list(against.values()) if isinstance(against, Mapping) else as_list(against)
     if not opponents:
         raise ValueError("against must name at least one opponent")
+    loader = Loader(generation_in(out, resume))
+    rules = loader.rules_for([a, b, *opponents], rules)
+    # Both get the seed of a tournament's first entrant, so that two copies of a search play alike.
+    sides = [loader.enter(agent, rules, own_seeds(seed, 1)[0]) for agent in (a, b)]
     # An oracle's name must say what it is, in the folder of its games too.
-    sides = [
-        f"{side} (oracle)" if sees_all_cards(load(agent, rules)) else side
-        for side, agent in zip(_SIDES, (a, b), strict=True)
-    ]
-    names = numbered([*sides, *(against if isinstance(against, Mapping) else map(name_of, opponents))])
-    everyone = dict(zip(names, [a, b, *opponents], strict=True))
-    asked = {"format": _FORMAT, "entrants": list(enter(everyone, rules, seed).sources.values())}
+    names = [f"{side} (oracle)" if sees_all_cards(one.agent) else side for side, one in zip(_SIDES, sides, strict=True)]
+    names = numbered([*names, *(against if isinstance(against, Mapping) else map(name_of, opponents))])
+    field = enter_by_label(dict(zip(names[1:], [sides[1], *opponents], strict=True)), rules, seed, loader)
+    del field[names[1]]
 
     def report(side: int, done: int, total: int) -> None:
         if progress is not None:
             progress(side * total + done, 2 * total)
 
-    with open_executor(workers, ray, executor) as pool, open_run(out, resume, "run", RUN) as folder:
-        if folder is not None and folder.resumed:
-            folder.check_same(ConfigFile(folder.path / RUN).values, asked)
-        elif folder is not None:
-            folder.write_json(RUN, {"version": _VERSION, **asked})
+    with open_runner(_COMPARISON, out, resume, workers, ray, executor) as runner:
+        runner.begin({"opponents": len(field)}, _by_role([*sides, *field.values()]))
         play = functools.partial(tournament, rules=rules, games=games, seed=seed, versus=True, shared_noise=True)
         first, second = (
-            play(
-                {name: everyone[name] for name in (names[index], *names[2:])},
-                executor=pool,
-                progress=functools.partial(report, index),
-                **part_of(folder, side, RUN),
-            )
+            play({names[index]: sides[index]} | field, progress=functools.partial(report, index), **runner.inside(side))
             for index, side in enumerate(_SIDES)
         )
         result = Comparison(first, second)
-        if folder is not None:
-            folder.write_json("result.json", result.to_dict())
+        runner.write_json("result.json", result.to_dict())
     return result
 
 
@@ -121,7 +124,7 @@ class Comparison(Displayed):
             "efficiency": _efficiency(shares.mean(axis=(2, 3)), overall["interval"]),
             **{side: _kept(next(iter(one["agents"].values())), _KEPT) for side, one in summaries.items()},
             "against": {
-                name: _kept(summaries["a"]["agents"][name], _KEPT[:3])
+                name: _kept(summaries["a"]["agents"][name], _KEPT[:4])
                 | self._differences(shares[:, :, [index]], margins[:, :, [index]])
                 for index, name in enumerate(plan.names[1:])
             },

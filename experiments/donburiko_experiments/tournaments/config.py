@@ -3,8 +3,8 @@
 from collections.abc import Container
 from typing import Any
 
+from donburiko_agents.entrants import tidy_name
 from donburiko_agents.recipe import written_agent
-from donburiko_agents.registry import tidy_name
 from donburiko_env.rules import Rules
 from donburiko_env.settings import named_rules
 from donburiko_env.utils import ConfigFile, InvalidValueError, PathLike, plain, whole_number
@@ -31,9 +31,10 @@ def read_config(path: PathLike, **changes: Any) -> dict[str, Any]:
         values = {key: value for key, value in values.items() if key not in ("games", "precision")}
     values |= changes
     with config.blame("rules"):
-        values["rules"] = named_rules(values.get("rules", "standard"), values.pop("players", None), config.folder)
+        if values.keys() & {"rules", "players"}:
+            values["rules"] = named_rules(values.get("rules", "standard"), values.pop("players", None), config.folder)
     if "agents" not in changes:
-        values["agents"] = written_agents(config, "agents", values["rules"], KEYS)
+        values["agents"] = written_agents(config, "agents", values.get("rules"), KEYS)
     if "groups" in values and "groups" not in changes:
         with config.blame("groups"):
             names = values["agents"] if isinstance(values["agents"], dict) else numbered(values["agents"])
@@ -66,7 +67,7 @@ def _check_plain_values(values: dict[str, Any]) -> None:
         check_precision(values["precision"], values.get("games"))
 
 
-def written_agents(config: ConfigFile, key: str, rules: Rules, top_keys: Container[str]) -> dict[str, str]:
+def written_agents(config: ConfigFile, key: str, rules: Rules | None, top_keys: Container[str]) -> dict[str, str]:
     """Entrants by name, from the list or table under `key`. Each is loaded, so that a bad one is blamed on its line."""
     agents = config.values.get(key)
     with config.blame(key):

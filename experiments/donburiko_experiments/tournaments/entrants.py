@@ -4,41 +4,30 @@ import hashlib
 import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.base.oracle import check_named_as_oracle, sees_all_cards
+from donburiko_agents.entrants import Entrant, Loader, is_factory, name_of, resolves, searches
 from donburiko_agents.language.agent import LanguageAgent
-from donburiko_agents.registry import AgentLike, is_factory, load_all, name_of, resolves, searches, weights_hash
 from donburiko_agents.search.over_policy import PolicySearch
-from donburiko_env.agent import AnyAgent, decides_in_batches, has_policy
-from donburiko_env.rules import Rules
+from donburiko_env.agent import decides_in_batches, has_policy
+from donburiko_env.rules import RulesLike
 from donburiko_env.utils import one_of
 
 MAX_ENTRANTS = 200
-MODEL_CHUNK_GAMES = 256  # enough to keep a language model busy. Its replies are kept one by one.
+_MODEL_CHUNK_GAMES = 256  # enough to keep a language model busy. Its replies are kept one by one.
 
 
-@dataclass(frozen=True)
-class Entrants:
-    names: tuple[str, ...]
-    agents: tuple[
-        AgentLike, ...
-    ]  # loaded, so that a worker needs no files; but a factory is called anew for each chunk
-    sources: dict[str, dict[str, Any]]
-    code: dict[str, str | None]  # a hash of the file that defines each of the user's own agents
-    live: dict[str, AnyAgent]
-    chunk_games: int
-
-
-def enter(agents: Any, rules: Rules, seed: int) -> Entrants:
-    """From a mapping of names to agents, or a list of agents. Every one is loaded, so that a bad one fails now."""
+def enter_by_label(agents: Any, rules: RulesLike | None, seed: int, loader: Loader) -> dict[str, Entrant]:
+    """From a mapping of labels to agents, or a list of agents, which are labelled as they were typed."""
     if isinstance(agents, Mapping):
-        names, given = list(agents), list(agents.values())
+        names = list(agents)
+        agents = list(agents.values())
     elif isinstance(agents, list | tuple):
-        names, given = numbered([name_of(agent) for agent in agents]), list(agents)
+        names = numbered([name_of(agent) for agent in agents])
     else:
         raise ValueError(f"agents must be a list of agents, or a mapping of names to agents, not {agents!r}")
     if not 1 <= len(names) <= MAX_ENTRANTS:
@@ -49,19 +38,14 @@ def enter(agents: Any, rules: Rules, seed: int) -> Entrants:
     for name, copies in Counter(map(spaced, names)).items():
         if copies > 1:
             raise ValueError(f"the name {name!r} is given twice: names that differ only in their spaces look alike")
-    loaded = load_all(given, rules, seed)
-    sources: dict[str, dict[str, Any]] = {
-        name: {"source": name_of(agent), "sha256": weights_hash(live)}
-        for name, agent, live in zip(names, given, loaded, strict=True)
-    }
-    for name, live in zip(names, loaded, strict=True):
-        check_named_as_oracle(name, live)
-        if sees_all_cards(live):
-            sources[name]["sees_all_cards"] = True
-    playing = tuple(agent if is_factory(agent) else live for agent, live in zip(given, loaded, strict=True))
-    code = dict(zip(names, map(_code_hash, playing), strict=True))
-    by_name = dict(zip(names, loaded, strict=True))
-    return Entrants(tuple(names), playing, sources, code, by_name, min(map(_chunk_games, loaded)))
+    entrants = dict(zip(names, loader.enter_all(agents, rules, seed), strict=True))
+    for name, entrant in entrants.items():
+        check_named_as_oracle(name, entrant.agent)
+    return entrants
+
+
+def cited(entrant: Entrant) -> dict[str, Any]:
+    return entrant.cited() | ({"sees_all_cards": True} if sees_all_cards(entrant.agent) else {})
 
 
 def spaced(name: str) -> str:
@@ -77,17 +61,19 @@ def numbered(names: list[str]) -> list[str]:
     return unique
 
 
-def _chunk_games(agent: AnyAgent) -> int:
+def chunk_games(entrant: Entrant) -> int:
     """Slow agents get small chunks, so that a kill loses little. The number of workers has no say in it."""
+    agent = entrant.agent
     if decides_in_batches(agent):
         return 1024
     if not has_policy(agent):
-        return MODEL_CHUNK_GAMES if isinstance(unwrapped(agent), LanguageAgent) else 64
+        return _MODEL_CHUNK_GAMES if isinstance(unwrapped(agent), LanguageAgent) else 64
     return 16 if isinstance(unwrapped(agent), PolicySearch) else 256 if searches(agent) or resolves(agent) else 4096
 
 
-def _code_hash(agent: Any) -> str | None:
-    module = agent.partition(":")[0].strip() if isinstance(agent, str) else type(unwrapped(agent)).__module__
+def code_hash(entrant: Entrant) -> str | None:
+    """Of the file that defines a user's own agent."""
+    module = entrant.name.partition(":")[0] if is_factory(entrant.name) else type(unwrapped(entrant.agent)).__module__
     path = getattr(sys.modules.get(module), "__file__", None)
     if module.startswith("donburiko_") or path is None or not Path(path).is_file():
         return None
@@ -107,3 +93,10 @@ def checked_groups(groups: Any, names: Sequence[str]) -> dict[str, list[str]]:
         if len({one_of("entrant", member, names) for member in members}) < len(members):
             raise ValueError(f"groups: {group!r} names an entrant twice")
     return {str(group): list(members) for group, members in groups.items()}
+
+
+def check_different(members: Mapping[str, Entrant], group: str) -> None:
+    """Copies of one agent would show no spread, and so narrow their group's interval."""
+    for (name, one), (other_name, other) in combinations(members.items(), 2):
+        if one.is_same_agent(other):
+            raise ValueError(f"{group} holds the same agent twice, as {name!r} and {other_name!r}")

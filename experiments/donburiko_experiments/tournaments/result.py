@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from donburiko_agents.pretrained.generations import by_hash
+from donburiko_agents.entrants import Entrant
+from donburiko_agents.pretrained.champions import generation_of
 from donburiko_agents.results.display import Displayed
 from donburiko_agents.results.tables import Part
 from donburiko_env import GameRecord, write_records
@@ -22,7 +23,7 @@ from donburiko_experiments.output import report, spreadsheets, terminal
 from donburiko_experiments.output.latex import standings_latex
 from donburiko_experiments.tournaments.by_game import by_game
 from donburiko_experiments.tournaments.chunks import Chunk, record_of
-from donburiko_experiments.tournaments.folder import TournamentFolder
+from donburiko_experiments.tournaments.folder import TOURNAMENT, chunk_parts
 from donburiko_experiments.tournaments.plan import Plan
 from donburiko_experiments.tournaments.scores import per_deal
 from donburiko_experiments.tournaments.standings import Standings
@@ -31,10 +32,16 @@ VERSION = 1
 
 
 class TournamentResult(Displayed):
-    """What `tournament` returns. `to_dict()` is what `--json` prints, and `print` or a notebook shows tables."""
+    """What `tournament` returns. `to_dict()` is what `--json` prints, and `print` or a notebook shows tables.
 
-    def __init__(self, plan: Plan, about: dict[str, Any]) -> None:
-        self.plan, self._about = plan, about
+    Attributes:
+        entrants: those that played, by their labels. A result that was loaded or unpickled has none.
+    """
+
+    def __init__(self, plan: Plan, about: dict[str, Any], entrants: dict[str, Entrant] | None = None) -> None:
+        self.plan = plan
+        self.entrants = entrants or {}
+        self._about = about
         self._points = np.zeros((plan.games, plan.rules.players), np.int8)
         self._counts = np.zeros((BUCKETS, len(plan.names), len(COLUMNS)), np.int64)
         self._hidden_cards = no_totals(BUCKETS, len(plan.names), plan.rules.players, ACTION)
@@ -43,6 +50,9 @@ class TournamentResult(Displayed):
         self._cut_off = np.zeros(len(plan.names), np.int64)
         self._actions: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
         self._played = self.moves = 0
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"entrants": {}}
 
     def add(self, chunk: Chunk) -> None:
         """Take in the next chunk; they come in order."""
@@ -62,6 +72,7 @@ class TournamentResult(Displayed):
     def so_far(self) -> "TournamentResult | None":
         """The result of the complete deals, or matches. Its bluffing figures and records cover every game played."""
         part, deals = copy.copy(self), self._played // (len(self.plan.seatings) * self.plan.match) * self.plan.match
+        part.entrants = self.entrants
         part.plan = dataclasses.replace(self.plan, deals=deals)
         part._points = self._points[: part.plan.games]
         return part if deals else None
@@ -69,17 +80,16 @@ class TournamentResult(Displayed):
     @classmethod
     def load(cls, folder: PathLike) -> "TournamentResult":
         """The result in a finished run's folder."""
-        saved = TournamentFolder(folder)
-        run = saved.read()
+        path = Path(folder).expanduser()
+        run = TOURNAMENT.read(path)
         try:
             result = cls(Plan.from_dict(run["plan"]), run["about"])
         except (KeyError, TypeError):
             raise ValueError(f"the run in {folder} is unfinished or damaged: resume it") from None
-        for index in range(result.plan.chunks):
-            chunk = saved.load(result.plan, index)
-            if chunk is None:
-                raise ValueError(f"chunk {index} of the run in {folder} is missing or damaged: resume it")
-            result.add(chunk)
+        for part in chunk_parts(result.plan):
+            if (arrays := part.read(path)) is None:
+                raise ValueError(f"chunk {part.task} of the run in {folder} is missing or damaged: resume it")
+            result.add(Chunk(**arrays))
         return result
 
     @property
@@ -135,7 +145,7 @@ class TournamentResult(Displayed):
         for entrant, name in enumerate(self.names):
             fallbacks = int(self._fallbacks[entrant])
             figures["agents"][name]["code_sha256"] = about["code"][name]
-            if generation := by_hash().get(about["entrants"][name]["sha256"]):
+            if generation := generation_of(about["entrants"][name]["sha256"]):
                 figures["agents"][name]["generation"] = generation
             figures["agents"][name] |= about["entrants"][name] | {"fallbacks": None if fallbacks < 0 else fallbacks}
             if self._cut_off[entrant]:

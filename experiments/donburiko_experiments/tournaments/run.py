@@ -1,6 +1,7 @@
 """`tournament`: size the run, play its chunks wherever they are to be played, and keep what is finished."""
 
 import dataclasses
+import functools
 import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -9,18 +10,24 @@ from typing import Any
 
 from scipy import special
 
-from donburiko_agents.pretrained.generations import keeps_champions
-from donburiko_agents.registry import AgentLike
-from donburiko_agents.results.run_folder import open_run, versions
+from donburiko_agents.entrants import AgentLike, Loader
+from donburiko_agents.results.run_folder import generation_in, versions
 from donburiko_env import write_records
 from donburiko_env.core.random_keys import as_seed
-from donburiko_env.rules import RulesLike, as_rules
+from donburiko_env.rules import RulesLike
 from donburiko_env.utils import PathLike, whole_number
 from donburiko_experiments.runs.estimates import t_quantile
-from donburiko_experiments.runs.executors import in_order, open_executor
-from donburiko_experiments.tournaments.chunks import TournamentError, play_chunk
-from donburiko_experiments.tournaments.entrants import MODEL_CHUNK_GAMES, Entrants, checked_groups, enter
-from donburiko_experiments.tournaments.folder import RUN, TournamentFolder
+from donburiko_experiments.runs.runner import Runner, open_runner
+from donburiko_experiments.tournaments.chunks import Chunk, TournamentError, play_chunk
+from donburiko_experiments.tournaments.entrants import (
+    check_different,
+    checked_groups,
+    chunk_games,
+    cited,
+    code_hash,
+    enter_by_label,
+)
+from donburiko_experiments.tournaments.folder import TOURNAMENT, changes_since, chunk_parts
 from donburiko_experiments.tournaments.plan import MAX_GAMES, MAX_MATCH, Plan, check_precision, seatings
 from donburiko_experiments.tournaments.result import TournamentResult
 
@@ -30,13 +37,11 @@ _NARROWING = 4  # a chunk of matches plays fewer games side by side, but by this
 _FAILURE = "failure.jsonl"
 
 _Progress = Callable[[int, int], None]
-_Where = tuple[TournamentFolder | None, Executor | None, _Progress | None]
 
 
-@keeps_champions
 def tournament(
     agents: Mapping[str, AgentLike] | Sequence[AgentLike],
-    rules: RulesLike = "standard",
+    rules: RulesLike | None = None,
     games: int | None = None,
     seed: int | None = 0,
     *,
@@ -57,6 +62,7 @@ def tournament(
 
     Args:
         agents: names mapped to agents, or a list of agents; each is anything that `load` takes.
+        rules: by default those that the agents were made for, or else `standard`.
         games: in all, rounded up to whole deals. By default 2,000, or 100 deals if that is more.
         versus: seat the first entrant once, against a table of each of the others.
         match: keep each agent's memory for this many games, against the same opponents in the same seats. A match
@@ -77,42 +83,66 @@ def tournament(
     >>> result.scores.shape, result.to_dict()["agents"]["honest"]["interval"][0] > 0.9
     ((100, 2), True)
     """
-    rules, seed = as_rules(rules), as_seed(seed)
+    seed = as_seed(seed)
     match = 1 if match is None else whole_number("match", match, 1, MAX_MATCH)
-    entrants = enter(agents, rules, seed)
-    per_deal = len(seatings(len(entrants.names), rules.players, bool(versus)))
-    deals = _deals_asked(games, precision, per_deal * match) * match
-    chunk_games = entrants.chunk_games // min(match, _NARROWING) * match
-    plan = Plan(rules, entrants.names, bool(versus), seed, deals, chunk_games, bool(records), match=match)
-    plan = dataclasses.replace(plan, shared_noise=bool(shared_noise))
-    about: dict[str, Any] = {"entrants": entrants.sources, "groups": checked_groups(groups, entrants.names)}
-    about |= {"precision": None, "versions": versions(), "code": entrants.code, "changes": []}
-    with open_executor(workers, ray, executor) as pool, open_run(out, resume, "run", RUN, may_start=True) as run:
-        folder = None if run is None else TournamentFolder(run.path)
-        if run is not None and folder is not None:
-            if resume and not run.resumed:
-                warnings.warn(f"{run.path} holds no run to resume, so this one starts afresh", stacklevel=2)
-            if run.resumed and (folder.read()["asked"].get("chunk_games"), chunk_games) == (64, MODEL_CHUNK_GAMES):
-                plan = dataclasses.replace(plan, chunk_games=64)  # what the first release gave a language model
-            asked = {"rules": rules.to_dict(), "entrants": entrants.sources, "seed": seed, "versus": plan.versus}
-            asked |= {
-                "match": match if match > 1 else None,
-                "shared_noise": plan.shared_noise or None,
-            }
-            asked |= {"precision": precision and float(precision), "games": plan.games, "records": plan.records}
-            mended = folder.begin(run, asked | {"chunk_games": plan.chunk_games}, entrants.live, rules)
-            about["changes"] = folder.changes(about, mended)
+    entrants = enter_by_label(agents, rules, seed, Loader(generation_in(out, resume)))
+    groups = checked_groups(groups, list(entrants))
+    for group, members in groups.items():
+        check_different({name: entrants[name] for name in members}, f"the group {group!r}")
+    rules = next(iter(entrants.values())).rules
+    per_deal = len(seatings(len(entrants), rules.players, bool(versus)))
+    plan = Plan(
+        rules=rules,
+        names=tuple(entrants),
+        versus=bool(versus),
+        seed=seed,
+        deals=_deals_asked(games, precision, per_deal * match) * match,
+        chunk_games=min(map(chunk_games, entrants.values())) // min(match, _NARROWING) * match,
+        records=bool(records),
+        match=match,
+        shared_noise=bool(shared_noise),
+    )
+    about: dict[str, Any] = {
+        "entrants": {name: cited(entrant) for name, entrant in entrants.items()},
+        "groups": groups,
+        "precision": None,
+        "versions": versions(),
+        "code": {name: code_hash(entrant) for name, entrant in entrants.items()},
+        "changes": [],
+    }
+    with open_runner(TOURNAMENT, out, resume, workers, ray, executor, may_start=True) as runner:
+        if saved := runner.saved("settings"):  # another release may have cut the same games into other chunks
+            plan = dataclasses.replace(plan, chunk_games=saved["chunk_games"])
+        elif resume:
+            warnings.warn(f"{out} holds no run to resume, so this one starts afresh", stacklevel=2)
+        mended = runner.begin(_settings(plan, precision), entrants)
+        if runner.path is not None:
+            about["changes"] = changes_since(runner.saved("about"), about, mended, runner.path)
         if precision is not None:
             pilot = dataclasses.replace(plan, pilot=True, records=False)
-            plan = _sized(plan, _play(pilot, entrants, about, (folder, pool, progress)), precision)
+            plan = _sized(plan, _play(TournamentResult(pilot, about, entrants), runner, progress), precision)
             about["precision"] = {"target": float(precision), "pilot_games": pilot.games}
-        if folder is not None:
-            folder.settle(plan, about)
-        result = _play(plan, entrants, about, (folder, pool, progress))
-        if folder is not None:
-            result.write_into(folder.path)
-            (folder.path / _FAILURE).unlink(missing_ok=True)
+        runner.note(plan=plan.to_dict(), about=about)
+        result = _play(TournamentResult(plan, about, entrants), runner, progress)
+        if runner.path is not None:
+            result.write_into(runner.path)
+            (runner.path / _FAILURE).unlink(missing_ok=True)
     return result
+
+
+def _settings(plan: Plan, precision: float | None) -> dict[str, Any]:
+    return {
+        "rules": plan.rules.to_dict(),
+        "entrants": plan.names,
+        "seed": plan.seed,
+        "versus": plan.versus,
+        "match": plan.match if plan.match > 1 else None,
+        "shared_noise": plan.shared_noise or None,
+        "precision": precision and float(precision),
+        "games": plan.games,
+        "records": plan.records,
+        "chunk_games": plan.chunk_games,
+    }
 
 
 def _deals_asked(games: Any, precision: Any, per_deal: int) -> int:
@@ -137,27 +167,20 @@ def _sized(plan: Plan, pilot: TournamentResult, precision: float) -> Plan:
     return sized
 
 
-def _play(plan: Plan, entrants: Entrants, about: dict[str, Any], where: _Where) -> TournamentResult:
-    folder, pool, progress = where
-    result = TournamentResult(plan, about)
-    missing = [index for index in range(plan.chunks) if folder is None or folder.load(plan, index) is None]
-    keep = None if folder is None else lambda index, chunk: folder.save(plan, index, chunk)
-    shared = plan, entrants.agents, None if folder is None else folder.path.absolute()
-    fresh, to_play = in_order(pool, play_chunk, shared, missing, keep), set(missing)
+def _play(result: TournamentResult, runner: Runner, progress: _Progress | None) -> TournamentResult:
+    """Fill an empty result with the games of its plan."""
+    plan = result.plan
+    report = progress or (lambda done, total: None)
+    play = functools.partial(play_chunk, plan, list(result.entrants.values()), runner.path)
+    report(0, plan.games)
     try:
-        for index in range(plan.chunks):
-            if progress is not None:
-                progress(plan.games_of(index).start, plan.games)
-            result.add(next(fresh) if folder is None or index in to_play else folder.load(plan, index))  # type: ignore[arg-type]
+        for index, arrays in enumerate(runner.results(play, chunk_parts(plan))):
+            result.add(Chunk(**arrays))
+            report(plan.games_of(index).stop, plan.games)
     except TournamentError as error:
         error.finished = None if plan.pilot else result.so_far()
-        if folder is not None:
-            folder.note_failure(error.entrant)
-        if folder is not None and error.record is not None:
-            write_records(folder.path / _FAILURE, [error.record])
+        runner.note(failed=error.entrant)
+        if runner.path is not None and error.record is not None:
+            write_records(runner.path / _FAILURE, [error.record])
         raise
-    finally:
-        fresh.close()
-    if progress is not None:
-        progress(plan.games, plan.games)
     return result

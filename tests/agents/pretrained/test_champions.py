@@ -1,8 +1,7 @@
 import pytest
 
 from donburiko_agents import load
-from donburiko_agents.pretrained.champions import CHAMPIONS
-from donburiko_agents.pretrained.generations import weights_path
+from donburiko_agents.pretrained.champions import CHAMPIONS, weights_path
 from donburiko_agents.recipe import checked_settings, read_recipe
 from donburiko_env import Rules
 from donburiko_experiments import tournament

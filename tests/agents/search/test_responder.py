@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from donburiko_agents import LanguageAgent, exploitability, load, play_games, responder, with_search
-from donburiko_agents.registry import name_of, tidy_name
+from donburiko_agents.entrants import name_of, tidy_name
 from donburiko_agents.search.fitted_values import RoundValues, play_on
 from donburiko_agents.solver.deals import openings
 from donburiko_agents.solver.tree import build

@@ -6,7 +6,7 @@ python -m tests.experiments.benchmarks.held
 import dataclasses
 from unittest import mock
 
-from donburiko_agents.registry import SCRIPTED
+from donburiko_agents.entrants import SCRIPTED
 from donburiko_env.utils import json_text
 from donburiko_experiments import benchmark
 from donburiko_experiments.benchmarks import suite

@@ -6,7 +6,7 @@ import runpy
 import pytest
 
 from donburiko_agents import round_values
-from donburiko_agents.registry import SCRIPTED
+from donburiko_agents.entrants import SCRIPTED
 from donburiko_experiments import benchmark
 from donburiko_experiments.benchmarks.suite import ATTACKS, TRACKS, VERSION
 from tests.experiments.benchmarks import held

@@ -6,7 +6,7 @@ import numpy as np
 
 from donburiko_agents.base.policy import PolicyAgent, policy_of
 from donburiko_agents.base.repeats import distinct
-from donburiko_agents.registry import AgentLike, load, name_of
+from donburiko_agents.entrants import AgentLike, load, name_of
 from donburiko_agents.solver.size import TooLargeError
 from donburiko_agents.solver.subgames.ranges import Ranges
 from donburiko_agents.solver.subgames.subgame import Subgame

@@ -2,9 +2,9 @@
 
 from donburiko_agents.base.policy import Policy, draw, policy_of
 from donburiko_agents.base.repeats import distinct
+from donburiko_agents.entrants import name_of
 from donburiko_agents.networks.row_features import RowFeatures
 from donburiko_agents.networks.row_network import layer_sizes
-from donburiko_agents.registry import name_of
 from donburiko_agents.settings import AgentSetting, AgentsSetting, Count, Share, Weight
 from donburiko_agents.training.common.average_policy import AveragePolicy, ReservoirModel
 from donburiko_agents.training.common.averaging import snapshot, update_average

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from donburiko_agents.arena.play import reseed
 from donburiko_agents.arena.table import NOBODY, Table
-from donburiko_agents.registry import AgentLike, load_all, name_of
+from donburiko_agents.entrants import AgentLike, enter_all
 from donburiko_env.agent import remembers
 from donburiko_env.batch import BatchEnv
 from donburiko_env.core.random_keys import CHOICES, streams
@@ -16,9 +17,10 @@ class Opponents:
     """Agents to train against. Each is anything that `load` takes, so it may have memory, or only name a move."""
 
     def __init__(self, agents: Sequence[AgentLike], rules: Rules, seed: int) -> None:
-        self.agents = load_all(agents, rules, seed)
+        self.entrants = enter_all(agents, rules, seed)
+        self.agents = [one.agent for one in self.entrants]
         self.need_histories = any(map(remembers, self.agents))
-        self._names = list(map(name_of, agents))
+        self._names = [one.name for one in self.entrants]
         self._rules = rules
 
     def seated(self, seating: np.ndarray, seed: int, reward: str) -> Table:
@@ -29,8 +31,8 @@ class Opponents:
 
     def seated_at(self, batch: BatchEnv, seating: np.ndarray, seed: int) -> Table:
         """The same for a batch of your own, which keeps histories if they `need_histories`."""
-        agents = load_all(self.agents, self._rules, seed)  # seeds them anew, since no checkpoint holds their generators
-        table = Table(batch, agents, streams(seed, CHOICES, np.arange(len(seating))), self._names)
+        reseed(self.agents, seed)  # seeds them anew, since no checkpoint holds their generators
+        table = Table(batch, self.agents, streams(seed, CHOICES, np.arange(len(seating))), self._names)
         table.seating[:] = np.maximum(seating, NOBODY)
         return table
 

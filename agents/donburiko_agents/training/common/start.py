@@ -7,10 +7,9 @@ import numpy as np
 import torch
 
 from donburiko_agents.base.no_hiding import unwrapped
+from donburiko_agents.entrants import AgentLike, Loader, name_of, tidy_name, without_suffixes
 from donburiko_agents.networks.row_network import RowNetwork, layer_sizes
 from donburiko_agents.pretrained.champions import generations_for, has_champion
-from donburiko_agents.pretrained.generations import as_of, in_force
-from donburiko_agents.registry import AgentLike, load, name_of, tidy_name, without_suffixes
 from donburiko_agents.training.common.row_layers import NEVER
 from donburiko_env.agent import AnyAgent
 from donburiko_env.rules import Rules
@@ -24,12 +23,11 @@ def start_from(start: AgentLike, rules: Rules, seed: int, pair: Callable[[AnyAge
     `pair` takes the agent, and gives each of the learner's tensors with the agent's array for it, as `row_pairs` does.
     """
     is_bare = isinstance(start, str) and without_suffixes(tidy_name(start)) == "champion" and has_champion(rules)
-    *newer, oldest = generations_for(rules) if is_bare else [in_force()]
+    *newer, oldest = generations_for(rules) if is_bare else [None]
     for generation in newer:
-        with as_of(generation), contextlib.suppress(ValueError):
-            return _copy_weights(load(start, rules, seed), pair)
-    with as_of(oldest):
-        return _copy_weights(load(start, rules, seed), pair)
+        with contextlib.suppress(ValueError):
+            return _copy_weights(Loader(generation).enter(start, rules, seed).agent, pair)
+    return _copy_weights(Loader(oldest).enter(start, rules, seed).agent, pair)
 
 
 def row_pairs(layers: torch.nn.Module, network: type[RowNetwork], agent: AnyAgent) -> Pairs:

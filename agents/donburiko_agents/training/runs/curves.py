@@ -9,6 +9,7 @@ from scipy import special
 
 from donburiko_agents.arena.decisions import BAIT, STASH, play_and_log
 from donburiko_agents.arena.wilson import wilson
+from donburiko_agents.entrants import load
 from donburiko_agents.search.responder import responder
 from donburiko_agents.search.responses import Task, gains_by_deal, play_task
 from donburiko_agents.solver.exploit import exploitability
@@ -81,7 +82,9 @@ class Curves:
         seating = (np.arange(GAMES)[:, None] % self.rules.players != np.arange(self.rules.players)).astype(int)
         cards = []
         for name in YARDSTICKS:
-            games, rows = play_and_log([agent, name], self.rules, [], seed=self._seed, seating=seating)
+            games, rows = play_and_log(
+                [agent, load(name, self.rules)], self.rules, [], seed=self._seed, seating=seating
+            )
             share = float(games.shares[seating == 0].mean())
             own = rows[seating[rows["game"], rows["seat"]] == 0]
             point["win_share"][name] = share

@@ -8,10 +8,11 @@ from typing import Any
 import torch
 
 from donburiko_agents.base.no_hiding import unwrapped
+from donburiko_agents.entrants import searches, weights_hash
+from donburiko_agents.entrants.identity import identity
 from donburiko_agents.methods import class_name, method_name
 from donburiko_agents.recipe import agent_settings, default_settings
-from donburiko_agents.registry import searches, weights_hash
-from donburiko_agents.results.identity import Identity, difference, identity
+from donburiko_agents.results.identities import Identity, differences
 from donburiko_agents.results.run_folder import RunFolder
 from donburiko_agents.training.learner import Learner
 from donburiko_agents.training.runs.checkpoint import Checkpoint
@@ -58,7 +59,7 @@ def check_same_run(
     defaults = default_settings(method) | {"method": "ppo", "policy_kwargs": asked["policy_kwargs"]}
     folder.check_same(defaults | saved.asked, {"method": asked["method"]} | asked)
     for name, was in saved.notes.get("identities", {}).items():
-        if words := difference(was, identities.get(name, {})):
+        for _, words in differences(was, identities.get(name, {})):
             raise ValueError(f"can't resume {folder.path}, which differs in {name}: it has {words}")
 
 

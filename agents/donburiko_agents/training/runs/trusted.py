@@ -3,39 +3,29 @@
 import hashlib
 import importlib.util
 import sys
-import warnings
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from donburiko_agents.base.policy import OtherRulesWarning, PolicyAgent
+from donburiko_agents.entrants import is_factory
 from donburiko_agents.methods import find_class, learner_class, main_script
-from donburiko_agents.pretrained.generations import keeps_champions
 from donburiko_agents.recipe import CONFIG_NAME, CURVE_KEYS, read_recipe
-from donburiko_agents.registry import is_factory
 from donburiko_agents.training.run import make_learner
 from donburiko_agents.training.runs import checkpoint
 from donburiko_env.agent import AnyAgent
 from donburiko_env.rules import Rules, as_rules
 
 
-def load_run(folder: Path, rules: Rules, seed: int | None) -> AnyAgent:
+def load_run(folder: Path) -> tuple[AnyAgent, Rules]:
+    """The agent, and the rules that it was trained for."""
     if not (folder / checkpoint.NAME).is_file():
         raise ValueError(f"{folder} is not the folder of a training run: it has no {checkpoint.NAME}")
     saved = checkpoint.read(folder)
-    agent = _restored_agent(saved, out=folder, resume=True)
-    trained_for = as_rules(saved.asked["rules"])
-    if trained_for != rules and not isinstance(agent, PolicyAgent):  # `load` itself warns of one that knows its rules
-        fault = f"{folder} was trained for other rules: {trained_for.differences(rules)}"
-        warnings.warn(fault, OtherRulesWarning, stacklevel=2)
-    if seed is not None and hasattr(agent, "reseed"):
-        agent.reseed(seed)
-    return agent
+    return _restored_agent(saved, folder), as_rules(saved.asked["rules"])
 
 
-@keeps_champions
-def _restored_agent(saved: checkpoint.Checkpoint, out: Path, resume: bool) -> AnyAgent:
+def _restored_agent(saved: checkpoint.Checkpoint, out: Path) -> AnyAgent:
     arguments = read_recipe(out / CONFIG_NAME, method=_method(saved))
     for key in CURVE_KEYS:
         arguments.pop(key, None)

@@ -9,7 +9,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from donburiko_agents.registry import AgentLike
+from donburiko_agents.entrants import AgentLike
 from donburiko_agents.seats.batch import SeatBatch
 from donburiko_env import spaces
 from donburiko_env.core.random_keys import as_seed

@@ -7,8 +7,8 @@ from typing import Any
 
 from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.base.policy import OtherRulesWarning
+from donburiko_agents.entrants import AgentLike
 from donburiko_agents.pretrained.champions import has_champion
-from donburiko_agents.registry import AgentLike
 from donburiko_agents.search import Search
 from donburiko_env import PRESETS, Rules
 from donburiko_experiments.human.opponents import HARDEST, Opponent, strongest

@@ -4,7 +4,7 @@ import contextlib
 import socket
 from collections.abc import Callable, Mapping, Sequence
 
-from donburiko_agents.registry import AgentLike
+from donburiko_agents.entrants import AgentLike
 from donburiko_env.rules import RulesLike, as_rules
 from donburiko_env.utils import PathLike, require, whole_number
 from donburiko_experiments.human.web.menu import USUAL_RULES, menu

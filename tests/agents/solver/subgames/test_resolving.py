@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from donburiko_agents import exploitability, load, play_games, solve, subgame, with_resolving
-from donburiko_agents.registry import name_of
+from donburiko_agents.entrants import name_of
 from donburiko_agents.results.identity import difference, identity
 from donburiko_agents.solver.subgames import gadget, resolver
 from donburiko_agents.solver.subgames.resolver import NoGuaranteeWarning
