@@ -48,14 +48,14 @@ def frames(record: GameRecord, view: Viewpoint = ALL, you: int | None = None, af
                 case Deal() if event.round > record.last_round:  # the record stops between rounds
                     return
                 case Showdown():
-                    taking = _caption(take, you).removesuffix(".") if event.fives is None else f"Row {event.row}"
+                    taking = caption(take, you).removesuffix(".") if event.fives is None else f"Row {event.row}"
                     shown = _last_table(before, take, event) if isinstance(events[-1], Deal) else scene
                     yield Frame(shown, event, f"{taking}: {showdown_in_words(event, take.cards, you)}", moves)
                 case Take():
                     choice = f" It has {counted(event.cards.count(LABELS[WILD]), 'wild acorn')} to count as 1 or 5."
-                    yield Frame(scene, event, _caption(event, you) + choice, moves)
+                    yield Frame(scene, event, caption(event, you) + choice, moves)
                 case _:
-                    yield Frame(scene, event, _caption(event, you), moves)
+                    yield Frame(scene, event, caption(event, you), moves)
         before = scene
 
 
@@ -110,7 +110,7 @@ def _last_table(before: Scene, take: Take, showdown: Showdown) -> Scene:
     return replace(before, rows=tuple(rows), points=tuple(points), bank=before.bank - showdown.change, mover=None)
 
 
-def _caption(event: Event, you: int | None) -> str:
+def caption(event: Event, you: int | None) -> str:
     match event:
         case Deal():
             starts = "You start" if event.starter == you else f"Player {event.starter} starts"

@@ -3,6 +3,7 @@
 import json
 import unicodedata
 from collections.abc import Container, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ import numpy as np
 from donburiko_agents.arena.table import Memories
 from donburiko_env import Game, GameRecord, IllegalActionError, Rules, action_number, action_text, decode
 from donburiko_env.core.random_keys import as_seed
-from donburiko_env.render.frames import Frame
+from donburiko_env.history import End, Event, Forfeit
+from donburiko_env.render.frames import Frame, caption
 from donburiko_env.render.sums import choices_in_words
 from donburiko_env.render.words import counted, rules_name
 from donburiko_env.utils import PathLike, check_version_in, parse_json, read_text, whole_number, write_whole
@@ -20,9 +22,11 @@ from donburiko_experiments.replays.person import PERSON
 from donburiko_experiments.replays.probabilities import MoveProbs
 from donburiko_experiments.replays.review import review
 
-FORMAT, VERSION = "sitting", 1
+FORMAT, VERSION = "sitting", 2
+FORFEIT = "forfeit"
 MAX_FILE_BYTES = 16 << 20
 MAX_NAME = 40
+PRIVATE = 0o700  # for a folder of saved games, which hold every hidden card
 
 
 def tidy_person(name: str, agents: Container[str]) -> str:
@@ -43,10 +47,11 @@ class HumanGame:
         self.names, self.seed = list(names), as_seed(seed)
         self.game = Game(rules, self.seed, decks)
         self.probs: dict[int, MoveProbs] = {}  # by the number of the move
-        self.hints: list[int] = []  # the moves for which the person asked for one
+        self.hints: set[int] = set()  # the moves for which the person asked for one
+        self.gave_up = False  # on an agent's turn. Only the mover can forfeit, so the record just stops there.
         self.generation = 3  # what the name champion means in this game
         self._memories: Memories = {}
-        self._finished = False  # the agents have been told how it ended
+        self.finished = False  # the agents have been told how it ended
 
     @classmethod
     def begin(cls, rules: Rules, seat: int, opponents: Sequence[str], name: str, seed: int | None) -> "HumanGame":
@@ -58,7 +63,15 @@ class HumanGame:
 
     @property
     def moves(self) -> int:
-        return len(self.game.actions) + self.game.forfeited
+        return len(self.game.actions) + self.game.forfeited + self.gave_up
+
+    @property
+    def is_over(self) -> bool:
+        return self.game.is_over or self.gave_up
+
+    @property
+    def winners(self) -> list[int]:
+        return [seat for seat in range(len(self.names)) if seat != self.seat] if self.gave_up else self.game.winners
 
     @property
     def opponents(self) -> list[str]:
@@ -66,14 +79,29 @@ class HumanGame:
 
     @property
     def waits_for_agent(self) -> bool:
-        return not self.game.is_over and self.game.current_player != self.seat
+        return not self.is_over and self.game.current_player != self.seat
 
     def record(self) -> GameRecord:
         return GameRecord.from_game(self.game, self.names)
 
     def seen(self, after: int = -1) -> list[Frame]:
         """What the person saw, once `after` moves had been made."""
-        return list(frames_with_ending(self.record(), self.seat, self.seat, after))
+        frames = list(frames_with_ending(self.record(), self.seat, self.seat, after))
+        if self.gave_up and after < self.moves:
+            *_, last = frames_with_ending(self.record(), self.seat)
+            scene = replace(last.scene, mover=None, winners=tuple(self.winners), phase="forfeited")
+            frames += [Frame(scene, event, caption(event, self.seat), self.moves) for event in self._giving_up()]
+        return frames
+
+    def _giving_up(self) -> list[Event]:
+        ending = End(tuple(self.game.points), self.game.bank, tuple(self.winners))
+        return [Forfeit(self.seat), ending] if self.gave_up else []
+
+    def own_moves(self) -> dict[int, str]:
+        """The person's moves, by their numbers."""
+        moves = zip(self.record().positions(), self.game.actions, strict=False)
+        made = {n: action_text(action) for n, (game, action) in enumerate(moves) if game.current_player == self.seat}
+        return made | ({self.moves - 1: FORFEIT} if self.gave_up or self.game.forfeited else {})
 
     def summary(self) -> dict[str, Any]:
         """Only what an onlooker knows."""
@@ -83,13 +111,14 @@ class HumanGame:
             "you": self.seat,
             "round": self.game.round,
             "points": self.game.points,
-            "is_over": self.game.is_over,
-            "winners": self.game.winners,
+            "is_over": self.is_over,
+            "winners": self.winners,
         }
 
     def legal_moves(self) -> list[str]:
         """The person's; another seat's would give its hand away."""
-        return [] if self.waits_for_agent else [action_text(action) for action in self.game.legal_actions()]
+        is_mover = self.game.current_player == self.seat
+        return [action_text(action) for action in self.game.legal_actions() if is_mover]
 
     def wild_choices(self) -> dict[str, str]:
         """If the person is to count wild acorns, each way to do so in words."""
@@ -109,29 +138,30 @@ class HumanGame:
         except IllegalActionError as error:
             raise IllegalActionError(f"you can't play '{action_text(number)}': {error.rule or error}") from None
 
-    def let_agent_move(self, opponents: Mapping[str, Opponent]) -> None:
+    def give_up(self) -> None:
+        if self.waits_for_agent:
+            self.gave_up = True
+        else:
+            self.game.forfeit()
+
+    def ask_agent(self, opponents: Mapping[str, Opponent]) -> tuple[int, MoveProbs | None]:
+        """The mover's choice, for `step`. It may take long, and leaves the table as it is."""
         random = np.random.default_rng([self.seed, self.moves])
         opponent = opponents[self.names[self.game.current_player]]
-        action, probs = opponent.choose(self.game, random, self._memories)
+        return opponent.choose(self.game, random, self._memories)
+
+    def step(self, action: int, probs: MoveProbs | None) -> None:
         if probs is not None:
             self.probs[self.moves] = probs
         self.game.step(action)
 
     def finish(self, opponents: Mapping[str, Opponent]) -> None:
         """Once the game is over, tell the agents how it ended. Later calls do nothing."""
-        if self.game.is_over and not self._finished:
-            self._finished = True
+        if self.is_over and not self.finished:
+            self.finished = True
             for seat, name in enumerate(self.names):
                 if seat != self.seat:
-                    opponents[name].finish(self.game, seat, self._memories)
-
-    def hint(self, adviser: Opponent) -> MoveProbs:
-        """For the person's turn only."""
-        if not self.legal_moves():
-            raise IllegalActionError("it is not your turn")
-        advice = adviser.advise(self.game)
-        self.hints = sorted({*self.hints, self.moves})
-        return advice
+                    opponents[name].finish(seat, self.game.history(seat) + self._giving_up(), self._memories)
 
     def review(self) -> dict[str, Any]:
         """Every secret of the game, so not for the person until it is over."""
@@ -139,7 +169,14 @@ class HumanGame:
             return review(self.record(), self.probs, self.seat)
 
     def save(self, path: PathLike) -> None:
-        header = {"format": FORMAT, "version": VERSION, "seat": self.seat, "seed": str(self.seed), "hints": self.hints}
+        header = {
+            "format": FORMAT,
+            "version": VERSION,
+            "seat": self.seat,
+            "seed": str(self.seed),
+            "hints": sorted(self.hints),
+        }
+        header["gave_up"] = self.gave_up
         header["generation"] = self.generation
         write_whole(path, json.dumps(header | {"record": self.record().to_dict(), "odds": self.probs}) + "\n")
 
@@ -156,7 +193,8 @@ class HumanGame:
                 raise ValueError("its record names no agents")
             human = cls(record.rules, saved["seat"], record.agents, int(saved["seed"]), record.decks)
             human.generation = whole_number("generation", saved.get("generation", 1), 1)
-            human.hints = [whole_number("a hint's move", move, 0) for move in saved["hints"]]
+            human.hints = {whole_number("a hint's move", move, 0) for move in saved["hints"]}
+            human.gave_up = saved.get("gave_up") is True
             human.probs = {int(move): _checked_probs(probs) for move, probs in saved["odds"].items()}
         except (KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
             raise ValueError(f"{path}: the saved game is damaged, at {error}") from None
@@ -166,7 +204,7 @@ class HumanGame:
             human.game.step(action)
         if record.forfeited:
             human.game.forfeit()
-        human._finished = human.game.is_over
+        human.finished = human.is_over
         return human
 
 

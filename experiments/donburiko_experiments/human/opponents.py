@@ -14,6 +14,7 @@ from donburiko_agents.pretrained.champions import has_champion
 from donburiko_env import Game, Rules, action_text
 from donburiko_env.agent import has_policy, remembers
 from donburiko_env.core.random_keys import as_seed
+from donburiko_env.history import Event
 from donburiko_experiments.replays.probabilities import MoveProbs, by_move
 
 HARDEST = "champion+search"
@@ -44,11 +45,11 @@ class Opponent:
             probs = checked(trusting(self.agent, game.rules)(observations, masks.copy(), keys), masks)
             return int(draw(probs, random.random(1))[0]), by_move(probs[0])
 
-    def finish(self, game: Game, seat: int, memories: Memories) -> None:
+    def finish(self, seat: int, history: list[Event], memories: Memories) -> None:
         """Tell an agent with memory how the game ended."""
         if remembers(self.agent):
             with self._asking():
-                tell_ending(self.agent, seat, game.history(seat), memories)
+                tell_ending(self.agent, seat, history, memories)
 
     @contextlib.contextmanager
     def _asking(self) -> Iterator[None]:

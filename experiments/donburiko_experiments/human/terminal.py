@@ -19,7 +19,7 @@ from donburiko_env.render.words import points_in_words, rules_in_words
 from donburiko_env.rules import Rules, RulesLike, as_rules
 from donburiko_env.utils import PathLike, as_list, command_line, new_folder, plain, write_whole
 from donburiko_env.utils.checks import suggestion
-from donburiko_experiments.human.game import PERSON, HumanGame
+from donburiko_experiments.human.game import PERSON, PRIVATE, HumanGame
 from donburiko_experiments.human.opponents import HARDEST, Opponent, strongest
 from donburiko_experiments.human.typed import typed_move
 from donburiko_experiments.human.web.page import replay_page
@@ -56,8 +56,8 @@ def play(
     opponents = as_list(opponents)
     folder = None if out is None else Path(os.path.expanduser(out))
     human, seated = _resumed(folder, opponents) if resume else _begun(opponents, rules, seat, seed, name)
-    if folder is not None and not resume:
-        new_folder(folder)
+    if folder is not None:
+        (folder if resume else new_folder(folder)).chmod(PRIVATE)
     try:
         with contextlib.suppress(KeyboardInterrupt, EOFError):
             _run(human, seated, folder)
@@ -111,11 +111,11 @@ def _run(human: HumanGame, opponents: Mapping[str, Opponent], folder: Path | Non
         for frame in human.seen(told):
             _tell("\n" * isinstance(frame.event, Deal | End) + frame.caption)
         told = human.moves
-        if human.game.is_over:
+        if human.is_over:
             human.finish(opponents)
             return
         if human.waits_for_agent:
-            human.let_agent_move(opponents)
+            human.step(*human.ask_agent(opponents))
         else:
             _show_table(human)
             while not _obey(human, _ask()):
@@ -154,7 +154,8 @@ def _obey(human: HumanGame, line: str) -> bool:
         case "moves":
             _tell(", ".join(human.legal_moves()))
         case "hint":
-            advice = list(human.hint(Opponent(strongest(rules), rules)).items())[:_MOST_HINTS]
+            advice = list(Opponent(strongest(rules), rules).advise(human.game).items())[:_MOST_HINTS]
+            human.hints.add(human.moves)
             moves = ", or ".join(move + f" ({prob:.0%})" * (prob < 1) for move, prob in advice if prob >= 0.01)
             _tell(f"Hint: {strongest(rules)} would play {moves}.")
         case _ if move := typed_move(line):
@@ -183,7 +184,7 @@ def _save(human: HumanGame, folder: Path | None) -> None:
 
 
 def _take_leave(human: HumanGame, folder: Path | None) -> None:
-    if not human.game.is_over:
+    if not human.is_over:
         _tell("\nThe game is unfinished.")
         if folder is not None:
             command = command_line(["donburiko", "play", "--resume", "--out", str(folder)])

@@ -50,7 +50,7 @@ def effects_in_words(record: GameRecord, agents: Mapping[str, AnyAgent], you: in
             subject = victim.capitalize() if card["victim"] in known else f"In {place}, the agent {stand_in}"
             said = (
                 f"{subject} would take row {row} next with a chance of {card['taken_if_hidden']:.0%}. "
-                f"Had the card been played face up, the chance would be {card['taken_if_shown']:.0%}."
+                f"Face up, the chance would be {card['taken_if_shown']:.0%}."
             )
         words[int(card["step"])] = said
     return words

@@ -95,7 +95,7 @@ def test_a_run_starts_from_the_newest_generation_that_fits(ship):
 def test_a_saved_game_goes_on_against_the_same_weights(ship, tmp_path):
     def reply():
         game = HumanGame.load(tmp_path / "game.json")
-        game.let_agent_move({"champion": Opponent("champion", game.game.rules)})
+        game.step(*game.ask_agent({"champion": Opponent("champion", game.game.rules)}))
         return game.probs
 
     HumanGame.begin(Rules.preset("duel"), 1, ["champion"], "", 0).save(tmp_path / "game.json")

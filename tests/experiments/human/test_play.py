@@ -68,6 +68,7 @@ def test_a_typo_asks_again_and_the_end_of_input_saves(typing):
     ):
         assert part in run.out
     assert read_records("mine/games.jsonl")[0].actions == ()
+    assert sys.platform == "win32" or Path("mine").stat().st_mode & 0o077 == 0
 
 
 def test_a_resumed_game_goes_on_as_if_never_put_down(typing):
@@ -140,7 +141,7 @@ def test_resuming_runs_no_code_that_the_saved_game_names(name):
 
 def test_a_game_saved_by_version_1_still_opens():
     sitting = HumanGame.load(SAVED)
-    assert (sitting.seat, sitting.names, sitting.hints) == (1, ["bluffer", "human"], [1])
+    assert (sitting.seat, sitting.names, sitting.hints) == (1, ["bluffer", "human"], {1})
     assert (sitting.game.points, list(sitting.probs)) == ([4, 5], [0, 2])
 
 

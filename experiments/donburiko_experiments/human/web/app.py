@@ -12,7 +12,7 @@ from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, ConfigDict
 from starlette.exceptions import HTTPException
 
-from donburiko_experiments.human.web.guard import MAX_UPLOAD_BYTES, UPLOADS, check_request
+from donburiko_experiments.human.web.guard import MAX_UPLOAD_BYTES, UPLOADS, check_request, check_token
 from donburiko_experiments.human.web.page import table_page
 from donburiko_experiments.human.web.store import GameStore, RefusedError
 
@@ -44,7 +44,8 @@ class Move(Turn):
     action: str | int
 
 
-def make_app(store: GameStore) -> FastAPI:
+def make_app(store: GameStore, token: str) -> FastAPI:
+    """With `wait=false` in its query, a route answers at once, and leaves the agents' moves to a later request."""
     app = FastAPI(openapi_url=None, redirect_slashes=False)  # FastAPI's own pages fetch scripts from elsewhere
     menu = {"offers": [offer.to_dict() for offer in store.offers.values()], "max_upload": MAX_UPLOAD_BYTES}
     page = table_page(menu)
@@ -53,6 +54,7 @@ def make_app(store: GameStore) -> FastAPI:
     async def guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
         try:
             check_request(request.method, request.scope["path"], request.headers)
+            check_token(token, request.query_params, request.headers)
         except RefusedError as refusal:
             response = _refusal(request, refusal)
         else:
@@ -72,8 +74,8 @@ def make_app(store: GameStore) -> FastAPI:
         return _json(menu)
 
     @app.post("/api/games")
-    def begin(asked: NewGame) -> Response:
-        return _json(store.begin(asked.rules, asked.seat, asked.opponents, asked.name), 201)
+    def begin(asked: NewGame, wait: bool = True) -> Response:
+        return _json(store.state(store.begin(asked.rules, asked.seat, asked.opponents, asked.name), wait), 201)
 
     @app.get("/api/games")
     def summaries() -> Response:
@@ -85,12 +87,13 @@ def make_app(store: GameStore) -> FastAPI:
         return _json({"removed": game_id})
 
     @app.get("/api/games/{game_id}")
-    def state(game_id: str) -> Response:
-        return _json(store.state(game_id))
+    def state(game_id: str, wait: bool = True) -> Response:
+        return _json(store.state(game_id, wait))
 
     @app.post("/api/games/{game_id}/moves")
-    def move(game_id: str, asked: Move) -> Response:
-        return _json(store.move(game_id, asked.move, asked.action))
+    def move(game_id: str, asked: Move, wait: bool = True) -> Response:
+        store.move(game_id, asked.move, asked.action)
+        return _json(store.state(game_id, wait, after=asked.move))
 
     @app.post("/api/games/{game_id}/hints")
     def hint(game_id: str, asked: Turn) -> Response:

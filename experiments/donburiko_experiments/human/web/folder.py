@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from donburiko_env.utils import PathLike, check_new, locked, remove_partials, write_whole
-from donburiko_experiments.human.game import HumanGame
+from donburiko_experiments.human.game import PRIVATE, HumanGame
 
 RECORDS = "games.jsonl"
 _ID = re.compile("[0-9a-f]{32}")
@@ -28,6 +28,7 @@ class GameFolder:
             check_new(self.folder)
         for part in (self._open, self._finished):
             part.mkdir(parents=True, exist_ok=True)
+        self.folder.chmod(PRIVATE)
         self._lock = contextlib.ExitStack()
         self._lock.enter_context(locked(self.folder, "server"))
         for part in (self.folder, self._open):

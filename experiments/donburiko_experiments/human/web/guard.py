@@ -1,6 +1,7 @@
-"""Which requests a server on 127.0.0.1 answers. Any page that the user visits can send it some."""
+"""Which requests a server on 127.0.0.1 answers. Any user of the machine, or any page in a browser, can send some."""
 
 import re
+import secrets
 from collections.abc import Mapping
 
 from donburiko_experiments.human.web.store import RefusedError
@@ -8,6 +9,13 @@ from donburiko_experiments.human.web.store import RefusedError
 MAX_UPLOAD_BYTES = 4 << 20
 MAX_REQUEST_BYTES = 4 << 10
 UPLOADS = "/api/reviews"
+
+
+def check_token(token: str, query: Mapping[str, str], headers: Mapping[str, str]) -> None:
+    """There is no cookie, since a browser would send it to the servers on all other ports too."""
+    given = query.get("token") or headers.get("authorization", "").rpartition(" ")[2]
+    if not secrets.compare_digest(given.encode(errors="replace"), token.encode()):
+        raise RefusedError(403, "the token is missing or out of date: open the whole address that the server printed")
 
 
 def check_request(method: str, path: str, headers: Mapping[str, str]) -> None:

@@ -1,6 +1,7 @@
 """`serve`: the table in a browser, on this machine alone."""
 
 import contextlib
+import secrets
 import socket
 from collections.abc import Callable, Mapping, Sequence
 
@@ -29,7 +30,7 @@ def serve(
         seed: deals the folder's nth game alike on every server. With None, no deal can be foreseen.
         out: a new folder, or one that a server has used, whose games then go on.
         port: 0 takes any that is free.
-        ready: called with the address, once it takes connections.
+        ready: called with the address, once it takes connections. Every request needs the token in it.
     """
     uvicorn, *_ = (require(module, "web") for module in ("uvicorn", "fastapi"))
     from donburiko_experiments.human.web.app import make_app
@@ -41,12 +42,13 @@ def serve(
     usual = [variant for variant in USUAL_RULES if players in (None, variant.players)]
     offers = menu(opponents, usual if rules is None else [as_rules(rules, players)], seed)
     with _listen(port) as listener, contextlib.closing(GameFolder(out)) as folder:
-        app = make_app(GameStore(offers, folder, seed))
+        token = secrets.token_hex(24)
+        app = make_app(GameStore(offers, folder, seed), token)
         config = uvicorn.Config(
             app, log_level="warning", lifespan="off", ws="none", proxy_headers=False, timeout_graceful_shutdown=5
         )
         with contextlib.suppress(KeyboardInterrupt):
-            ready(f"http://{HOST}:{listener.getsockname()[1]}/")
+            ready(f"http://{HOST}:{listener.getsockname()[1]}/?token={token}")
             uvicorn.Server(config).run([listener])
 
 

@@ -6,6 +6,7 @@ import logging
 import secrets
 import threading
 import time
+import weakref
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -14,7 +15,7 @@ from donburiko_env import GameRecord
 from donburiko_env.core.random_keys import DEALS, as_seed, streams
 from donburiko_env.records import parse_records
 from donburiko_env.utils import decoded, one_of, whole_number
-from donburiko_experiments.human.game import HumanGame, tidy_person
+from donburiko_experiments.human.game import FORFEIT, HumanGame, tidy_person
 from donburiko_experiments.human.web.folder import GameFolder
 from donburiko_experiments.human.web.menu import Offer
 from donburiko_experiments.replays.person import person_in
@@ -46,14 +47,15 @@ class GameStore:
         self._folder, self._seed, self._dealt = folder, None if seed is None else as_seed(seed), folder.count()
         self._open: dict[str, tuple[HumanGame, float]] = {}  # kept in memory for the sake of agents that remember
         self._lock, self._filing = threading.Lock(), threading.Lock()
-        self._game_locks = [threading.Lock() for _ in range(4 * MAX_OPEN_GAMES)]
+        self._game_locks: weakref.WeakValueDictionary[tuple[str, str], threading.Lock] = weakref.WeakValueDictionary()
         self._reviews = threading.BoundedSemaphore(MAX_REVIEWS)
         self._uploads: dict[str, list[GameRecord]] = {}  # the latest, by their hashes
         for game_id in folder.unfiled():  # the last server may have been killed as a game ended
             with contextlib.suppress(RefusedError):
                 self._file(game_id, self._load(game_id), again=True)
 
-    def begin(self, rules: str, seat: int | None, opponents: Sequence[str] | None, name: str) -> dict[str, Any]:
+    def begin(self, rules: str, seat: int | None, opponents: Sequence[str] | None, name: str) -> str:
+        """Deal a new game, and return its id."""
         offer = self.offers[one_of("rules", rules, self.offers)]
         if opponents is None:
             opponents = list(offer.opponents)[:1] * (offer.rules.players - 1)
@@ -73,42 +75,59 @@ class GameStore:
             self._folder.save(game_id, human)
             self._open[game_id] = human, time.monotonic()
             self._dealt += 1
-        return self.state(game_id)
+        return game_id
 
     def summaries(self) -> list[dict[str, Any]]:
         with self._filing:  # so that no file is moved while it is read
             return self._folder.summaries()
 
     def remove(self, game_id: str) -> None:
-        with self._lock_of(game_id), self._filing:
+        with self._lock_of(game_id, "table"), self._filing:
             if not self._folder.remove(game_id):
                 raise RefusedError(404, _NO_SUCH_GAME)
             with self._lock:
                 self._open.pop(game_id, None)
 
-    def state(self, game_id: str) -> dict[str, Any]:
+    def state(self, game_id: str, wait: bool, after: int = -1) -> dict[str, Any]:
+        """What the person has seen since `after` moves. With `wait`, the agents first move until it is their turn."""
+        stalled = self._let_agents_move(game_id) if wait else None
         with self._seated(game_id) as human:
-            return self._go_on(game_id, human, after=-1)
+            self._file(game_id, human, again=True)
+            return {
+                "id": game_id,
+                "rules": human.game.rules.to_dict(),
+                "names": human.names,
+                "you": human.seat,
+                "move": human.moves,
+                "your_moves": human.own_moves(),
+                "is_over": human.is_over,
+                "stalled": stalled,
+                "legal": human.legal_moves(),
+                "wild_choices": human.wild_choices(),
+                "frames": [plain_frame(frame) for frame in human.seen(after)],
+            }
 
-    def move(self, game_id: str, number: int, action: Any) -> dict[str, Any]:
-        """Make the person's move, which must be move `number` of the game, and the agents' answers to it."""
+    def move(self, game_id: str, number: int, action: Any) -> None:
+        """Make the person's move, which must be move `number` of the game. They may give up on any turn."""
         with self._seated(game_id) as human:
-            self._check_turn(human, number)
-            if action == "forfeit":
-                human.game.forfeit()
+            if action == FORFEIT and not human.is_over and max(human.own_moves(), default=-1) < number <= human.moves:
+                human.give_up()
             else:
+                self._check_turn(human, number)
                 self._offer(human)
                 human.move(action)
-            self._folder.save(game_id, human)
-            return self._go_on(game_id, human, after=number)
+            self._save(game_id, human)
 
     def hint(self, game_id: str, number: int) -> dict[str, Any]:
         with self._seated(game_id) as human:
             self._check_turn(human, number)
-            adviser = self._offer(human).adviser
-            probs = human.hint(adviser)
-            self._folder.save(game_id, human)
-            return {"adviser": adviser.name, "odds": probs}
+            adviser, game = self._offer(human).adviser, human.game.clone()
+        probs = adviser.advise(game)
+        with self._seated(game_id) as human:
+            self._check_turn(human, number)
+            human.hints.add(number)
+            self._save(game_id, human)
+        return {"adviser": adviser.name, "odds": probs}
 
     def review(self, game_id: str) -> dict[str, Any]:
         return self._finished(game_id).review()
@@ -157,12 +176,14 @@ class GameStore:
                 probs |= asked_again(record, {name: opponents[name].agent})
         return probs
 
-    def _lock_of(self, game_id: str) -> threading.Lock:
-        return self._game_locks[hash(game_id) % len(self._game_locks)]
+    def _lock_of(self, game_id: str, part: str) -> threading.Lock:
+        """A game's `table` is held only briefly. Its `agents` are held while they think."""
+        with self._lock:
+            return self._game_locks.setdefault((game_id, part), threading.Lock())
 
     @contextlib.contextmanager
     def _seated(self, game_id: str) -> Iterator[HumanGame]:
-        with self._lock_of(game_id):
+        with self._lock_of(game_id, "table"):
             human = self._open.get(game_id, (None,))[0] or self._load(game_id)
             keep = True
             try:
@@ -173,7 +194,7 @@ class GameStore:
             finally:
                 with self._lock:
                     held = self._open.pop(game_id, None)
-                    if keep and not human.game.is_over and (held or len(self._open) < MAX_OPEN_GAMES):
+                    if keep and not human.finished and (held or len(self._open) < MAX_OPEN_GAMES):
                         self._open[game_id] = human, time.monotonic()
 
     def _load(self, game_id: str) -> HumanGame:
@@ -188,12 +209,16 @@ class GameStore:
 
     def _finished(self, game_id: str) -> HumanGame:
         with self._seated(game_id) as human:
-            if not human.game.is_over:
+            if not human.is_over:
                 raise RefusedError(409, "the game is still going, so its cards stay hidden")
             return human
 
+    def _save(self, game_id: str, human: HumanGame) -> None:
+        self._folder.save(game_id, human)
+        self._file(game_id, human, again=False)
+
     def _file(self, game_id: str, human: HumanGame, again: bool) -> None:
-        if human.game.is_over:
+        if human.is_over:
             with self._filing:
                 self._folder.file(game_id, human, again)
 
@@ -207,40 +232,33 @@ class GameStore:
 
     @staticmethod
     def _check_turn(human: HumanGame, number: int) -> None:
-        if human.game.is_over:
+        if human.is_over:
             raise RefusedError(409, "the game is over")
         if number != human.moves:
             raise RefusedError(409, f"this is for move {number}, but the game is at move {human.moves}")
         if human.waits_for_agent:
             raise RefusedError(409, "it is not your turn")
 
-    def _go_on(self, game_id: str, human: HumanGame, after: int) -> dict[str, Any]:
-        """Let the agents move, and say what the person has seen since `after` moves."""
-        moves, stalled = human.moves, None
-        try:
-            while human.waits_for_agent:
-                human.let_agent_move(self._offer(human).opponents)
-        except AgentError as error:
-            _log.error("%s", error)  # it may name the agent's cards
-            name = human.names[human.game.current_player]
-            stalled = f"{name} failed to move, and the server's terminal says why"
-        if human.moves != moves:
-            self._folder.save(game_id, human)
-        self._file(game_id, human, again=after < 0 and human.moves == moves)
-        try:
-            with contextlib.suppress(RefusedError):  # a game can be forfeited or shown without its agents
-                human.finish(self._offer(human).opponents)
-        except AgentError as error:
-            _log.error("%s", error)
-        return {
-            "id": game_id,
-            "rules": human.game.rules.to_dict(),
-            "names": human.names,
-            "you": human.seat,
-            "move": human.moves,
-            "is_over": human.game.is_over,
-            "stalled": stalled,
-            "legal": human.legal_moves(),
-            "wild_choices": human.wild_choices(),
-            "frames": [plain_frame(frame) for frame in human.seen(after)],
-        }
+    def _let_agents_move(self, game_id: str) -> str | None:
+        """Until the person's turn or the end. If one fails, this says so."""
+        with self._seated(game_id) as human:
+            if human.gave_up and self._lock_of(game_id, "agents").locked():
+                return None  # nobody waits for the agent that is still thinking
+        with self._lock_of(game_id, "agents"):
+            with self._seated(game_id) as human:
+                waits = human.waits_for_agent
+            try:
+                while waits:
+                    choice = human.ask_agent(self._offer(human).opponents)
+                    with self._seated(game_id) as human:
+                        if not human.gave_up:
+                            human.step(*choice)
+                            self._save(game_id, human)
+                        waits = human.waits_for_agent
+                with contextlib.suppress(RefusedError):  # a game can be forfeited or shown without its agents
+                    human.finish(self._offer(human).opponents)
+            except AgentError as error:
+                _log.error("%s", error)  # it may name the agent's cards
+        if waits and not human.gave_up:
+            return f"{human.names[human.game.current_player]} failed to move, and the server's terminal says why"
+        return None

@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import threading
+from urllib.parse import urlsplit
 
 import httpx
 import uvicorn
@@ -19,7 +20,14 @@ PATIENCE = 300  # seconds: a first move may compile, on a busy machine
 
 
 def client_of(address):
-    return httpx.Client(base_url=address, timeout=PATIENCE, trust_env=False, verify=False)
+    """For an address as `serve` prints it, which the client keeps as `address`."""
+    parts = urlsplit(address)
+    headers = {"Authorization": parts.query.replace("=", " ")}
+    client = httpx.Client(
+        base_url=f"http://{parts.netloc}", headers=headers, timeout=PATIENCE, trust_env=False, verify=False
+    )
+    client.address = address
+    return client
 
 
 @contextlib.contextmanager
@@ -27,9 +35,9 @@ def serving(folder, opponents, variants, seed=None):
     """Yields a client of a server on 127.0.0.1."""
     with socket.create_server(("127.0.0.1", 0)) as listener, contextlib.closing(GameFolder(folder)) as store:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        app = make_app(GameStore(menu(opponents, variants, seed), store, seed))
+        app = make_app(GameStore(menu(opponents, variants, seed), store, seed), "secret")
         server = uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="off", ws="none"))
-        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}/?token=secret"
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:

@@ -65,7 +65,7 @@ def by_keyboard(page, move, place):
 def test_a_whole_game_with_a_reload_and_its_review(players, make, size, page, tmp_path):
     page.set_viewport_size(size)
     with serving(tmp_path, ["greedy", "bluffer:1"], [MINI, Rules(players=players)], seed=players) as client:
-        page.goto(str(client.base_url))
+        page.goto(client.address)
         page.click(f"#rules-standard-{players}")
         page.select_option("#opponent-0", "bluffer:1")
         page.click("#seat-1")
@@ -115,10 +115,10 @@ def test_a_whole_game_with_a_reload_and_its_review(players, make, size, page, tm
 @pytest.mark.slow
 def test_a_tab_that_is_behind_catches_up_and_can_give_up(page, tmp_path):
     with serving(tmp_path, ["honest"], [Rules.preset("duel")], seed=0) as client:
-        page.goto(str(client.base_url))
+        page.goto(client.address)
         page.click("#start")
         assert my_turn(page)
-        path = f"/api/games/{page.url.partition('=')[2]}"
+        path = f"/api/games/{page.url.rpartition('=')[2]}"
         state = client.get(path).json()
         client.post(f"{path}/moves", json={"move": state["move"], "action": state["legal"][0]}).raise_for_status()
         by_mouse(page, "up 1 b", 0)
@@ -135,7 +135,7 @@ def test_a_tab_that_is_behind_catches_up_and_can_give_up(page, tmp_path):
 def test_the_page_teaches_the_chosen_rules_and_opens_records(page, tmp_path):
     write_records(tmp_path / "two.jsonl", [GameRecord.from_game(played(MINI, "4")), BAITED])
     with serving(tmp_path / "games", ["bluffer"], [Rules(), MINI]) as client:
-        page.goto(str(client.base_url))
+        page.goto(client.address)
         for rules, cards in (("standard-4", 16), ("mini", 7)):
             page.click(f"#rules-{rules}")
             page.keyboard.press("?")
@@ -171,7 +171,7 @@ def test_the_pages_follow_the_research_fields(page, tmp_path):
     page.set_viewport_size(PHONE)
     rules = Rules.preset("mini", hide_cost=3, show_reward=0, target=10)
     with serving(tmp_path, ["greedy"], [rules], seed=1) as client:
-        page.goto(str(client.base_url))
+        page.goto(client.address)
         for words in ("Make ten.", "totals 10", "It gains you nothing", "put 3 of your points"):
             expect(page.locator(".lobby")).to_contain_text(words)
         assert (page.locator(".payouts .best").all_inner_texts(), fits(page)) == (["10", "+10"], True)

@@ -6,6 +6,7 @@ import random
 import re
 import shutil
 import signal
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -65,6 +66,7 @@ def test_an_agent_is_told_the_end_of_a_game_once_however_often_the_game_is_shown
 @pytest.mark.slow
 def test_50_games_at_once_all_finish_and_each_record_replays_to_its_result(tmp_path):
     with command("--out", tmp_path) as (server, address), client_of(address) as client:
+        assert re.fullmatch(r"http://127.0.0.1:\d+/\?token=[0-9a-f]{48}", address)
         offers = client.get("/api/menu").json()["offers"]
         assert [(offer["key"], offer["opponents"][0]) for offer in offers] == [
             (key, "champion") for key in ("standard-2", "standard-3", "standard-4", "duel", "mini")
@@ -197,6 +199,29 @@ def test_other_origins_and_hosts_are_refused(client, tmp_path):
     assert client.get("/", headers={"Host": f"localhost:{port}", "Origin": f"http://localhost:{port}"}).is_success
     assert client.get("/", headers={"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}).is_success
     assert client.get("/docs").status_code == 404
+
+
+def test_every_route_needs_the_token(client, tmp_path):
+    state = begin(client, seat=0)
+    game, before = f"/api/games/{state['id']}", files(tmp_path)
+    gets = ["/", "/api/menu", "/api/games", game, f"{game}/review", f"{game}/record", "/api/reviews/0"]
+    posts = ["/api/games", f"{game}/moves", f"{game}/hints", "/api/reviews"]
+    routes = [*(("GET", path) for path in gets), *(("POST", path) for path in posts), ("DELETE", game)]
+    del client.headers["Authorization"]
+    for (method, path), query in itertools.product(routes, ["", "?token=", "?token=secre", "?token=%C3%A9"]):
+        reply = client.request(method, path + query, json={"move": 0, "action": "forfeit"})
+        assert (reply.status_code, "the token is missing" in reply.json()["error"]) == (403, True)
+    assert files(tmp_path) == before
+    assert client.get(f"{game}?token=secret").json() == state
+    assert not client.cookies
+
+
+@pytest.mark.skipif(os.name == "nt", reason="POSIX permissions")
+def test_no_other_user_can_enter_a_new_folder_of_games_or_an_old_one(tmp_path):
+    for _ in range(2):
+        GameFolder(tmp_path / "games").close()
+        assert (tmp_path / "games").stat().st_mode & 0o077 == 0
+        (tmp_path / "games").chmod(0o755)
 
 
 def test_the_list_has_the_folders_games_latest_first_with_public_facts_only(client, tmp_path):
@@ -358,8 +383,41 @@ def test_an_agents_failure_tells_the_browser_nothing_and_can_be_retried(tmp_path
         state = begin(client, seat=1)
         assert (state["legal"], "flaky failed" in state["stalled"], "secret" in str(state)) == ([], True, False)
         assert "my secret hand" in caplog.text
-        assert send(client, state, "forfeit").status_code == 409
+        assert send(client, state, "take a").status_code == 409
         assert client.get(f"/api/games/{state['id']}").json()["legal"]
+
+
+@pytest.mark.parametrize("seat", [0, 1])
+def test_a_game_is_shown_and_can_be_given_up_while_its_agent_thinks(seat, tmp_path):
+    asked, go = threading.Event(), threading.Event()
+
+    class Slow(Diarist):
+        def decide(self, *told):
+            asked.set()
+            go.wait(PATIENCE)
+            return super().decide(*told)
+
+    with serving(tmp_path, {"slow": (slow := Slow())}, [SMALL]) as client, ThreadPoolExecutor(1) as tab:
+        state = client.post("/api/games?wait=false", json={"rules": "small", "seat": seat}).json()
+        path = f"/api/games/{state['id']}"
+        if seat == 0:
+            state = client.post(f"{path}/moves?wait=false", json={"move": 0, "action": state["legal"][0]}).json()
+        waiting = tab.submit(client.get, path)
+        try:
+            assert asked.wait(PATIENCE)
+            assert client.get(f"{path}?wait=false").json()["frames"][-1] == state["frames"][-1]
+            end = send(client, state, "forfeit").json()
+        finally:
+            go.set()
+        assert [(frame["kind"], frame["winners"]) for frame in end["frames"]] == [
+            (kind, [1 - seat]) for kind in ("forfeit", "end")
+        ]
+        assert waiting.result().json()["frames"][-2:] == end["frames"]
+        assert client.get(f"{path}/review").is_success
+        assert [game["winners"] for game in client.get("/api/games").json()["games"]] == [[1 - seat]]
+    (record,) = read_records(tmp_path / "games.jsonl")
+    assert (len(record.actions), record.replay().winners) == (1 - seat, [])  # the agent forfeited nothing
+    assert slow.diaries[0]["finishes"][0].winners == (1 - seat,)
 
 
 def test_weights_are_offered_only_for_their_own_rules(tmp_path):

@@ -12,7 +12,7 @@ from donburiko_experiments.human.game import HumanGame
 from donburiko_experiments.human.web.folder import GameFolder
 from donburiko_experiments.human.web.store import KEPT_UPLOADS
 from tests.experiments.human.web.serving import serving
-from tests.experiments.human.web.test_browser import BAITED, MINI, fits, my_turn
+from tests.experiments.human.web.test_browser import BAITED, MINI, by_mouse, fits, my_turn
 from tests.experiments.human.web.test_table import CROWDED, CROWDING, HANDFUL, ID, table
 from tests.helpers import STORED, finished
 
@@ -81,7 +81,7 @@ def test_the_payouts_and_keys_in_a_game_follow_its_rules(page, tmp_path):
 
 def test_the_first_screen_follows_the_chosen_rules(page, tmp_path):
     with serving(tmp_path, ["honest"], [MINI, Rules(players=2, target=9)]) as client:
-        page.goto(str(client.base_url))
+        page.goto(client.address)
         page.locator("[id^=rules-]").last.click()
         expect(page.locator(".pitch h2")).to_contain_text("Make nine")
         expect(page.locator(".brief .payouts .best")).to_have_text(["9", "+9"])
@@ -118,7 +118,7 @@ def test_saved_games_are_on_a_phones_first_screen_and_a_damaged_one_is_named(pag
     with serving(tmp_path / "games", ["honest"], [MINI]) as client:
         for size in (LAPTOP, PHONE):
             page.set_viewport_size(size)
-            page.goto(str(client.base_url))
+            page.goto(client.address)
             expect(page.locator(".earlier li").first).to_contain_text(f"{ID}.json")
             look(page, tmp_path, "lobby")
         expect(page.locator(".earlier li").first).to_be_in_viewport(ratio=1)
@@ -129,7 +129,7 @@ def test_quick_steps_through_a_file_upload_it_once_and_all_count(page, tmp_path)
     uploads = []
     page.on("request", lambda request: request.method == "POST" and uploads.append(request.url))
     with serving(tmp_path / "games", ["honest"], [MINI]) as client:
-        page.goto(str(client.base_url))
+        page.goto(client.address)
         page.set_input_files("#record", tmp_path / "games.jsonl")
         page.focus("#game-number")
         for _ in range(20):
@@ -151,7 +151,7 @@ def test_the_list_of_bluffs_stays_still_as_a_review_steps(size, page, tmp_path):
     write_records(tmp_path / "games.jsonl", result.records())
     page.set_viewport_size(size)
     with serving(tmp_path / "games", ["champion:2"], [Rules.preset("duel")]) as client:
-        page.goto(str(client.base_url))
+        page.goto(client.address)
         page.set_input_files("#record", tmp_path / "games.jsonl")
         page.wait_for_selector("#forward")
         places = page.evaluate(
@@ -205,10 +205,13 @@ def test_a_stale_tab_says_what_happened(elsewhere, words, page, tmp_path):
             client.delete(f"/api/games/{ID}")
         else:
             client.post(f"/api/games/{ID}/moves", json={"move": 0, "action": elsewhere})
-        page.click("#resign")
+        if elsewhere == "forfeit":
+            by_mouse(page, "up 2 a", 0)
+        else:
+            page.click("#resign")
+            assert "your opponent wins" in page.faults.pop(0)
         expect(page.locator("#trouble")).to_contain_text(words)
-    assert "your opponent wins" in page.faults[0]
-    page.faults[:] = [fault for fault in page.faults[1:] if "status of 40" not in fault]
+    page.faults[:] = [fault for fault in page.faults if "status of 40" not in fault]
 
 
 def test_a_saved_game_that_is_opened_as_a_record_is_told_apart(tmp_path):

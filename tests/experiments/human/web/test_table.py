@@ -54,7 +54,7 @@ def table(page, folder, rules, deck, moves=(), rival=None):
         saved.save(ID, human)
     page.add_init_script("window.timers = []; window.setTimeout = (run) => timers.push(run)")
     with serving(folder, {"rival": rival or Scripted()}, [rules]) as client:
-        page.goto(f"{client.base_url}/#game={ID}")
+        page.goto(f"{client.address}#game={ID}")
         page.wait_for_selector(".dock")
         yield client
 
@@ -134,22 +134,78 @@ def test_a_double_click_on_next_round_asks_for_no_hint(page, tmp_path):
         assert (page.get_attribute(".dock", "data-state"), page.locator(".hint").count()) == ("turn", 0)
 
 
-def test_the_page_shows_who_is_thinking_explains_the_bank_and_says_that_it_ran_out(page, tmp_path):
+def test_a_move_shows_while_the_agent_thinks_also_after_a_reload_and_the_bank_is_explained(page, tmp_path):
     rival = Scripted("up 3 b")
     rival.go.clear()
     with table(page, tmp_path, Rules(**MINI.to_dict() | {"total_points": 10}), "4 1 2 5 3 L", rival=rival):
         try:
             by_mouse(page, "up 2 a", 0)
-            expect(page.locator(".prompt")).to_contain_text("Your opponent is thinking")
-            assert page.is_visible("#busy")
+            for _ in range(2):
+                expect(page.locator(".prompt")).to_contain_text("Player 1 is thinking")
+                assert page.locator("[data-row=a] .card b").all_inner_texts() == ["4", "2"]
+                assert (page.locator(".pick").count(), page.is_visible("#busy")) == (1, True)
+                page.reload()
         finally:
             rival.go.set()
-        expect(page.locator(".prompt")).to_contain_text("Player 1 is thinking")
         assert (my_turn(page), page.is_visible("#busy")) == (False, False)
         assert page.inner_text(".prompt").startswith("The bank ran out of points. The game is over.")
         page.click("#learn")
         for words in ("starts with 4 points", "no card carries are the bank, which starts with 2"):
             assert words in page.inner_text("#guide")
+
+
+def lose_replies(page, pattern):
+    """The server gets these requests, but the page hears nothing."""
+
+    def lose(route):
+        route.fetch()
+        route.abort()
+
+    page.route(pattern, lose)
+
+
+@pytest.mark.parametrize("outage", [False, True])
+def test_a_move_whose_reply_is_lost_is_shown_as_played(outage, page, tmp_path):
+    with table(page, tmp_path, *HANDFUL, rival=Scripted("up 1 c")):
+        lose_replies(page, "**/api/**" if outage else "**/moves?*")
+        by_mouse(page, "up 2 a", 0)
+        if outage:
+            expect(page.locator("#trouble")).to_contain_text("isn't answering")
+            page.unroute_all()
+            page.click("#up-b")
+            expect(page.locator("#trouble")).to_contain_text("Your earlier move was played")
+        expect(page.locator(".pick")).to_have_count(5)
+        assert my_turn(page)
+        assert (page.locator("[data-row=a] .card").count(), page.is_visible("#trouble")) == (2, outage)
+    page.faults[:] = [fault for fault in page.faults if "Failed to load resource" not in fault]
+
+
+@pytest.mark.parametrize("button", ["#resign", "#give-up"])
+def test_a_game_whose_agent_fails_can_be_given_up(button, page, tmp_path):
+    with table(page, tmp_path / "games", *HANDFUL, rival=Scripted("take d")):
+        by_mouse(page, "up 2 a", 0)
+        expect(page.locator("#trouble")).to_contain_text("Rival failed to move")
+        page.click(button)
+        expect(page.locator(".caption")).to_have_text("You forfeited the game.")
+        assert not my_turn(page)
+        assert (page.inner_text(".prompt").split(",")[0], page.is_visible("#trouble")) == (
+            "The game is over. Player 1 won.",
+            False,
+        )
+    assert "Its record stops here" in page.faults.pop()
+
+
+def test_a_chosen_bluff_shows_what_hiding_did_beside_the_table(page, tmp_path):
+    record = GameRecord.from_game(played(*CROWDED, *CROWDING), ["Ada", "honest", "honest", "Bob"])
+    (tmp_path / "replay.html").write_text(replay_html(record), encoding="utf-8")
+    page.goto((tmp_path / "replay.html").as_uri())
+    for width, height in SIZES:
+        page.set_viewport_size({"width": width, "height": height})
+        page.locator("#bluffs button", has_text="Player 2 hid").first.click()
+        page.screenshot(path=tmp_path / f"bluff-{width}x{height}.png")
+        expect(page.locator("#effect")).to_contain_text("with a chance of")
+        expect(page.locator("#effect")).to_be_in_viewport(ratio=1)
+        assert page.evaluate(OUT_OF_REACH) == [], (width, height)
 
 
 def test_a_reload_keeps_a_showdown_until_it_has_been_seen(page, tmp_path):
@@ -251,7 +307,7 @@ def test_saved_games_are_listed_on_another_port_and_removed_only_when_confirmed(
         page.wait_for_selector("#review")
     page.set_viewport_size({"width": 320, "height": 568})
     with serving(tmp_path / "games", ["honest"], [MINI]) as client:
-        page.goto(str(client.base_url))
+        page.goto(client.address)
         entry = page.locator(".earlier li")
         expect(entry).to_contain_text(f"Lost, 5 to 10{MARKUP} against rival")
         (game,) = client.get("/api/games").json()["games"]

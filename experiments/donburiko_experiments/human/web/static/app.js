@@ -6,15 +6,15 @@ async function route() {
   complain();
   const record = address === "#record" && history.state;
   if (!place && !record) {
-    history.replaceState(null, "", "/");
+    history.replaceState(null, "", `/${location.search}`);
     return showLobby();
   }
   try {
     if (record) return await showRecord(record);
-    const answer = await ask(`games/${id}${place === "review" ? "/review" : ""}`);
+    const answer = await ask(`games/${id}${place === "review" ? "/review" : "?wait=false"}`);
     if (location.hash !== address) return;
     if (place === "game") return showGame(answer, false);
-    const link = el("a.button", { id: "download", href: `/api/games/${id}/record`, download: "donburiko-game.jsonl" }, "Save the record");
+    const link = el("a.button", { id: "download", href: apiAddress(`games/${id}/record`), download: "donburiko-game.jsonl" }, "Save the record");
     showReview(answer, el("section.panel.tools", null, el("span", null, answer.views.all.at(-1).caption), link), `review ${id}`);
   } catch (error) {
     if (location.hash !== address) return;

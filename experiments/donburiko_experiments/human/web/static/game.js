@@ -1,4 +1,4 @@
-// A game in progress. The server answers a move with frames, which are shown one by one.
+// A game in progress. The server answers a move at once, and then gives the agents' moves. Frames are shown one by one.
 
 const PAUSES = { deal: 900, play: 1000, take: 1400, showdown: 2800, forfeit: 900 }; // milliseconds after each kind
 
@@ -18,12 +18,14 @@ function showGame(state, fresh) {
   const shown = coming.splice(0, fresh ? 1 : framesSeen(state));
   let [card, row, hint, timer, sending] = [null, null, null, null, null]; // `card` is a place in the hand
   let typed = ""; // a card's label, or the values for wild acorns
+  let shownAt = performance.now(); // when the latest frame came on
+  let unanswered = null; // a move of this tab's that may have been made, though no reply came
+  let stalled = false;
 
   const [board, dock, log] = ["section.board", "section.dock", "ol.log"].map((what) => el(what));
   const main = el("div.main", null, board, dock);
   dock.tabIndex = -1;
-  const givingUp = `Give up this game? It ends now, and ${rules.players > 2 ? "the others share the win" : "your opponent wins"}. It is recorded as a forfeit, and you can still review it.`;
-  const resign = el("button.quiet", { id: "resign", onclick: () => confirm(givingUp) && send("forfeit") }, "Give up");
+  const resign = el("button.quiet", { id: "resign", onclick: giveUp }, "Give up");
   const screen = { rules, press, leave: () => clearTimeout(timer) };
   const frame = () => shown.at(-1);
   const hand = () => frame().players[you].hand;
@@ -35,12 +37,13 @@ function showGame(state, fresh) {
   const wildChoices = () => (myTurn() ? Object.entries(state.wild_choices) : []);
 
   // A round's last showdown stays until the player has read it.
-  function pace() {
+  function pace(isNew = true) {
     clearTimeout(timer);
+    if (isNew) shownAt = performance.now();
     keepPlace(`game ${id}`, shown.length);
-    if (coming.length && !betweenRounds()) timer = setTimeout(advance, PAUSES[frame().kind]);
-    speak(frame().caption + (myTurn() ? " Your turn." : ""));
-    draw(true);
+    if (coming.length && !betweenRounds()) timer = setTimeout(advance, shownAt + PAUSES[frame().kind] - performance.now());
+    if (isNew) speak(frame().caption + (myTurn() ? " Your turn." : ""));
+    draw(isNew);
   }
 
   function advance() {
@@ -54,44 +57,86 @@ function showGame(state, fresh) {
     pace();
   }
 
-  async function request(path, body, then) {
+  const known = () => shown.length + coming.length;
+
+  /** Take in a state whose frames follow the first `after` of the game. Replies may come out of order. */
+  function absorb(answer, after) {
+    coming.push(...answer.frames.slice(known() - after));
+    if (answer.move >= state.move) state = answer;
+  }
+
+  /** At the game's end this lets the server tell the agents of it. */
+  async function awaitAgents() {
+    if (state.legal.length) return;
+    const answer = await ask(`games/${id}`).catch((error) => error);
+    if (current !== screen || state.is_over) return;
+    const fault = answer instanceof Error ? answer.message : answer.stalled;
+    if (!(answer instanceof Error)) absorb(answer, 0);
+    stalled = Boolean(fault);
+    if (stalled) complain(fault, route);
+    pace(false);
+  }
+
+  /** The reply or the Error; or null if the screen has changed meanwhile. */
+  async function request(path, body) {
     sending = path;
     draw();
-    const answer = await ask(`games/${id}/${path}`, { move: state.move, ...body }).catch((error) => error);
+    const answer = await ask(`games/${id}/${path}?wait=false`, { move: state.move, ...body }).catch((error) => error);
+    sending = null;
+    if (current !== screen) return null;
+    complain();
+    return answer;
+  }
+
+  function showMove(answer, after) {
+    const isBehind = coming.length > 0; // only giving up can be done then
+    [card, row, hint, typed, stalled, unanswered] = [null, null, null, "", false, null];
+    absorb(answer, after);
+    if (isBehind) shown.push(...coming.splice(0, coming.length - 2));
+    advance();
+    awaitAgents();
+  }
+
+  async function send(action) {
+    const after = known();
+    const answer = await request("moves", { action });
+    if (answer instanceof Error) await recover(answer, action);
+    else if (answer) showMove(answer, after);
+  }
+
+  /** A move may be made though its reply is lost, so only the game itself can say what happened. */
+  async function recover(error, action) {
+    sending = "moves";
+    const latest = await ask(`games/${id}?wait=false`).catch((fault) => fault);
     sending = null;
     if (current !== screen) return;
-    complain();
-    if (!(answer instanceof Error)) return then(answer);
     draw();
-    if (answer.status === 404) {
+    if (latest.status === 404) {
       await route();
       return complain("this game was removed in another tab, or this server has another folder");
     }
-    const latest = answer.status === 409 && (await ask(`games/${id}`).catch(() => null));
-    if (current !== screen) return;
-    if (!latest || latest.move === state.move) return complain(answer.message, answer.status ? null : route);
+    if (latest instanceof Error && !error.status) unanswered ??= action;
+    if (latest instanceof Error || latest.move === state.move) return complain(error.message, error.status ? null : route);
+    // Even a refusal may be of the browser's own second try, after the first had been played.
+    const made = Object.entries(latest.your_moves).find(([number]) => number >= state.move)?.[1];
+    if (action && made === action) return showMove(latest, 0);
     showGame(latest, false);
-    complain(`this game ${latest.is_over ? "ended" : "went on"} in another tab, so nothing was played from this one. The table has caught up: the game is at move ${latest.move}`);
+    if (made === undefined) complain(error.message);
+    else if (made === unanswered) complain(`your earlier move was played, and only its reply was lost: ${made === "forfeit" ? "you gave up" : moveInWords(made)}. The table has caught up`);
+    else complain(`this game ${latest.is_over ? "ended" : "went on"} in another tab, so nothing was played from this one. The table has caught up: the game is at move ${latest.move}`);
   }
 
-  function send(action) {
-    request("moves", { action }, (answer) => {
-      [state, card, row, hint, typed] = [answer, null, null, null, ""];
-      coming.push(...answer.frames);
-      reportStall();
-      advance();
-    });
+  function giveUp() {
+    const winners = rules.players > 2 ? "the others share the win" : "your opponent wins";
+    const kept = state.legal.length ? "It is recorded as a forfeit" : "Its record stops here";
+    if (confirm(`Give up this game? It ends now, and ${winners}. ${kept}, and you can still review it.`)) send("forfeit");
   }
 
-  function reportStall() {
-    if (state.stalled) complain(state.stalled, route);
-  }
-
-  function askForHint() {
-    request("hints", {}, (answer) => {
-      hint = answer;
-      draw();
-    });
+  async function askForHint() {
+    const answer = await request("hints", {});
+    if (answer instanceof Error) return recover(answer);
+    hint = answer;
+    if (answer) draw();
   }
 
   function pick(place) {
@@ -164,9 +209,10 @@ function showGame(state, fresh) {
     const alone = rows.filter(({ taker }) => taker !== null).length === rules.players - 1;
     if (kind === "end") return caption;
     if (sending === "hints") return waiting("Thinking of a hint");
-    if (sending) return waiting(alone ? "Playing" : rules.players > 2 ? "Your opponents are thinking" : "Your opponent is thinking");
+    if (sending) return waiting("Playing");
     if (betweenRounds()) return "The round is over.";
-    if (!myTurn()) return maySkip() && mover !== null && mover !== you && waiting(rows.some(({ taker }) => taker === you) && "You sit out this round. ", `Player ${mover} is thinking`);
+    if (stalled && !coming.length) return `Player ${mover} can't move. Try again, or give up.`;
+    if (!myTurn()) return mover !== null && mover !== you && waiting(rows.some(({ taker }) => taker === you) && "You sit out this round. ", `Player ${mover} is thinking`);
     if (wildChoices().length) return typed ? `One counts as ${typed}. And the other?` : `How should ${wildChoices().length > 2 ? "they" : "it"} count?`;
     if (typed && card === null) return `You hold no ${typed === "-" ? "pond" : typeset(typed)}.`;
     if (row !== null) return rowPrompt();
@@ -186,13 +232,14 @@ function showGame(state, fresh) {
   /** Skip keeps a place that nothing else takes, as a timer can end the need for it just before a click. */
   function drawTurn(over) {
     const onward = () => el("button.primary.offer", { id: "onward", onclick: advance }, "Next round");
+    const leave = () => el("button.offer", { id: "give-up", onclick: giveUp }, "Give up");
     const advice = () => el("button.offer", { id: "hint", disabled: !myTurn(), onclick: askForHint }, "Hint");
     return el(
       "div.turn",
       null,
       over ? drawEnding() : drawHand(),
       el("p.prompt", null, prompt()),
-      !over && (betweenRounds() ? onward() : advice()),
+      !over && (betweenRounds() ? onward() : stalled ? leave() : advice()),
       !over && el("button.skip", { id: "skip", "aria-disabled": !maySkip(), onclick: skip }, "Skip"),
     );
   }
@@ -219,7 +266,7 @@ function showGame(state, fresh) {
     fill(board, drawBoard(frame(), { rules, names, you, fresh: isNew, picked: row, actions: over ? null : drawActions }));
     fill(dock, hint ? drawHint() : el("p.caption", null, typeset(told.caption)), drawTurn(over));
     dock.dataset.state = over ? "over" : myTurn() ? "turn" : coming.length ? "showing" : "waiting";
-    resign.disabled = !myTurn();
+    resign.disabled = state.is_over || sending !== null;
     resign.hidden = over;
     log.prepend(...shown.slice(log.children.length).map((old) => el(`li.${old.kind}`, null, typeset(old.caption))).reverse());
     keepFocus();
@@ -235,6 +282,6 @@ function showGame(state, fresh) {
     el("p.keys", null, keys.map(([caps, does]) => el("span", null, caps.map(key), ` ${does}`))),
   );
   enter(screen, el("div.layout.game", null, main, aside));
-  reportStall();
   pace();
+  if (!state.is_over) awaitAgents();
 }

@@ -66,7 +66,7 @@ async function startGame(event) {
   button.disabled = true;
   fill(button, waiting("Dealing"));
   try {
-    const state = await ask("games", { rules: setup.offer.key, seat: setup.seat, opponents: setup.opponents, name: setup.name });
+    const state = await ask("games?wait=false", { rules: setup.offer.key, seat: setup.seat, opponents: setup.opponents, name: setup.name });
     history.pushState(null, "", `#game=${state.id}`);
     complain();
     showGame(state, true);

@@ -29,7 +29,7 @@ function showReview(review, tools = null, title = location.pathname) {
   let [view, index] = [views.includes(kept?.view) ? kept.view : views[0], kept?.index ?? 0];
 
   const [board, caption, switcher, thinking, beliefs, bluffs] = ["section.board", "p.caption", "div.choices.views", "section.panel", "section.panel", "section.panel"].map((what) => el(what));
-  const effect = el("section.panel", { id: "effect" });
+  const told = el("span");
   const slider = el("input", { type: "range", id: "position", min: 0, max: last, "aria-label": "Step", oninput: () => go(Number(slider.value)) });
   const counter = el("span.counter");
   const back = el("button", { id: "back", onclick: () => go(index - 1) }, "\u2190 Back");
@@ -46,11 +46,9 @@ function showReview(review, tools = null, title = location.pathname) {
     const frame = review.views[view][index];
     side.style.minHeight = `${side.offsetHeight}px`; // a page that shrank would scroll
     fill(board, drawBoard(frame, { rules, names, you, fresh }));
-    fill(caption, el("span", null, typeset(frame.caption)));
+    fill(told, typeset(frame.caption), effectAt(index) && el("span", { id: "effect" }, effectAt(index)));
     fill(counter, `${index + 1} / ${last + 1}`);
     fill(thinking, drawThinking(frame));
-    fill(effect, drawEffect());
-    effect.hidden = !effect.children.length;
     fill(beliefs, drawBeliefs(frame));
     beliefs.hidden = !beliefs.children.length;
     speak(frame.caption);
@@ -66,7 +64,9 @@ function showReview(review, tools = null, title = location.pathname) {
     const button = (name) => el("button", { id: `view-${name}`, "aria-pressed": name === view, onclick: () => look(name) }, label(name));
     fill(switcher, el("span", null, "View"), views.map(button));
     fill(bluffs, drawBluffs());
-    caption.dataset.longest = typeset(review.views[view].reduce((longest, step) => (step.caption.length > longest.length ? step.caption : longest), ""));
+    // Unseen copies of all the captions keep the room that the tallest needs.
+    const captions = new Set(review.views[view].map((step, at) => typeset(step.caption) + effectAt(at)));
+    fill(caption, told, [...captions].map((words) => el("span", { "data-room": words })));
     go(index);
   }
 
@@ -85,9 +85,8 @@ function showReview(review, tools = null, title = location.pathname) {
   }
 
   /** It rests on the hidden card and on the victim's hand, so only the view of all cards has it. */
-  function drawEffect() {
-    const words = view === "all" && review.effects[index];
-    return Boolean(words) && [el("h3", null, "What hiding did"), el("p", null, words)];
+  function effectAt(step) {
+    return view === "all" && step in review.effects ? `\nWhat hiding did: ${review.effects[step]}` : "";
   }
 
   /** A seat's beliefs rest on its hand, so only a view that shows the hand has them. */
@@ -143,6 +142,6 @@ function showReview(review, tools = null, title = location.pathname) {
 
   const keys = el("p.keys", null, el("span", null, key("\u2190"), key("\u2192"), " step"), el("span", null, key("Home"), key("End"), " jump"), views.length > 1 && el("span", null, key("V"), " view"));
   const dock = el("section.dock", null, caption, el("div.stepper", null, back, slider, counter, next));
-  enter({ rules, press }, el("div.layout.review", null, el("div.main", null, switcher, board, dock), fill(side, tools, bluffs, effect, thinking, beliefs, keys)));
+  enter({ rules, press }, el("div.layout.review", null, el("div.main", null, switcher, board, dock), fill(side, tools, bluffs, thinking, beliefs, keys)));
   look(view);
 }

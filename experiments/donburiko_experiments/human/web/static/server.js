@@ -2,22 +2,30 @@
 
 let unanswered = 0;
 
+/** The token stays in the page's address, so that a reload, a bookmark and a new tab all have it. */
+function apiAddress(path) {
+  const address = new URL(`/api/${path}`, location);
+  address.searchParams.set("token", new URLSearchParams(location.search).get("token"));
+  return address;
+}
+
 /** The reply's JSON. A refusal is thrown, with its `status`. A `body` that is not a file goes as JSON. */
 async function ask(path, body, method = body ? "POST" : "GET") {
   const asJson = body && { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
   const busy = document.getElementById("busy");
-  let reply;
+  let reply, answer;
   try {
     busy.hidden = ++unanswered === 0;
-    reply = await fetch(`/api/${path}`, { method, ...(body instanceof Blob ? { body } : asJson) });
+    reply = await fetch(apiAddress(path), { method, ...(body instanceof Blob ? { body } : asJson) });
+    answer = reply.ok && (await reply.json());
   } catch {
-    throw new Error("the server isn't answering. Games are saved, so start it again and go on");
+    throw new Error("the server isn't answering. Games are saved, so start it again and open the address that it prints");
   } finally {
     busy.hidden = --unanswered === 0;
   }
-  const answer = await reply.json().catch(() => ({ error: "the server failed, and its terminal says why" }));
-  if (!reply.ok) throw Object.assign(new Error(answer.error), { status: reply.status });
-  return answer;
+  if (reply.ok) return answer;
+  const { error } = await reply.json().catch(() => ({ error: "the server failed, and its terminal says why" }));
+  throw Object.assign(new Error(error), { status: reply.status });
 }
 
 /** Show what went wrong, or with no message clear it. */
