@@ -12,10 +12,10 @@ from typing import Any
 
 from donburiko_agents import exploitability, load
 from donburiko_agents.pretrained.champions import CHAMPIONS, newest_generation, weights_path
+from donburiko_agents.results.tables import Estimate
 from donburiko_env import Rules
 from donburiko_env.render.words import rules_name
 from donburiko_experiments import tournament
-from donburiko_experiments.output.figures import estimate
 
 SEED = 2013  # for cards alone, so that nothing is chosen on these deals
 RESPONSES = Path(__file__).parents[1] / "results" / "responder"
@@ -39,9 +39,9 @@ def against(champion: str, opponent: str, rules: Rules) -> list[str]:
     hidden = result["bluffing"]["agents"][champion]["hide_rate"]
     return [
         f"{result['games']:,}",
-        estimate(score["win_share"], score["interval"], "share"),
-        estimate(score["margin"], score["margin_interval"], "points"),
-        estimate(hidden["value"], hidden["interval"], "share"),
+        str(Estimate(score["win_share"], score["interval"], "share")),
+        str(Estimate(score["margin"], score["margin_interval"], "points")),
+        str(Estimate(hidden["value"], hidden["interval"], "share")),
     ]
 
 
@@ -55,7 +55,7 @@ def strongest_attack(agent: Any, name: str, rules: Rules) -> list[str]:
     found = json.loads((RESPONSES / f"champion-{GENERATION}-{name}.json").read_text(encoding="utf-8"))
     if found["sha256"] != agent.sha256:
         raise ValueError(f"the responder's result for {name} is of other weights: run donburiko exploit --search again")
-    share = estimate(found["win_share"], found["interval"], "share")
+    share = str(Estimate(found["win_share"], found["interval"], "share"))
     return [
         f"A search that knows its policy wins {share} of {found['games']:,} games against it, from one seat.",
         f"That is from `donburiko exploit {NEWEST} --search`, with seed {found['seed']}.",

@@ -64,12 +64,12 @@ def as_latex(table: Table) -> str:
     lines = [
         r"\begin{table}",
         r"  \centering\small",
-        rf"  \caption{{{_latex_cell(caption)}}}",
+        rf"  \caption{{{latex_cell(caption)}}}",
         rf"  \begin{{tabular}}{{{alignment}}}",
         r"    \hline",
-        f"    {latex_row(headings)}",
+        f"    {_latex_row(headings)}",
         r"    \hline",
-        *(f"    {latex_row(row)}" for row in rows),
+        *(f"    {_latex_row(row)}" for row in rows),
         r"    \hline",
         r"  \end{tabular}",
         r"\end{table}",
@@ -77,16 +77,16 @@ def as_latex(table: Table) -> str:
     return "\n".join(lines) + "\n"
 
 
-def latex_row(cells: Iterable[Cell], compact: bool = False) -> str:
-    r"""A `compact` row gives the distances to an interval's ends, which take less room than the ends.
+def _latex_row(cells: Iterable[Cell]) -> str:
+    return " & ".join(map(latex_cell, cells)) + r" \\"
 
-    >>> print(latex_row(["a_b", Estimate(0.5, [0.49, 0.512], "share"), None], compact=True))
-    a\_b & $50.0_{-1.0}^{+1.2}$ & -- \\
+
+def latex_cell(cell: Cell, compact: bool = False) -> str:
+    """A `compact` estimate gives the distances to its interval's ends, which take less room than the ends.
+
+    >>> latex_cell(Estimate(0.5, [0.49, 0.512], "share"), compact=True)
+    '$50.0_{-1.0}^{+1.2}$'
     """
-    return " & ".join(_latex_cell(cell, compact) for cell in cells) + r" \\"
-
-
-def _latex_cell(cell: Cell, compact: bool = False) -> str:
     if cell is None:
         return "--"
     if not isinstance(cell, Estimate):
@@ -162,8 +162,8 @@ def as_html(parts: Iterable[Part], page: bool = False) -> str:
     for part in parts:
         if isinstance(part, Table):
             blocks.append(_html_table(part, page))
-        elif part:
-            blocks.append(f"<p><b>{_html_text(part)}</b></p>" if isinstance(part, Bold) else _paragraph(part))
+        else:
+            blocks.append(_paragraph(part))
     return "\n".join(filter(None, blocks))
 
 
@@ -176,7 +176,7 @@ def _html_table(table: Table, page: bool) -> str:
     lines = [_html_labels(row[: table.labels]) for row in rows]
     for place, column in enumerate(columns[table.labels :], table.labels):
         cells = [row[place] for row in rows]
-        head += f'<th class="{column.holds}">{_html_text(column.heading or "")}</th>'
+        head += f'<th class="{column.holds}">{html.escape(column.heading or "")}</th>'
         lines = [line + _html_cell(column, cell, page, table.heatmap) for line, cell in zip(lines, cells, strict=True)]
         if page and column.plot is not None:
             ends, plots = _plots(cells, column.plot)
@@ -185,20 +185,20 @@ def _html_table(table: Table, page: bool) -> str:
     body = "".join(f"<tr>{line}</tr>\n" for line in lines)
     grid = f"<table><thead><tr>{head}</tr></thead><tbody>\n{body}</tbody></table>"
     if not page:
-        return f"<p><b>{_html_text(table.title)}</b></p>{grid}"
+        return _paragraph(Bold(table.title)) + grid
     classes = "scroll heatmap" if table.heatmap else "scroll"
-    return f'<h2>{_html_text(table.title)}</h2>{_paragraph(table.note)}<div class="{classes}">{grid}</div>'
+    return f'<h2>{html.escape(table.title)}</h2>{_paragraph(table.note)}<div class="{classes}">{grid}</div>'
 
 
 def _html_labels(labels: Sequence[Cell]) -> str:
-    return f'<th style="text-align: left">{_html_text(", ".join(map(cell_text, labels)))}</th>'
+    return f'<th style="text-align: left">{html.escape(", ".join(map(cell_text, labels)))}</th>'
 
 
 def _html_cell(column: Column, cell: Cell, page: bool, is_shaded: bool) -> str:
     if not page:
-        return f"<td>{_html_text(cell_text(cell))}</td>"
+        return f"<td>{html.escape(cell_text(cell))}</td>"
     if not isinstance(cell, Estimate):
-        return f'<td class="{column.holds}">{_html_text(cell_text(cell))}</td>'
+        return f'<td class="{column.holds}">{html.escape(cell_text(cell))}</td>'
     figure = f"<strong>{cell.figure}</strong>" if cell.significant else cell.figure
     # Blue for ahead and orange for behind, pale enough for dark text.
     shade = f"hsl({212 if cell.value > 0.5 else 28} 75% {98 - 64 * abs(cell.value - 0.5):.0f}%)"
@@ -226,8 +226,7 @@ def _plots(cells: list[Cell], mark: float) -> tuple[str, list[str]]:
 
 
 def _paragraph(words: str) -> str:
-    return f"<p>{_html_text(words)}</p>" if words else ""
-
-
-def _html_text(words: str) -> str:
-    return html.escape(words.strip()).replace("\n", "<br>")
+    if not words:
+        return ""
+    lines = html.escape(words).replace("\n", "<br>")
+    return f"<p><strong>{lines}</strong></p>" if isinstance(words, Bold) else f"<p>{lines}</p>"

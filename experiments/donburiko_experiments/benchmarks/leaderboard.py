@@ -1,16 +1,16 @@
 """`leaderboard`: several results of the benchmark side by side."""
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from donburiko_agents.results.display import Displayed
-from donburiko_agents.results.tables import Part, Table
+from donburiko_agents.results.formats import as_markdown
+from donburiko_agents.results.tables import Cell, Column, Estimate, Part, Table
 from donburiko_env.utils import PathLike, as_list
 from donburiko_experiments.benchmarks.result import BenchmarkResult, marked_name, training_cost
-from donburiko_experiments.benchmarks.scores import HEADINGS, INTERVALS, score_text
+from donburiko_experiments.benchmarks.scores import SCORES, score_cell
 from donburiko_experiments.benchmarks.suite import TRACKS, VERSION
 from donburiko_experiments.exploits.attacks import KINDS
 
@@ -21,8 +21,6 @@ _TITLES = {
 }
 _DIGITS = 9  # exact figures that differ past these are a tie
 _RANKS = "A rank such as 2-3 spans the places that the 95% intervals leave open."
-
-_Table = tuple[str, list[str], list[list[str]]]  # its title, headings and rows
 
 
 def leaderboard(results: Sequence[BenchmarkResult | PathLike]) -> "Leaderboard":
@@ -40,36 +38,30 @@ class Leaderboard(Displayed):
         self._entries = [result.to_dict() for result in results]
 
     def to_markdown(self) -> str:
-        parts = [
-            _markdown(title, headings, "--:", [[_as_text(name), *cells] for name, *cells in rows])
-            for title, headings, rows in self._scores()
-        ]
-        title, headings, rows = self._sources()
-        rows = [[_as_text(name), f"<code>{_as_text(command)}</code>", _as_text(cost)] for name, command, cost in rows]
-        return "\n".join([f"{_RANKS}\n", *parts, _markdown(title, headings, "---", rows)])
+        return as_markdown(self.parts())
 
-    def parts(self) -> list[Part]:
-        return [f"{_RANKS}", *(Table(*parts) for parts in (*self._scores(), self._sources()))]
-
-    def _scores(self) -> Iterator[_Table]:
+    def parts(self) -> Iterator[Part]:
+        yield _RANKS
         for track in sorted(TRACKS, key=lambda name: not TRACKS[name].first_rounds):
             for score in reversed(TRACKS[track].shown(VERSION)):
-                alike = defaultdict(list)
-                for entry in self._entries:
-                    if (own := entry["tracks"].get(track, {})).get(score) is not None:
-                        alike[_kind(entry, own, score)].append((marked_name(entry), own))
-                    if score == "round_exploitability" and "base_exploitability" in own:
-                        base = {
-                            score: own["base_exploitability"],
-                            INTERVALS[score]: own["base_exploitability_interval"],
-                        }
-                        alike[_kind(entry, own, score)].append((f"the base of {marked_name(entry)}", base))
-                for (*_, words), named in sorted(alike.items()):
-                    yield f"{track}: {_TITLES[score]}{words}", ["Agent", HEADINGS[score], "Rank"], _ranked(named, score)
+                yield from self._rankings(track, score)
+        rows = [[marked_name(entry), entry["command"] or None, _training(entry) or None] for entry in self._entries]
+        yield Table("The entries", ["Agent", Column("Command", holds="code"), Column("Training", holds="words")], rows)
 
-    def _sources(self) -> _Table:
-        rows = [[marked_name(entry), entry["command"] or "-", _training(entry) or "-"] for entry in self._entries]
-        return "The entries", ["Agent", "Command", "Training"], rows
+    def _rankings(self, track: str, score: str) -> Iterator[Table]:
+        alike = defaultdict(list)
+        for entry in self._entries:
+            own = entry["tracks"].get(track, {})
+            if (cell := score_cell(own, score)) is None:
+                continue
+            named = alike[_kind(entry, own, score)]
+            named.append((marked_name(entry), cell))
+            if score == "round_exploitability" and "base_exploitability" in own:
+                base = Estimate(own["base_exploitability"], own["base_exploitability_interval"], cell.style)
+                named.append((f"the base of {marked_name(entry)}", base))
+        for (*_, words), named in sorted(alike.items()):
+            rows = _ranked(named, sign=-1 if score == "win_share" else 1)
+            yield Table(f"{track}: {_TITLES[score]}{words}", ["Agent", SCORES[score].heading, "Rank"], rows)
 
 
 def _kind(entry: dict[str, Any], own: dict[str, Any], score: str) -> tuple[bool, int, str]:
@@ -80,18 +72,15 @@ def _kind(entry: dict[str, Any], own: dict[str, Any], score: str) -> tuple[bool,
     return entry["quick"], list(KINDS).index(own["attack"]), f", under the attack '{own['attack']}'{size}"
 
 
-def _ranked(named: list[tuple[str, dict[str, Any]]], score: str) -> list[list[str]]:
+def _ranked(named: list[tuple[str, Estimate]], sign: int) -> list[list[Cell]]:
     """Best first. An entry is surely behind another only if their intervals don't meet."""
-    sign = -1 if score == "win_share" else 1
-    named = sorted(named, key=lambda entry: sign * entry[1][score])
-    spans = [
-        sorted(sign * round(end, _DIGITS) for end in own.get(INTERVALS[score]) or [own[score]]) for _, own in named
-    ]
-    rows = []
-    for (name, own), span in zip(named, spans, strict=True):
+    named = sorted(named, key=lambda entry: sign * entry[1].value)
+    spans = [sorted(sign * round(end, _DIGITS) for end in cell.interval or [cell.value]) for _, cell in named]
+    rows: list[list[Cell]] = []
+    for (name, cell), span in zip(named, spans, strict=True):
         best = 1 + sum(other[-1] < span[0] for other in spans)
         worst = len(spans) - sum(other[0] > span[-1] for other in spans)
-        rows.append([name, score_text(own, score), str(best) if best == worst else f"{best}-{worst}"])
+        rows.append([name, cell, str(best) if best == worst else f"{best}-{worst}"])
     return rows
 
 
@@ -100,17 +89,3 @@ def _training(entry: dict[str, Any]) -> str:
     if met := [track for track, own in entry["tracks"].items() if own.get("trained_against")]:
         parts.append(f"trained against some of the field on {', '.join(met)}")
     return "; ".join(filter(None, parts))
-
-
-def _markdown(title: str, headings: list[str], alignment: str, rows: list[list[str]]) -> str:
-    lines = [headings, ["---", *[alignment] * (len(headings) - 1)], *rows]
-    return f"## {title}\n\n" + "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
-
-
-def _as_text(words: str) -> str:
-    """Whatever Markdown or HTML could act on becomes a character reference.
-
-    >>> _as_text("a|*b*")
-    'a&#124;&#42;b&#42;'
-    """
-    return re.sub(r"[^\w ,.:;/+=()'-]|_", lambda sign: f"&#{ord(sign[0])};" if sign[0].isprintable() else " ", words)

@@ -1,30 +1,35 @@
 """`BenchmarkResult`: an entry's scores, as tables, JSON, an HTML report and a LaTeX row."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from donburiko_agents.language.agent import RAISE_THE_LIMIT
 from donburiko_agents.results.display import Displayed
-from donburiko_agents.results.formats import as_html
-from donburiko_agents.results.tables import Part, Table
+from donburiko_agents.results.formats import latex_cell
+from donburiko_agents.results.tables import Cell, Part, Table
 from donburiko_env.utils import PathLike, json_text, new_folder, read_json, write_whole
-from donburiko_experiments.benchmarks.scores import HEADINGS, bluffing_text, score_latex, score_text
+from donburiko_experiments.benchmarks.scores import SCORES, score_cell
 from donburiko_experiments.benchmarks.suite import TRACKS, VERSION, VERSIONS
-from donburiko_experiments.bluffs.counts import FIGURES
-from donburiko_experiments.bluffs.tables import figure_text
-from donburiko_experiments.bluffs.totals import ACTION
 from donburiko_experiments.exploits.attacks import KINDS
-from donburiko_experiments.output.latex import escape
-from donburiko_experiments.output.report import template
+from donburiko_experiments.output.bluffing import benchmark_parts
+from donburiko_experiments.output.figures import full_name
+from donburiko_experiments.output.report import page
 
 FORMAT = "benchmark"
 _RESULT = "result.json"
-_BLUFFING = {
-    "Its bluffing": ("hide_rate", "bait_rate", "stash_rate", "information"),
-    "Its baits": ("bait_taken", "bait_taker_gains", "bait_earns"),
-    "Its stashes": ("stash_stolen", "stash_thief_gains", "stash_collected", "stash_earns"),
+_MEANINGS = {
+    "nash_conv": "NashConv is what exact best responses gain in the two seats, in points of margin a game. "
+    "Lower is better.",
+    "win_share": "Win share is the agent's share of the wins against a frozen field of opponents, over all seats. "
+    "Higher is better. The bluffing figures come from the same games.",
+    "round_exploitability": "Exploitability per round is the percentage points of win share that a searching "
+    "responder gains from the agent in one round. Lower is better. A better response may gain more, so compare "
+    "figures only under the same kind of attack.",
+    "first_round_gain": "The responder knows the agent's policy and searches for the best reply. Its first-round gain "
+    "is the percentage points of win share that it adds in the first round alone. Lower is better, but its figures are "
+    "lower bounds, and very weak agents have small gains too: read them beside the win share.",
 }
 
 
@@ -48,7 +53,7 @@ class BenchmarkResult(Displayed):
             raise ValueError(f"{path} has version {summary.get('version')!r}, but this release reads up to {VERSION}")
         try:
             result = cls(summary)
-            result._tables(whole=True)
+            list(result._parts(whole=True))
         except (KeyError, TypeError, AttributeError, IndexError, ValueError) as error:
             raise ValueError(f"{path} is damaged: {type(error).__name__}: {error}") from None
         return result
@@ -63,78 +68,69 @@ class BenchmarkResult(Displayed):
         """One row of a `tabular`, under a comment that has its headings. Entries on the same tracks line up."""
         asked = [track for track in TRACKS if track in self._tracks or track in self._summary["skipped"]]
         columns = [(track, score) for track in asked for score in TRACKS[track].shown(self._version)]
-        headings = ["Agent", *(f"{track}: {HEADINGS[score]}" for track, score in columns)]
-        cells = [score_latex(self._tracks.get(track, {}), score) for track, score in columns]
+        headings = ["Agent", *(f"{track}: {SCORES[score].heading}" for track, score in columns)]
+        cells = [latex_cell(marked_name(self._summary))]
+        kinds = set()
+        for track, score in columns:
+            own = self._tracks.get(track, {})
+            cells.append(latex_cell(score_cell(own, score), compact=True))
+            if score == "round_exploitability" and own.get("attack", "policy") != "policy":
+                cells[-1] += f" ({own['attack']})"
+                kinds.add(own["attack"])
         lines = [
-            f"% Donburiko benchmark, version {self._version}. Shares and gains are percentages, with 95% intervals."
+            f"% Donburiko benchmark, version {self._version}. Shares and gains are percentages, with 95% intervals.",
+            *(f"% The attack marked ({kind}) compares only with its like: {KINDS[kind]}." for kind in sorted(kinds)),
+            f"% {' & '.join(headings)} \\\\",
+            f"{' & '.join(cells)} \\\\",
         ]
-        if kinds := {own["attack"] for own in self._tracks.values() if "attack" in own} - {"policy"}:
-            lines += [
-                f"% The attack marked ({kind}) compares only with its like: {KINDS[kind]}." for kind in sorted(kinds)
-            ]
-        lines.append(f"% {' & '.join(headings)} \\\\")
-        lines.append(f"{' & '.join([escape(marked_name(self._summary)), *cells])} \\\\")
         return "\n".join(lines) + "\n"
 
     def to_html(self) -> str:
         """The report: one page that fetches nothing."""
-        page = template(Path(__file__).with_name("report.html"))
-        return page.render(
-            name=self._summary["name"], version=self._version, tables=as_html(self._tables(whole=True), page=True)
-        )
+        return page(f"Donburiko benchmark: {marked_name(self._summary)}", self._parts(whole=True))
 
     def save(self, folder: PathLike) -> None:
         """Write the result in every format to a new folder."""
         self.write_into(new_folder(folder))
 
     def write_into(self, folder: Path) -> None:
-        for name, content in {
-            _RESULT: self.to_json(),
-            "report.html": self.to_html(),
-            "row.tex": self.to_latex(),
-        }.items():
-            write_whole(folder / name, content)
+        write_whole(folder / _RESULT, self.to_json())
+        write_whole(folder / "report.html", self.to_html())
+        write_whole(folder / "row.tex", self.to_latex())
 
-    def parts(self) -> list[Part]:
-        return self._tables(whole=False)
+    def parts(self) -> Iterator[Part]:
+        return self._parts(whole=False)
 
-    def _tables(self, whole: bool) -> list[Part]:
-        tracks = self._tracks.values()
+    def _parts(self, whole: bool) -> Iterator[Part]:
+        yield f"{marked_name(self._summary)} on version {self._version} of the benchmark, with 95% intervals"
+        yield self._scores()
+        yield from self._notes()
+        yield self._field()
+        yield from benchmark_parts(self._tracks, whole)
+        if whole:
+            yield from self._to_repeat()
+
+    def _scores(self) -> Table:
         shown = {score for track in self._tracks for score in TRACKS[track].shown(self._version)} | {"win_share"}
-        scores = {score: heading for score, heading in HEADINGS.items() if score in shown}
-        opponents = {one: one for own in reversed(tracks) for one in own["field"]}
-        title = f"{marked_name(self._summary)} on version {self._version} of the benchmark, with 95% intervals"
-        bluffing = [
-            self._table(about, {key: FIGURES[key][0] for key in keys}, bluffing_text)
-            for about, keys in _BLUFFING.items()
-        ]
-        return [
-            self._table(title, scores, score_text),
-            *(f"{note}" for note in self._notes()),
-            self._table("Its win share against each of the field", opponents, _field_text),
-            *([self._deception()] if self._version > 1 else []),
-            *(bluffing + self._facts() if whole else bluffing[:1]),
-        ]
+        scores = [score for score in SCORES if score in shown]
+        rows = [[track, *(score_cell(own, score) for score in scores)] for track, own in self._tracks.items()]
+        note = "\n".join(_MEANINGS[score] for score in scores if score in _MEANINGS)
+        return Table("Scores", ["Track", *(SCORES[score].heading for score in scores)], _with_figures(rows), note=note)
 
-    def _table(self, title: str, columns: dict[str, str], cell: Callable[[dict[str, Any], str], str]) -> Table:
-        rows = [[track, *(cell(own, key) for key in columns)] for track, own in self._tracks.items()]
-        return _unless_empty(title, ["Track", *columns.values()], rows)
-
-    def _deception(self) -> Table:
+    def _field(self) -> Table:
+        field = dict.fromkeys(opponent for own in reversed(self._tracks.values()) for opponent in own["field"])
         rows = [
-            [f"{track}, {kind}", *(figure_text(own["deception"][kind], key, one.style) for key, one in ACTION.items())]
+            [track, *(score_cell(own["field"].get(opponent, {}), "win_share") for opponent in field)]
             for track, own in self._tracks.items()
-            for kind in ("bait", "stash")
         ]
-        title = "Its deception: how often the next opponent takes the row, when free not to"
-        return _unless_empty(title, ["Track", *(figure.heading for figure in ACTION.values())], rows)
+        return Table("Its win share against each of the field", ["Track", *field], _with_figures(rows))
 
     def _notes(self) -> list[str]:
         """Each is said once, with the tracks that it holds for."""
         notes = [(track, f"it did not play: {cause}") for track, cause in self._summary["skipped"].items()]
         for track, own in self._tracks.items():
             if missing := [score for score in own["missing"] if score in TRACKS[track].shown(self._version)]:
-                scores = " and ".join(f'"{HEADINGS[score]}"' for score in missing)
+                scores = " and ".join(f'"{SCORES[score].heading}"' for score in missing)
                 notes.append((track, f"it can't have {scores}: {own['missing'][missing[0]]}"))
             if "attack" in own:
                 notes.append((track, f"the attack is {own['attack']!r}: {attack_in_words(own)}"))
@@ -161,42 +157,38 @@ class BenchmarkResult(Displayed):
             lines.append("The quick size has few games and a weaker responder: don't set it beside full results.")
         return lines
 
-    def _facts(self) -> list[Any]:
+    def _to_repeat(self) -> Iterator[Part]:
         summary = self._summary
-        facts = {"Command": summary["command"], "Training": training_cost(summary), "Seed": summary["seed"]}
-        facts["Versions"] = ", ".join(f"{name} {version}" for name, version in summary["versions"].items())
         counts = {"games": "Games", "rounds": "Rounds attacked"}
         if self._version == 1:
             counts = {"games": "Games", "first_rounds": "First rounds", "responder_games": "Responder's games"}
-        sizes = [
-            [track, own["source"], (own["sha256"] or "-")[:16]]
-            + [f"{own[key]:,}" if key in own else "-" for key in counts]
-            for member in summary.get("members") or [self._tracks]
-            for track, own in member.items()
+        rows = [
+            [track, own["source"], own["sha256"] and own["sha256"][:16], *map(own.get, counts)]
+            for track, own in _played(summary)
         ]
-        headings = ["Track", "Agent", "Weights' SHA-256", *counts.values()]
-        return [
-            Table("To repeat it", headings, sizes),
-            *(f"{key}: {fact}" for key, fact in facts.items() if fact),
-        ]
+        yield Table("To repeat it", ["Track", "Agent", "Weights' SHA-256", *counts.values()], rows, labels=2)
+        facts = {"Command": summary["command"], "Training": training_cost(summary), "Seed": summary["seed"]}
+        facts["Versions"] = ", ".join(f"{name} {version}" for name, version in summary["versions"].items())
+        yield from (f"{key}: {fact}" for key, fact in facts.items() if fact)
 
 
-def _unless_empty(title: str, headings: list[str], rows: list[list[str]]) -> Table:
-    """Without the rows that have no figure."""
-    rows = [row for row in rows if set(row[1:]) != {"-"}]
-    return Table(title, headings, rows)
+def _with_figures(rows: list[list[Cell]]) -> list[list[Cell]]:
+    return [row for row in rows if any(row[1:])]
 
 
-def _field_text(own: dict[str, Any], opponent: str) -> str:
-    return score_text(own["field"].get(opponent, {}), "win_share")
+def _played(summary: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
+    """Each track and its figures, for each member of a group."""
+    return [played for member in summary.get("members") or [summary["tracks"]] for played in member.items()]
 
 
 def marked_name(summary: dict[str, Any]) -> str:
-    """The entry's name, with what a reader must know before comparing it."""
+    """The entry's full name, with what a reader must know before comparing it."""
+    names = {full_name(summary["name"], own) for _, own in _played(summary)}
+    name = names.pop() if len(names) == 1 else summary["name"]
     marks = [f"group of {len(summary['members'])}"] if summary.get("members") else []
     if summary.get("quick"):
         marks.append("quick")
-    return f"{summary['name']} ({', '.join(marks)})" if marks else summary["name"]
+    return f"{name} ({', '.join(marks)})" if marks else name
 
 
 def attack_in_words(own: dict[str, Any]) -> str:
@@ -208,8 +200,7 @@ def attack_in_words(own: dict[str, Any]) -> str:
 
 def training_cost(summary: dict[str, Any]) -> str:
     """The steps that the weights record, with each set of weights counted once, and what the entry says itself."""
-    played = [own for member in summary.get("members") or [summary["tracks"]] for own in member.values()]
-    steps = {own["sha256"]: own["training_steps"] for own in played if own["sha256"]}
+    steps = {own["sha256"]: own["training_steps"] for _, own in _played(summary) if own["sha256"]}
     parts = [summary["cost"]] if summary["cost"] else []
     if steps and None not in steps.values():
         networks = f" over {len(steps)} networks" if len(steps) > 1 else ""

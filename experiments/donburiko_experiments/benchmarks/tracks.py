@@ -9,7 +9,7 @@ from donburiko_agents import exploitability
 from donburiko_env.utils import read_json
 from donburiko_experiments.benchmarks import suite
 from donburiko_experiments.benchmarks.entry import TrackEntry
-from donburiko_experiments.benchmarks.scores import INTERVALS
+from donburiko_experiments.benchmarks.scores import SCORES
 from donburiko_experiments.benchmarks.suite import SEED, TRACKS
 from donburiko_experiments.exploits.run import round_exploitability
 from donburiko_experiments.exploits.search_exploiter import search_exploiter
@@ -40,7 +40,7 @@ class Scoring:
         if cause:
             missing = [score for score in track.scores if score != "win_share"]
             scores |= dict.fromkeys(missing)
-            scores |= dict.fromkeys(INTERVALS[score] for score in missing if score != "nash_conv")
+            scores |= dict.fromkeys(SCORES[score].interval for score in missing if score != "nash_conv")
             scores["missing"] = dict.fromkeys(missing, cause)
         elif track.first_rounds:
             scores |= self._against_responder()

@@ -19,7 +19,7 @@ from donburiko_env.actions import ACTION_TEXTS
 from donburiko_env.cards import NONE
 from donburiko_env.utils import PathLike
 from donburiko_experiments.bluffs.counts import BUCKETS, COLUMNS, count, summarise
-from donburiko_experiments.output import terminal
+from donburiko_experiments.output.bluffing import bluffing_parts
 
 BASELINE_GAMES = 2000
 TABLE_COLUMNS = ("game", "round", "seat", "agent", "action", "points", "bluff", "edge", "taker", "taker_gain", "earned")
@@ -40,8 +40,8 @@ class Bluffing(Displayed):
         """The table of decisions."""
         return as_csv(Table("Decisions", TABLE_COLUMNS, zip(*self.decisions.values(), strict=True)))
 
-    def parts(self) -> list[Part]:
-        return terminal.bluffing_table(self.to_dict())
+    def parts(self) -> Iterable[Part]:
+        return bluffing_parts(self.to_dict())
 
 
 def bluffing(records: Iterable[GameRecord] | PathLike) -> Bluffing:

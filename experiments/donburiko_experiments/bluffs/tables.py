@@ -5,11 +5,10 @@ from typing import Any
 
 from donburiko_agents.base.oracle import SEES_ALL_CARDS
 from donburiko_agents.results.formats import as_csv
-from donburiko_agents.results.tables import Part, Table
+from donburiko_agents.results.tables import Estimate, Part, Table
 from donburiko_env.render.words import counted, rules_name
 from donburiko_env.rules import Rules
 from donburiko_experiments.bluffs.totals import ACTION, BELIEF, KINDS, WORTH, Figure
-from donburiko_experiments.output.figures import estimate
 
 Summary = dict[str, Any]
 
@@ -33,14 +32,8 @@ def also_differs(rules: Rules) -> str:
     return f"The two positions also differ in points: {', and '.join(parts)}."
 
 
-def figure_text(figures: Summary, key: str, style: str) -> str:
-    return "-" if figures[key] is None else estimate(figures[key], figures[f"{key}_interval"], style)
-
-
-def brief_table(summary: Summary) -> list[Part]:
-    """For the `deception` of a tournament."""
-    notes = [" ".join(summary["notes"])] if summary["notes"] else []
-    return [_table(f"Deception: {_ACTION_TITLE}", "Hider", summary["agents"], ACTION), *notes]
+def _cell(figures: Summary, key: str, style: str) -> Estimate | None:
+    return None if figures[key] is None else Estimate(figures[key], figures[f"{key}_interval"], style)
 
 
 def tournament_notes(summary: Summary, games: int) -> list[str]:
@@ -77,7 +70,7 @@ def _table(title: str, role: str, groups: Mapping[str, Summary], figures: Mappin
     count = next(iter(figures.values())).count_key
     rows = [
         [name, kind, f"{group[kind][count]:,}"]
-        + [figure_text(group[kind], key, figure.style) for key, figure in figures.items()]
+        + [_cell(group[kind], key, figure.style) for key, figure in figures.items()]
         for name, group in groups.items()
         for kind in _BLUFFS
     ]

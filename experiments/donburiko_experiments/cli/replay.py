@@ -8,6 +8,7 @@ import numpy as np
 import typer
 
 from donburiko_agents.results.display import text
+from donburiko_agents.results.formats import as_csv
 from donburiko_env import read_records, records_to_arrays, write_records
 from donburiko_env.render import ALL
 from donburiko_env.render.frames import story
@@ -15,8 +16,7 @@ from donburiko_env.utils import json_text, new_folder, whole_number, write_whole
 from donburiko_experiments import bluffing as measure_bluffing
 from donburiko_experiments.bluffs import privileged
 from donburiko_experiments.cli.shared import Force, Json, check_target, export, say, show
-from donburiko_experiments.output import spreadsheets
-from donburiko_experiments.output.terminal import NO_BASELINE
+from donburiko_experiments.output.bluffing import NO_BASELINE, bluffing_figures
 from donburiko_experiments.replays.export import replay_gif, replay_html
 
 
@@ -62,7 +62,7 @@ def replay(
         truth = privileged.privileged_arrays(records)
         np.savez_compressed(folder / "privileged.npz", version=privileged.VERSION, **truth)  # type: ignore[arg-type]
         write_whole(folder / "decisions.csv", analysis.to_csv())
-        write_whole(folder / "bluffing.csv", spreadsheets.bluffing_csv(analysis.to_dict()))
+        write_whole(folder / "bluffing.csv", as_csv(bluffing_figures(analysis.to_dict())))
         say(f"The arrays and tables are in {folder}")
     for path, content in made:
         export(path, content)

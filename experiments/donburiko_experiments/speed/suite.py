@@ -172,22 +172,24 @@ class SpeedResult(Displayed):
     def to_dict(self) -> dict[str, Any]:
         return {"format": "speed", "version": 1, **self.about, "sections": self.sections}
 
-    def parts(self) -> list[Part]:
-        rows = [row for figures in self.sections.values() for row in (*map(_row, figures), [""] * 4)][:-1]
-        title = f"Medians of {self.about['turns']} turns, on {self.about['cores']} cores"
-        return [Table(title, ["Measure", "Median", "Range", "Target"], rows)]
+    def parts(self) -> Iterator[Part]:
+        yield f"Medians of {self.about['turns']} turns, on {self.about['cores']} cores"
+        for section, figures in self.sections.items():
+            yield Table(section, ["Measure", "Median", "Range", "Target"], list(map(_row, figures)))
 
 
 def _row(figure: dict[str, Any]) -> list[str]:
-    def short(value: float) -> str:
-        return next(
-            (f"{value / size:.3g}{name}" for size, name in ((1e9, "G"), (1e6, "M"), (1e3, "k")) if value >= size),
-            f"{value:.3g}",
-        )
-
     bound = f">= {figure['at_least']}" if figure["at_most"] is None else f"<= {figure['at_most']}"
     target = "" if figure["met"] is None else f"{bound} {'met' if figure['met'] else 'MISSED'}"
-    return [figure["name"], f"{short(figure['value'])} {figure['unit']}", "-".join(map(short, figure["range"])), target]
+    median = f"{_short(figure['value'])} {figure['unit']}"
+    return [figure["name"], median, "-".join(map(_short, figure["range"])), target]
+
+
+def _short(value: float) -> str:
+    for size, prefix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if value >= size:
+            return f"{value / size:.3g}{prefix}"
+    return f"{value:.3g}"
 
 
 def measure_speed(

@@ -4,9 +4,9 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from donburiko_agents import without_hiding
+from donburiko_agents.results.tables import Estimate
 from donburiko_env.agent import Agent
 from donburiko_env.rules import Rules
-from donburiko_experiments.output.figures import estimate
 from donburiko_experiments.runs.estimates import Interval
 from donburiko_experiments.tournaments.run import tournament
 
@@ -33,8 +33,8 @@ class Hiding:
     def __str__(self) -> str:
         rate, share = (self.hide_rate, self.hide_rate_interval), (self.win_share, self.interval)
         return (
-            f"In {self.games:,} games against itself barred from hiding, it hid {estimate(*rate, 'share')} of its "
-            f"cards\nand won {estimate(*share, 'share')}, where the fair share is {self.fair_share:.0%}."
+            f"In {self.games:,} games against itself barred from hiding, it hid {Estimate(*rate, 'share')} of its "
+            f"cards\nand won {Estimate(*share, 'share')}, where the fair share is {self.fair_share:.0%}."
         )
 
 

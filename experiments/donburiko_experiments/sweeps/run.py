@@ -14,8 +14,8 @@ from donburiko_env.rules import Rules
 from donburiko_env.settings import FIELDS, named_rules
 from donburiko_env.utils import ConfigFile, InvalidValueError, PathLike, known_keys, whole_number
 from donburiko_experiments.benchmarks.groups import bluffing_of_group
-from donburiko_experiments.benchmarks.scores import bluffing_text
 from donburiko_experiments.bluffs.counts import FIGURES
+from donburiko_experiments.output.bluffing import bluffing_cell
 from donburiko_experiments.output.curves import curves_figure, write_curves
 from donburiko_experiments.runs.estimates import mean_of_estimates
 from donburiko_experiments.runs.runner import open_runner
@@ -87,7 +87,7 @@ class SweepResult(Displayed):
         parts: list[Part] = [Table("Training", ["Variant", "Seconds a run", "Exact NashConv"], rows)]
         parts += [part for tournament in self.tournaments for part in tournament.parts()]
         groups = [
-            [name, *(bluffing_text(figures, key) for key in _BLUFFING)]
+            [name, *(bluffing_cell(figures["bluffing"], key) for key in _BLUFFING)]
             for name, figures in variants.items()
             if "bluffing" in figures
         ]

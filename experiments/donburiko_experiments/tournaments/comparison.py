@@ -13,13 +13,13 @@ from donburiko_agents.base.oracle import SEES_ALL_CARDS, sees_all_cards
 from donburiko_agents.entrants import AgentLike, Loader, name_of
 from donburiko_agents.results.display import Displayed
 from donburiko_agents.results.run_folder import RunKind, generation_in
-from donburiko_agents.results.tables import Part, Table
+from donburiko_agents.results.tables import Estimate, Part, Table
 from donburiko_env.core.random_keys import as_seed
 from donburiko_env.core.rewards import REWARDS, final_values
 from donburiko_env.render.words import rules_name
 from donburiko_env.rules import RulesLike
 from donburiko_env.utils import PathLike, as_list, whole_number
-from donburiko_experiments.output.figures import FEW_DEALS, estimate
+from donburiko_experiments.output.figures import FEW_DEALS, scores
 from donburiko_experiments.runs.estimates import mean_interval, paired_interval, t_quantile
 from donburiko_experiments.runs.runner import open_runner
 from donburiko_experiments.tournaments.entrants import enter_by_label, numbered
@@ -147,20 +147,13 @@ class Comparison(Displayed):
 
     def parts(self) -> list[Part]:
         summary = self._summary
-        scores = [
-            [
-                f"{side}: {own['source']}",
-                estimate(own["win_share"], own["interval"], "share"),
-                estimate(own["margin"], own["margin_interval"], "points"),
-            ]
-            for side, own in ((side, summary[side]) for side in _SIDES)
-        ]
+        sides = [[f"{side}: {summary[side]['source']}", *scores(summary[side])] for side in _SIDES]
         parts = [*summary["against"].items(), *[("all of them", summary)] * (len(summary["against"]) > 1)]
         gaps = [
             [
                 name,
-                estimate(gap["difference"], gap["interval"], "fine gap"),
-                estimate(gap["margin_difference"], gap["margin_interval"], "points"),
+                Estimate(gap["difference"], gap["interval"], "fine gap"),
+                Estimate(gap["margin_difference"], gap["margin_interval"], "points"),
             ]
             for name, gap in parts
         ]
@@ -176,7 +169,7 @@ class Comparison(Displayed):
             lines.append(f"Some games were played before a change to {'; '.join(summary['changes'])}.")
         return [
             f"{rules_name(summary['rules'])}; {summary['games']:,} games each; seed {summary['seed']}",
-            Table("Each agent, with 95% intervals", ["Agent", "Win share", "Point margin"], scores),
+            Table("Each agent, with 95% intervals", ["Agent", "Win share", "Point margin"], sides),
             Table("a less b, paired by deal", ["Against", "Points of win share", "Point margin"], gaps),
             *lines,
         ]

@@ -12,6 +12,7 @@ import numpy as np
 from donburiko_agents.entrants import Entrant
 from donburiko_agents.pretrained.champions import generation_of
 from donburiko_agents.results.display import Displayed
+from donburiko_agents.results.formats import as_csv
 from donburiko_agents.results.tables import Part
 from donburiko_env import GameRecord, write_records
 from donburiko_env.utils import PathLike, json_text, new_folder, write_whole
@@ -19,8 +20,7 @@ from donburiko_experiments.bluffs.analysis import bluffing, random_baseline
 from donburiko_experiments.bluffs.counts import BUCKETS, COLUMNS, summarise
 from donburiko_experiments.bluffs.in_tournaments import action_figures
 from donburiko_experiments.bluffs.totals import ACTION, no_totals
-from donburiko_experiments.output import report, spreadsheets, terminal
-from donburiko_experiments.output.latex import standings_latex
+from donburiko_experiments.output import tournament as tables
 from donburiko_experiments.tournaments.by_game import by_game
 from donburiko_experiments.tournaments.chunks import Chunk, record_of
 from donburiko_experiments.tournaments.folder import TOURNAMENT, chunk_parts
@@ -184,15 +184,15 @@ class TournamentResult(Displayed):
 
     def to_csv(self) -> str:
         """The standings, with a row for each entrant and each group."""
-        return spreadsheets.standings_csv(self._summary)
+        return as_csv(tables.standings(self._summary))
 
     def to_latex(self) -> str:
         """The standings as a table that needs no packages."""
-        return standings_latex(self._summary)
+        return tables.latex(self._summary)
 
     def to_html(self) -> str:
         """The report: one page that fetches nothing."""
-        return report.page(self._summary)
+        return tables.report(self._summary)
 
     def save(self, folder: PathLike) -> None:
         """Write the result in every format to a new folder."""
@@ -200,22 +200,14 @@ class TournamentResult(Displayed):
 
     def write_into(self, folder: Path) -> None:
         shares, margins = per_deal(self.points, self.seatings, len(self.names))
-        files = {
-            "result.json": self.to_json(),
-            "standings.csv": self.to_csv(),
-            "standings.tex": self.to_latex(),
-            "head_to_head.csv": spreadsheets.head_to_head_csv(self._summary),
-            "bluffing.csv": spreadsheets.bluffing_csv(self._summary["bluffing"], self._summary["deception"]),
-            "deals.csv": spreadsheets.deals_csv(self.names, self.deal_seeds, shares, margins),
-            "report.html": self.to_html(),
-        }
-        if self.plan.match > 1:
-            files["by_game.csv"] = spreadsheets.by_game_csv(self._summary)
+        files = {"result.json": self.to_json(), "standings.tex": self.to_latex(), "report.html": self.to_html()}
+        files |= {name: as_csv(table) for name, table in tables.spreadsheets(self._summary)}
+        files["deals.csv"] = as_csv(tables.deals(self.names, self.deal_seeds, shares, margins))
         for name, text in files.items():
             write_whole(folder / name, text)
         if self.plan.records:
             write_records(folder / "games.jsonl", self.records())
             write_whole(folder / "decisions.csv", bluffing(self.records()).to_csv())
 
-    def parts(self) -> list[Part]:
-        return terminal.tournament_tables(self._summary)
+    def parts(self) -> Iterator[Part]:
+        return tables.printed(self._summary)

@@ -8,9 +8,9 @@ from xml.etree import ElementTree
 import pytest
 
 from donburiko_agents import exploitability, solve
+from donburiko_agents.results.tables import Estimate
 from donburiko_env import Game, write_records
 from donburiko_experiments import bluffing, tournament
-from donburiko_experiments.output.figures import estimate
 from tests.helpers import COMMAND
 
 NAME = "<b>$mine$ & co"
@@ -28,14 +28,14 @@ def rows(shown):
 
 def test_a_notebook_shows_a_tournaments_figures_under_the_names_as_given(result):
     mine = result.to_dict()["agents"][NAME]
-    assert [NAME, estimate(mine["win_share"], mine["interval"], "share")] in [row[:2] for row in rows(result)]
+    assert [NAME, str(Estimate(mine["win_share"], mine["interval"], "share"))] in [row[:2] for row in rows(result)]
 
 
 def test_a_notebook_shows_the_bluffing_figures(result):
     summary = bluffing(result.records())
     headings, hidden, *_ = rows(summary)
     rate = summary.agents[NAME]["hide_rate"]
-    assert hidden[headings.index(NAME)] == estimate(rate["value"], rate["interval"], "share")
+    assert hidden[headings.index(NAME)] == str(Estimate(rate["value"], rate["interval"], "share"))
 
 
 def test_a_notebook_shows_the_solvers_results():

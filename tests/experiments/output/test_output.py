@@ -2,6 +2,7 @@ import csv
 import html.parser
 import io
 import json
+import re
 
 import pytest
 
@@ -25,7 +26,9 @@ def test_names_stay_text_in_the_report_which_fetches_nothing(run):
     assert set(NAMES) <= set(text)
     assert not tags & {"script", "b", "img", "iframe"}
     assert {value for name, value in attributes if name in ("href", "src")} == {"data:,"}
-    assert {"Standings", "Head to head", "Paired differences", "Seats", "Bluffing"} <= set(text)
+    assert {"Standings", "Head to head", "Paired differences", "Seats", "Bluffing"} <= {
+        one.split(":")[0] for one in text
+    }
 
 
 def test_names_stay_text_in_every_spreadsheet(run):
@@ -57,3 +60,12 @@ def test_the_smallest_tournaments_can_be_shown(agents, games, tmp_path):
     result.save(tmp_path)
     assert "the intervals are rough" in str(result)
     assert "the intervals are rough" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_tables_give_a_champions_generation_and_spreadsheets_its_label():
+    result = tournament(["champion", "honest"], "duel", 20)
+    name = f"champion:{result.to_dict()['agents']['champion']['generation']}"
+    for shown in (str(result), result.to_html(), result.to_latex()):
+        assert name in shown
+        assert not re.search(r"champion(?!:)", shown)
+    assert {row["agent"] for row in csv.DictReader(io.StringIO(result.to_csv()))} == {"champion", "honest"}

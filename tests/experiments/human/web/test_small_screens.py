@@ -25,8 +25,8 @@ TINY_OR_CLIPPED = """() => [...document.querySelectorAll(".mark, .owner, .standi
     return tag.textContent && (parseFloat(getComputedStyle(tag).fontSize) < 11 || spills);
 }).map((tag) => tag.textContent)"""
 
-TABLES = """() => [...document.querySelectorAll("table:not(.facts)")].map((table) => {
-    const scroller = table.closest(".scroll") ?? table, first = table.querySelector("th"), left = first.getBoundingClientRect().left;
+TABLES = """() => [...document.querySelectorAll("table")].map((table) => {
+    const scroller = table.closest(".scroll"), first = table.querySelector("th"), left = first.getBoundingClientRect().left;
     scroller.scrollLeft = 1000;
     return {
         scrolls: scroller.scrollLeft > 0,
@@ -61,6 +61,16 @@ def test_a_reports_wide_tables_scroll_beside_their_first_column_and_say_so(kind,
         assert fits(page)
         assert any(one["scrolls"] for one in tables) or size is LAPTOP
         assert all(one["pinned"] and one["hinted"] == one["scrolls"] for one in tables)
+
+
+def test_on_a_phone_a_row_keeps_all_its_labels_in_view(page, tmp_path):
+    (tmp_path / "report.html").write_text(tournament(["bluffer", "random"], MINI, 120).to_html(), encoding="utf-8")
+    page.set_viewport_size(PHONE)
+    page.goto((tmp_path / "report.html").as_uri())
+    page.evaluate(TABLES)
+    for label in ("bluffer, bait", "bluffer, stash"):
+        box = page.get_by_text(label).first.bounding_box()
+        assert 0 <= box["x"] < box["x"] + box["width"] < PHONE["width"] / 2
 
 
 def test_a_report_leaves_out_tables_that_have_no_rows():
