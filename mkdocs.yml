@@ -13,30 +13,20 @@ extra_css: [manual.css]
 
 nav:
   - Start: index.md
-  - The game:
-      - Rules: rules.md
-      - Environment: environment.md
-      - Playing and replays: play.md
-  - Research:
+  - Play:
+      - The rules: rules.md
+      - Playing: play.md
       - Agents: agents.md
-      - Language models: language.md
+  - Train:
       - Training: training.md
-      - Writing a learner: learners.md
-      - Ablations: recipe.md
-      - Standard baselines: baselines.md
+      - The environment: environment.md
       - Other frameworks: frameworks.md
+  - Score:
       - Tournaments: tournaments.md
-      - The benchmark: benchmark.md
-      - Repeated matches: matches.md
-      - Data for offline work: data.md
-      - Exact analysis: exact.md
       - Exploitability: exploitability.md
-      - Public states and re-solving: subgames.md
-      - Deception: deception.md
-  - Figures:
-      - Leaderboard: leaderboard.md
+      - Bluffs and deception: deception.md
+      - The benchmark: benchmark.md
       - Results: results.md
-      - Speed: speed.md
   - Reference:
       - donburiko_env: api/env.md
       - donburiko_agents: api/agents.md

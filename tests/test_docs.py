@@ -7,16 +7,23 @@ from pathlib import Path
 import pytest
 import typer.main
 
+from donburiko_agents import load
 from donburiko_agents.recipe import RUN_KEYS, checked_settings, stored_settings
-from donburiko_env import GameRecord
+from donburiko_env import Game, GameRecord, action_masks, action_number
 from donburiko_env.core.observation import OBSERVATION
-from donburiko_experiments import read_config
+from donburiko_experiments import bluffing, read_config
+from donburiko_experiments.benchmarks import suite
 from donburiko_experiments.cli import app
 from donburiko_experiments.sweeps.run import read_sweep
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 FEW_STEPS = 20_000
+
+
+def text_of(path):
+    return (ROOT / path).read_text(encoding="utf-8")
 
 
 def blocks(language):
@@ -58,15 +65,43 @@ def test_the_commands_in_the_docs_have_those_options():
 
 
 def test_the_table_of_observations_has_each_fields_place():
-    page = (ROOT / "docs" / "environment.md").read_text(encoding="utf-8")
+    page = text_of("docs/environment.md")
     for name, (kind, start) in OBSERVATION.fields.items():
         place = f"{start}-{start + kind.itemsize - 1}" if kind.shape else start
         assert f"| {place} | `{name}` |" in page
 
 
+def test_the_champion_plays_the_readmes_bluff():
+    game = Game("mini", decks=["1 4 3 5 -2 L 2"])
+    observations = game.observation(0)[None]
+    policy = load("champion:3", "mini").policy(observations, action_masks("mini", observations))[0]
+    assert policy[action_number("down 3 b")] + policy[action_number("down 5 b")] > 0.95
+
+
+@pytest.mark.parametrize(
+    ("deck", "move", "bluff"), [("1 4 3 5 -2 L 2", "down 5 b", "bait"), ("1 4 2 5 -2 L 3", "down 2 b", "stash")]
+)
+def test_the_readmes_bluffs_have_their_right_names(deck, move, bluff):
+    assert f'{bluff} = Game("mini", decks=["{deck}"])' in text_of("README.md")
+    assert f'{bluff}.step("{move}")' in text_of("README.md")
+    record = GameRecord.from_dict({"rules": "mini", "decks": [deck], "actions": [move]})
+    assert bluffing([record]).decisions["bluff"] == [bluff]
+
+
+def test_the_readmes_figures_are_on_the_page_of_results():
+    estimate = r"[\d.]+%? \[[\d.]+, [\d.]+\]"
+    repeated = set(re.findall(estimate, text_of("README.md")))
+    assert repeated
+    assert repeated <= set(re.findall(estimate, text_of("docs/results.md").replace("+", "")))
+
+
+def test_the_page_of_results_names_the_benchmarks_version_and_seed():
+    assert f"version {suite.VERSION} of the benchmark, with seed {suite.SEED:,}" in text_of("docs/results.md")
+
+
 def test_the_citation_is_of_this_version():
-    version = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["version"]
-    assert f"\nversion: {version}\n" in (ROOT / "CITATION.cff").read_text(encoding="utf-8")
+    version = tomllib.loads(text_of("pyproject.toml"))["project"]["version"]
+    assert f"\nversion: {version}\n" in text_of("CITATION.cff")
 
 
 @pytest.mark.parametrize("line", blocks("json"))
@@ -74,7 +109,7 @@ def test_the_records_in_the_docs_replay(line):
     assert GameRecord.from_dict(json.loads(line)).replay().is_over
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", PAGES + NOTEBOOKS, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
     for target, heading in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text(encoding="utf-8")):
         path = page.parent / target if target else page

@@ -1,4 +1,4 @@
-"""Each example runs briefly against the real library. docs/frameworks.md has the full runs."""
+"""Each example runs briefly against the real library."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""The exact figures in docs/exact.md.
+"""The exact figures in docs/results.md.
 
 python experiments/scripts/ladder.py experiments/configs/ladder.toml > experiments/results/ladder.json
 """

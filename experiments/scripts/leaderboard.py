@@ -11,24 +11,18 @@ import sys
 from pathlib import Path
 
 from donburiko_experiments import BenchmarkResult, benchmark, leaderboard
-from donburiko_experiments.benchmarks.suite import VERSION
 
 ROOT = Path(__file__).parents[2]
-RESULTS, PAGE = ROOT / "experiments" / "results" / "benchmark", ROOT / "docs" / "leaderboard.md"
-OPENING = f"""# Leaderboard
-
-These are the scores on version {VERSION} of [the benchmark](benchmark.md#the-scores), with 95% intervals.
-Exploitability is in percentage points of win share, and compares only within one table. The last table says who
-trained against the field, or began as weights that did, which flatters a win share. Entries marked quick met a weaker
-responder, so their low figures show little.
-
-`python experiments/scripts/leaderboard.py` writes this page from the results in `experiments/results/benchmark/`.
-
-"""
+RESULTS, PAGE = ROOT / "experiments" / "results" / "benchmark", ROOT / "docs" / "results.md"
+MARK = "<!-- experiments/scripts/leaderboard.py writes the rest of this page. -->\n"
 
 
 def page() -> str:
-    return OPENING + leaderboard(sorted(RESULTS.glob("*.json"))).to_markdown()
+    """The page of results, with the tables after its mark written anew."""
+    prose, _ = PAGE.read_text(encoding="utf-8").split(MARK)
+    tables = leaderboard(sorted(RESULTS.glob("*.json"))).to_markdown()
+    subsections = tables.replace("\n## ", "\n### ")
+    return f"{prose}{MARK}\n{subsections}"
 
 
 def store(agent: str) -> None:

@@ -1,4 +1,4 @@
-"""The figures of docs/deception.md: agents against themselves, the time that measuring takes, and the oracle.
+"""Deception, for docs/results.md: agents against themselves, the time that measuring takes, and the oracle.
 
 python experiments/scripts/measure_deception.py > experiments/results/deception.json
 python experiments/scripts/measure_deception.py experiments/results/deception.json docs/images/deception.png

@@ -1,4 +1,4 @@
-"""The figures in docs/subgames.md, other than those of `donburiko exploit`.
+"""Measures the exploitability of endgames, and the safety and speed of re-solving.
 
 python experiments/scripts/subgames.py safety > experiments/results/subgames/safety.json
 python experiments/scripts/subgames.py endgames > experiments/results/subgames/endgames.json
