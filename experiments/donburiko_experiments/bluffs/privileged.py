@@ -77,7 +77,10 @@ def with_probabilities(records: list[GameRecord], folder: Path) -> list[GameReco
         own = list(TournamentResult.load(folder).records()) if (folder / RUN).is_file() else []
     except ValueError:  # another kind of run, or one that is unfinished or kept no records
         return records
-    return own if own == records else records
+    is_same = [(one.rules, one.agents, one.decks, one.actions) for one in own] == [
+        (one.rules, one.agents, one.decks, one.actions) for one in records
+    ]
+    return own if is_same else records
 
 
 def _states(record: GameRecord) -> np.ndarray:

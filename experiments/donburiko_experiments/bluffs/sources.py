@@ -165,5 +165,5 @@ def _records_of(plan: Plan, index: int, chunk: Chunk) -> Iterator[GameRecord]:
     ends = chunk.lengths.cumsum(dtype=np.int64)
     for number, length, end in zip(plan.numbers(plan.games_of(index)).tolist(), chunk.lengths, ends, strict=True):
         moves = slice(end - length, end)
-        record = record_of(plan, number, chunk.actions[moves].tolist())
+        record = record_of(plan, [{}] * len(plan.names), number, chunk.actions[moves].tolist())
         yield dataclasses.replace(record, probabilities=tuple(chunk.probabilities[moves].tolist()))

@@ -17,6 +17,7 @@ from donburiko_agents.search import Search
 from donburiko_env import Game, GameRecord, action_text
 from donburiko_env.actions import WAIT
 from donburiko_env.agent import AnyAgent
+from donburiko_env.records import Citation
 from donburiko_env.render.words import counted
 from donburiko_experiments.bluffs.counts import BUCKETS, count
 from donburiko_experiments.bluffs.in_tournaments import add_action, games_to_measure
@@ -75,7 +76,7 @@ def play_chunk(plan: Plan, entrants: Sequence[Entrant], folder: Path | None, chu
             with transcript.of(games.tolist()):
                 played, decisions = play_and_log(loaded, plan.rules, steps, threads=1, **settings)
         except AgentError as error:
-            failure = _failure(plan, games, error, steps)
+            failure = _failure(plan, entrants, games, error, steps)
             failure.entrant = plan.names[error.agent]
             raise failure from error.__cause__
         counts = counts + count(decisions, seating, bucket_of, len(plan.names))
@@ -132,19 +133,23 @@ def _fallbacks(agents: Sequence[AnyAgent], transcript: Transcript) -> np.ndarray
     return np.array([count if isinstance(count, int) else -1 for count in counts])
 
 
-def record_of(plan: Plan, game: int, actions: Sequence[int]) -> GameRecord:
+def record_of(plan: Plan, cited: Sequence[Citation], game: int, actions: Sequence[int]) -> GameRecord:
     deal, place = divmod(game, len(plan.seatings))
     replay = Game(plan.rules, int(plan.deal_seeds(deal)[0]))
     for action in actions:
         replay.step(action)
-    return GameRecord.from_game(replay, [plan.names[entrant] for entrant in plan.seatings[place]])
+    labels = [plan.names[entrant] for entrant in plan.seatings[place]]
+    entrants = [cited[entrant] for entrant in plan.seatings[place]]
+    return GameRecord.from_game(replay, labels, entrants, plan.match_of(game))
 
 
-def _failure(plan: Plan, games: np.ndarray, error: AgentError, steps: list[np.ndarray]) -> TournamentError:
+def _failure(
+    plan: Plan, entrants: Sequence[Entrant], games: np.ndarray, error: AgentError, steps: list[np.ndarray]
+) -> TournamentError:
     if error.game is None:
         return TournamentError(f"{error}. That was in games {games[0]} to {games[-1]}; no single one repeats it")
     game, actions = int(games[error.game]), [int(step[error.game]) for step in steps if step[error.game] != WAIT]
-    record = record_of(plan, game, actions)
+    record = record_of(plan, [entrant.cited() for entrant in entrants], game, actions)
     moves = [action_text(action) for action in actions] if len(actions) <= _MOVES_TOLD else actions
     earlier = game // len(plan.seatings) % plan.match
     after = f", after {counted(earlier, 'game')} of its match" * bool(earlier)

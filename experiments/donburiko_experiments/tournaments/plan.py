@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from donburiko_env.core.random_keys import CHOICES, PILOT, TOURNAMENT, TOURNAMENT_ACTIONS, streams
+from donburiko_env.records import Match
 from donburiko_env.rules import Rules
 from donburiko_env.utils import InvalidValueError
 
@@ -62,6 +63,9 @@ class Plan:
         matches, within = np.divmod(np.arange(played.start, played.stop), self.match)
         runs, places = np.divmod(matches, len(self.seatings))
         return (runs * self.match + within) * len(self.seatings) + places
+
+    def match_of(self, game: int) -> Match:
+        return Match(*divmod(game // len(self.seatings), self.match), games=self.match)
 
     def deal_seeds(self, deals: Any) -> np.ndarray:
         """Each deal is that of `Game(rules, seed)`. 48 bits survive a spreadsheet and JavaScript."""

@@ -127,10 +127,11 @@ class TournamentResult(Displayed):
             raise ValueError("this tournament kept no records: run it with records=True")
         actions, drawn, lengths = map(np.concatenate, zip(*self._actions, strict=True))
         numbers, ends = self.plan.numbers(range(len(lengths))), lengths.cumsum()
+        cited = [self._about["entrants"][name] for name in self.names]
 
         def record(game: int) -> GameRecord:
             moves = slice(ends[game] - lengths[game], ends[game])
-            played = record_of(self.plan, int(numbers[game]), actions[moves].tolist())
+            played = record_of(self.plan, cited, int(numbers[game]), actions[moves].tolist())
             return dataclasses.replace(played, probabilities=tuple(drawn[moves].tolist()))
 
         return map(record, range(len(numbers)) if as_played else numbers.argsort())
