@@ -131,7 +131,7 @@ def test_an_unfinished_tournament_goes_on(tmp_path):
 
 def test_an_unfinished_tournament_of_a_language_model_goes_on(tmp_path):
     folder = shutil.copytree(STORED / "tournament-language-unfinished-1", tmp_path / "run")
-    entrants = {"model": LanguageAgent(Counting(), "micro"), "random": "random"}
+    entrants = {"model": LanguageAgent(Counting(), "micro", model="counting"), "random": "random"}
     assert tournament(entrants, "micro", 100, out=folder, resume=True).to_dict()["games"] == 100
     assert {entry["game"] for entry in read_transcript(folder)} == set(range(64, 100))
 

@@ -10,6 +10,7 @@ import io
 import itertools
 import logging
 import os
+import pickle
 import random
 import re
 import threading
@@ -132,11 +133,13 @@ def _leaves(value: Any, place: Place, above: tuple[int, ...]) -> Iterator[tuple[
         array = np.asarray(value.detach().cpu().double() if hasattr(value, "detach") else value)
         contents = array.tolist() if array.dtype.hasobject else hashlib.sha256(array.tobytes()).hexdigest()
         yield from _leaves({"shape": str(array.shape), "contents": contents}, place, above)
-    elif hasattr(value, "__dict__") or hasattr(value, "__slots__"):
-        yield (*place, ""), type(value).__name__
-        yield from _leaves_within(value, place, above)
     else:
-        raise UnknownStateError(f"its attribute {place[0]} holds a {type(value).__name__}, which can't be read")
+        try:
+            recipe = value.__reduce_ex__(pickle.DEFAULT_PROTOCOL)
+        except TypeError:
+            raise UnknownStateError(f"its attribute {place[0]} holds a {type(value).__name__}") from None
+        yield (*place, ""), type(value).__name__
+        yield from _leaves_within(value, place, above) if _attributes(value) else _leaves(recipe[1:3], place, above)
 
 
 def _summary(leaves: dict[Place, Any]) -> Identity:

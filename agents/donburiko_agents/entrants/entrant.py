@@ -42,13 +42,14 @@ class Entrant:
 
     @functools.cached_property
     def digest(self) -> str | None:
-        """A short hash of the identity, or None if the agent can't be identified."""
+        """A short hash of the identity but for a search's seed, or None if the agent can't be identified."""
         if "unknown" in self.identity:
             return None
         # Another machine's arithmetic may change the last digits of its probabilities.
         rounded = {
             key: [round(mean, 3) for mean in value] if key.endswith("probabilities") else value
             for key, value in self.identity.items()
+            if not _is_seed(key)
         }
         return hashlib.sha256(json.dumps(rounded, sort_keys=True).encode()).hexdigest()[:16]
 
@@ -71,7 +72,11 @@ class Entrant:
             return True
         if self.digest is None or other.digest is None:
             return False
-        return all(key.endswith("seed") for key, _ in differences(self.identity, other.identity))
+        return all(_is_seed(key) for key, _ in differences(self.identity, other.identity))
+
+
+def _is_seed(key: str) -> bool:
+    return key.rpartition(".")[2] == "seed"
 
 
 def name_of(agent: Any) -> str:

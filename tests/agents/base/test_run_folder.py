@@ -1,12 +1,14 @@
+import errno
+import os
 import subprocess
 import sys
 
 import pytest
 
 from donburiko_agents import solve
-from donburiko_agents.results.run_folder import RunFolder, open_run
+from donburiko_agents.results.run_folder import RunFolder, RunKind, open_run
 from donburiko_env import Rules
-from donburiko_experiments import learn_exploiter, sweep, tournament
+from donburiko_experiments import benchmark, compare, learn_exploiter, round_exploitability, sweep, tournament
 from tests.helpers import STORED
 
 
@@ -25,15 +27,15 @@ RUNS = {
 }
 HOLD = """
 import sys
-from donburiko_agents.results.run_folder import open_run
-with open_run(sys.argv[1], False, "run", "marker"):
+from donburiko_agents.results.run_folder import RunKind, open_run
+with open_run(sys.argv[1], False, RunKind("run")):
     print(flush=True), input()
 """
 
 
 @pytest.mark.parametrize("run", RUNS)
 def test_a_second_run_on_one_folder_is_refused(run, tmp_path):
-    with open_run(tmp_path, False, "run", "marker"), pytest.raises(ValueError, match="another run is using"):
+    with open_run(tmp_path, False, RunKind("run")), pytest.raises(ValueError, match="another run is using"):
         RUNS[run](out=tmp_path)
     assert not list(tmp_path.iterdir())
 
@@ -50,16 +52,45 @@ def test_another_process_is_kept_out_until_the_first_is_killed(tmp_path):
 
 
 @pytest.mark.parametrize("resume", [False, True])
-def test_a_folder_of_another_kind_of_run_keeps_its_champions_generation(resume, tmp_path):
-    with open_run(tmp_path, False, "run", "marker") as folder:
-        folder.write_json("marker", {})
-    with pytest.raises(ValueError, match="not an empty folder"):
+def test_a_folder_of_another_kind_of_run_is_left_as_it_was(resume, tmp_path):
+    tournament(["random"], "micro", 2, out=tmp_path)
+    before = (tmp_path / "run.json").read_bytes()
+    with pytest.raises(ValueError, match=r"holds another (kind of )?run"):
         solve("micro", out=tmp_path, resume=resume)
-    assert {path.name for path in tmp_path.iterdir()} == {"champion.json", "marker"}
+    assert (tmp_path / "run.json").read_bytes() == before
+
+
+STARTS = {
+    "tournament": lambda agent, **where: tournament({"a": agent}, "micro", 2, **where),
+    "comparison": lambda agent, **where: compare(agent, "random", "random", "micro", 2, **where),
+    "benchmark": lambda agent, **where: benchmark(agent, "micro", quick=True, **where),
+    "per round": lambda agent, **where: round_exploitability(agent, "micro", 2, rollouts=2, **where),
+}
+
+
+@pytest.mark.parametrize("written", range(3))
+@pytest.mark.parametrize("run", STARTS)
+def test_a_disk_that_fills_at_the_start_leaves_no_folder_that_takes_another_agent(run, written, tmp_path, monkeypatch):
+    def sync(file):
+        if next(room, None) is None:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    room = iter(range(written))
+    out = tmp_path / "run"
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", sync)
+        with pytest.raises(OSError, match="No space"):
+            STARTS[run]("bluffer:0.2", out=out)
+    assert out.exists() == bool(written)
+    if written:
+        with pytest.raises(ValueError, match="began with other agents"):
+            STARTS[run]("bluffer:0.9", out=out, resume=True)
+    STARTS[run]("bluffer:0.2", out=out, resume=bool(written))
+    assert (out / "result.json").exists()
 
 
 def test_a_resume_compares_values_with_defaults_filled_in(tmp_path):
-    folder, rules = RunFolder(tmp_path, True), Rules(players=2).to_dict()
+    folder, rules = RunFolder(tmp_path, True, {}), Rules(players=2).to_dict()
     older = {name: rules[name] for name in reversed(rules) if name != "finish_round"}
     folder.check_same({"rules": older, "rate": 1}, {"rules": rules, "rate": 1.0})
     with pytest.raises(ValueError, match="finish_round False, not True"):

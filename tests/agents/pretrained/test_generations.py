@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from donburiko_agents import load
-from donburiko_agents.pretrained import generations
+from donburiko_agents.pretrained import champions
 from donburiko_env import Rules
 from donburiko_experiments import learn_exploiter, search_exploiter, sweep, tournament
 from donburiko_experiments.human.game import HumanGame
@@ -18,12 +18,13 @@ QUICK = {"rollout": 256, "batch_size": 128}
 
 @pytest.fixture
 def ship(tmp_path, monkeypatch):
+    monkeypatch.setattr(champions, "_by_hash", champions._by_hash.__wrapped__)
     later = shutil.ignore_patterns("champion-[0-9]*")
-    monkeypatch.setattr(generations, "FOLDER", shutil.copytree(generations.FOLDER, tmp_path / "shipped", ignore=later))
+    monkeypatch.setattr(champions, "FOLDER", shutil.copytree(champions.FOLDER, tmp_path / "shipped", ignore=later))
 
     def ship(generation, width=16):
         for rules in ("duel", "mini"):
-            some_row_network(rules, generation, width=width).save(generations.weights_path(rules, generation))
+            some_row_network(rules, generation, width=width).save(champions.weights_path(rules, generation))
 
     return ship
 

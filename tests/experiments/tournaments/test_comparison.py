@@ -66,7 +66,7 @@ def test_shared_noise_draws_each_action_with_its_probability():
             return weights / weights.sum(axis=1, keepdims=True)
 
     games, agent = 20_000, Leaning("duel")
-    table = lay_table([agent, agent], "duel", games, 0, noise=np.arange(games))
+    table = lay_table([agent, agent], agent.rules, games, 0, noise=np.arange(games))
     table.batch.reset(seeds=np.full(games, 7))
     expected, turns = agent.probabilities(table.batch.observations, table.batch.masks)[0], table.turns()
     first = next(turns)

@@ -1,3 +1,4 @@
+import functools
 import json
 import os
 import random
@@ -81,7 +82,7 @@ def first_draws(generators, item):
 def test_copies_of_a_generator_never_repeat_its_draws_in_another_task():
     generators = [np.random.default_rng(0), np.random.default_rng(0), np.random.RandomState(0), random.Random(0)]
     with ThreadPoolExecutor(1) as pool:
-        first, again = (list(in_order(pool, first_draws, (generators,), range(5))) for _ in range(2))
+        first, again = (list(in_order(pool, functools.partial(first_draws, generators), range(5))) for _ in range(2))
     assert first == again
     assert len(set(np.ravel(first))) == 20
 
@@ -109,7 +110,7 @@ def test_a_live_language_agent_plays_alike_everywhere():
 
 def test_a_resume_refuses_another_setting_and_reports_changed_code(tmp_path, monkeypatch):
     tournament({"mine": load("bluffer:0.1+honest", "duel")}, "duel", 4, out=tmp_path / "live")
-    with pytest.raises(ValueError, match=r"bluffer:0.1\+honest.*not.*bluffer:1.0"):
+    with pytest.raises(ValueError, match='has hiding "barred", not "allowed"'):
         tournament({"mine": load("bluffer:1", "duel")}, "duel", 4, out=tmp_path / "live", resume=True)
     monkeypatch.syspath_prepend(tmp_path)
     source = "from donburiko_agents.scripted import Random as make\n"
@@ -220,7 +221,8 @@ def test_an_agent_that_raises_is_named_with_its_game_and_finished_work_is_kept(t
         Fragile().policy(*(array[None] for array in game.observe(game.current_player).values()))
     whole, part = run(Fragile(breaks=False)), error.value.finished
     assert np.array_equal(part.points, whole.points[: part.to_dict()["deals"]])
-    assert run(Fragile(breaks=False), out=tmp_path, resume=True).to_dict() == whole.to_dict()
+    mended = whole.to_dict() | {"changes": ["the identity of mine"]}
+    assert run(Fragile(breaks=False), out=tmp_path, resume=True).to_dict() == mended
 
 
 @pytest.mark.parametrize(

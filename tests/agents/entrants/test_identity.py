@@ -3,20 +3,34 @@
 import functools
 import json
 import shutil
+import socket
+import threading
 
 import numpy as np
 import pytest
 
-from donburiko_agents import LanguageAgent, load, with_search, without_hiding
-from donburiko_agents.results.identity import NAME, difference, identity
+from donburiko_agents import LanguageAgent, enter, load, with_search, without_hiding
+from donburiko_agents.entrants.identity import identity
+from donburiko_agents.results.identities import differences
 from donburiko_agents.search.adaptive import Adaptive
 from donburiko_env import Rules
-from donburiko_experiments import TournamentError, compare, learn_exploiter, search_exploiter, tournament
+from donburiko_experiments import (
+    TournamentError,
+    compare,
+    learn_exploiter,
+    round_exploitability,
+    search_exploiter,
+    tournament,
+)
 from tests.agents.language.models import Counting, fixed, legal_moves
 from tests.experiments.tournaments.test_entrants import Leaning
 from tests.helpers import STORED
 
 RULES = Rules.preset("mini")
+
+
+def difference(was, now):
+    return next((words for _, words in differences(was, now)), "")
 
 
 class Nth:
@@ -35,6 +49,52 @@ class Committee:
 
     def act(self, observation):
         return self.members[0].act(observation)
+
+
+class Private:
+    """Has a setting among a generator, a lock, counters and caches."""
+
+    def __init__(self, setting, read):
+        self._setting = setting
+        self._read = read
+        self._random = np.random.default_rng()
+        self._lock = threading.Lock()
+        self._counts = {"calls": 0}
+        self._seen = []
+        self._by_count = {}  # which soon holds all that it ever will
+
+    def act(self, observation):
+        legal = np.flatnonzero(observation["action_mask"])
+        self._random.random()
+        self._counts["calls"] += 1
+        self._seen.append(len(legal))
+        index = self._by_count.setdefault(len(legal), int(self._read(self._setting)))
+        return legal[index]
+
+
+class Slotted:
+    __slots__ = ("index",)
+
+    def __init__(self, index):
+        self.index = index
+
+    def act(self, observation):
+        return np.flatnonzero(observation["action_mask"])[self.index]
+
+
+class Learnt:
+    """Its table grows as a cache does, but decides its moves."""
+
+    def __init__(self, index):
+        self.table = {"index": index}
+
+    def act(self, observation):
+        self.table[observation["observation"].tobytes()] = 0
+        return np.flatnonzero(observation["action_mask"])[self.table.get("index", 1) % 2 - 1]
+
+
+def index_of(setting):
+    return setting["index"]
 
 
 def nth_move(index, prompt):
@@ -72,10 +132,14 @@ PAIRS = {
     "actor": (lambda n: Nth(-n), "index 0, not -1"),
     "adaptive": (lambda n: Adaptive(RULES, rollouts=2, styles={"one": Leaning(n / 2)}), r"in its styles\[one\]"),
     "named model": (lambda n: LanguageAgent(fixed, RULES, model=f"m{n}"), 'model "m0", not "m1"'),
-    "closure": (lambda n: LanguageAgent(counting_model(-n), RULES), "another text function"),
-    "partial": (lambda n: LanguageAgent(functools.partial(nth_move, -n), RULES), "another text function"),
-    "lambda": (lambda n: LanguageAgent([lambda _: "take a", lambda _: "take b"][n], RULES), "another text function"),
-    "history": (lambda n: LanguageAgent(fixed, RULES, history=n), "history 0, not 1"),
+    "private number": (lambda n: Private(-n, int), "_setting 0, not -1"),
+    "private text": (lambda n: Private(str(-n), int), "other contents in _setting"),
+    "private dict": (lambda n: Private({"index": -n}, index_of), "other contents in _setting"),
+    "private array": (lambda n: Private(np.array([-n]), sum), "other contents in _setting"),
+    "private function": (lambda n: Private([0, -1], [min, max][n]), "other contents in _read"),
+    "slots": (lambda n: Slotted(-n), "index 0, not -1"),
+    "held actor": (lambda n: Committee(Nth(-n)), r"index 0 in its members\[0\]"),
+    "history": (lambda n: LanguageAgent(fixed, RULES, history=n, model="m"), "history 0, not 1"),
     "held model": (lambda n: Committee(LanguageAgent(fixed, RULES, model=f"m{n}")), r'"m0" in its members\[0\]'),
 }
 
@@ -92,8 +156,39 @@ def test_a_tournament_resumes_only_with_the_same_agent(kind, tmp_path):
     with pytest.raises(ValueError, match="can't resume"):
         run(make(1), resume=True)
     assert run(make(0), resume=True) == run(used, resume=True) == first
+    assert enter(used, RULES).digest == enter(make(0), RULES).digest != enter(make(1), RULES).digest
     with pytest.raises(ValueError, match=cause):
         raise ValueError(difference(identity(used, RULES), identity(make(1), RULES)))
+
+
+def test_a_table_that_grows_but_decides_moves_is_no_cache():
+    assert difference(identity(Learnt(0), RULES), identity(Learnt(2), RULES)) == "other contents in table"
+
+
+UNKNOWN = {
+    "closure": lambda: LanguageAgent(counting_model(0), RULES),
+    "partial": lambda: LanguageAgent(functools.partial(nth_move, 0), RULES),
+    "held model": lambda: Committee(LanguageAgent(fixed, RULES)),
+    "lambda": lambda: Private(0, lambda setting: setting),
+    "connection": lambda: Private(socket.socket(), callable),
+}
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.parametrize("kind", UNKNOWN)
+def test_an_agent_that_cannot_be_identified_resumes_only_once_it_has_a_name(kind, tmp_path):
+    def run(name=None, **more):
+        agent = UNKNOWN[kind]()
+        if name:
+            setattr(agent, "model" if isinstance(agent, LanguageAgent) else "identity", name)
+        return tournament({"a": agent, "b": "random"}, RULES, 2, out=tmp_path, **more).to_dict()
+
+    assert run()["agents"]["a"]["identity"] is None
+    with pytest.raises(ValueError, match=r"its 'a' can't be identified.*(model=|`identity`)"):
+        run(resume=True)
+    assert run("first", resume=True)["changes"] == ["the identity of a"]
+    with pytest.raises(ValueError, match='"first", not "second"'):
+        run("second", resume=True)
 
 
 @pytest.mark.parametrize(
@@ -143,11 +238,12 @@ def stored_entrants(model):
 
 
 def test_stored_identities_still_know_their_agents(tmp_path):
-    tournament(stored_entrants("small"), RULES, 2, out=tmp_path)
-    shutil.copy(STORED / "identities-1.json", tmp_path / NAME)
-    tournament(stored_entrants("small"), RULES, 2, out=tmp_path, resume=True)
-    with pytest.raises(ValueError, match='has model "small", not "large"'):
-        tournament(stored_entrants("large"), RULES, 2, out=tmp_path, resume=True)
+    stored = json.loads((STORED / "identities-1.json").read_text())["agents"]
+    for name, agent in stored_entrants("small").items():
+        now = enter(agent, RULES).identity
+        assert len(stored[name].keys() & now.keys()) >= 3
+        assert difference(stored[name], now) == ""
+    assert difference(stored["model"], identity(stored_entrants("large")["model"], RULES)).startswith('model "small"')
 
 
 def test_what_changes_no_move_is_no_difference(tmp_path):
@@ -155,7 +251,10 @@ def test_what_changes_no_move_is_no_difference(tmp_path):
     for one, other in [
         (searching("champion:2"), searching(tmp_path / "copy.safetensors")),
         (load("bluffer", RULES, 0), load("bluffer", RULES, 1)),
-        (LanguageAgent(fixed, RULES), LanguageAgent(fixed, RULES, 1, concurrency=4, cache=tmp_path, retries=9)),
+        (
+            LanguageAgent(fixed, RULES, model="m"),
+            LanguageAgent(fixed, RULES, 1, None, 4, tmp_path, model="m", retries=9),
+        ),
         (LanguageAgent(fixed, RULES, model="m"), LanguageAgent(Counting(), RULES, model="m")),
     ]:
         assert difference(identity(one, RULES), identity(other, RULES)) == ""
@@ -175,15 +274,26 @@ def test_an_agent_that_failed_may_not_come_back_as_another_model(tmp_path):
 def test_an_identity_asks_no_model_and_keeps_no_secret():
     secret = "sk-very-secret"
     asked = []
-    found = identity(LanguageAgent(lambda prompt: asked.append(secret), RULES), RULES)
+    agent = Committee(LanguageAgent(lambda prompt: asked.append(secret), RULES, model="m"))
+    agent.api_key = agent._headers = secret
+    agent.calls = 0
+    found = identity(agent, RULES)
     assert not asked
     assert secret not in json.dumps(found)
 
 
-def test_damaged_or_newer_identities_are_refused_by_name(tmp_path):
-    tournament(["random"], RULES, 2, out=tmp_path)
-    saved = json.loads((tmp_path / NAME).read_text())
-    for change, cause in [({"agents": [1]}, f"{NAME} is damaged"), ({"version": 2}, "version 2")]:
-        (tmp_path / NAME).write_text(json.dumps(saved | change))
+def test_a_released_folder_is_checked_by_its_identities_unless_they_are_damaged_or_newer(tmp_path):
+    def run(**change):
+        (folder / "identities.json").write_text(json.dumps(saved | change))
+        return round_exploitability("greedy", "duel", 8, rollouts=20, out=folder, resume=True)
+
+    folder = shutil.copytree(STORED / "round-exploitability-1", tmp_path / "run")
+    saved = json.loads((folder / "identities.json").read_text())
+    for change, cause in [
+        ({"agents": [1]}, "identities.json is damaged"),
+        ({"version": 2}, "version 2"),
+        ({"agents": {"agent": {"probabilities": [0.5] * 8}}}, "its 'agent' has other probabilities"),
+    ]:
         with pytest.raises(ValueError, match=cause):
-            tournament(["random"], RULES, 2, out=tmp_path, resume=True)
+            run(**change)
+    assert run().to_dict()["rounds"] == 8
