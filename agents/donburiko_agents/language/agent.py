@@ -15,9 +15,9 @@ import numpy as np
 
 from donburiko_agents.language.cache import FORMAT, VERSION, Entry, ReplyCache
 from donburiko_agents.language.replies import Reply, parse_reply
+from donburiko_agents.language.retries import with_retries
 from donburiko_agents.language.transcripts import TRANSCRIPT
 from donburiko_agents.language.turns import ASKED, TURN, Turn
-from donburiko_agents.language.waiting import backoff, wait
 from donburiko_env.actions import action_text
 from donburiko_env.agent import Observation
 from donburiko_env.core.random_keys import as_seed
@@ -30,7 +30,7 @@ MAX_CONCURRENCY = 1024
 MAX_RETRIES = 100
 RAISE_THE_LIMIT = "Raise it in the name, as in llm:MODEL:max_tokens=4000, or on the server."
 _AGAIN = "Your last reply gave no legal move. Reply with 'Move:' and one of the legal moves."
-_FIRST_PAUSE = 0.5  # seconds before the first retry; each later one waits twice as long
+_UNNAMED = "unnamed"  # the model whose replies earlier releases cached under no name
 _COUNTING = threading.Lock()  # not the agent's own, which would keep it from being pickled
 
 
@@ -52,7 +52,7 @@ class LanguageAgent:
         history: how many of the latest events the prompt tells; None for all.
         concurrency: how many games may wait on `complete` at once. Above 1, it is called from several threads.
         cache: a folder that keeps each prompt, reply and move. The same prompt in the same game is not asked twice.
-        model: a name for `complete`, which keeps its replies apart from other models' in the same cache.
+        model: a name for `complete`, by which a cache and a resumed run know it. A `cache` needs one.
         retries: how often to ask again when `complete` raises an exception.
         reask: how often to ask again after a reply with no legal move in it.
     """
@@ -80,6 +80,11 @@ class LanguageAgent:
         self._retries = whole_number("retries", retries, 0, MAX_RETRIES)
         self.reask = whole_number("reask", reask, 0, MAX_RETRIES)
         self._cache = None if cache is None else ReplyCache(cache)
+        if cache is not None and not self.model.strip():
+            raise ValueError(
+                "a cache needs model=, a name for the function, or two functions would get each other's replies. "
+                f"To go on with replies that were cached without a name, give model={_UNNAMED!r}."
+            )
         self._counts = {"fallbacks": 0, "cut_off": 0, "games": 0}
         self.reseed(seed)
 
@@ -134,11 +139,23 @@ class LanguageAgent:
 
     def _choose(self, prompt: str, mask: np.ndarray, turn: Turn, memory: _Memory | None = None) -> int:
         transcript = TRANSCRIPT.get()
-        caches = [cache for cache in (transcript and transcript.cache, self._cache) if cache]
+        run_cache = transcript.cache_of(turn) if transcript else None
+        caches = [cache for cache in (run_cache, self._cache) if cache]
+        asked = ASKED.get()
+        if asked is None:
+            asked = memory.asked if memory else Counter()
+        is_first_model = not asked
+        # Without the game in the key, a model that samples would always answer a recurring prompt alike.
+        moment = [turn.key, turn.game, len(memory.events) if memory else 0]
         for attempt in range(self.reask + 1):
             question = prompt if attempt == 0 else f"{prompt}\n\n{_AGAIN}"
-            key = self._key(question, turn, memory)
-            reply, lacking = self._reply(question, key, caches)
+            first_key = _key(self._cached_as, moment, question)
+            asked[first_key] += 1
+            key = _key(self._cached_as, moment, question, asked[first_key])
+            reply, lacking = _kept(key, caches)
+            if reply is None and run_cache and is_first_model:  # the run may have begun before its model had a name
+                reply = run_cache.get(_key("", moment, question, asked[first_key]))
+            reply = reply or self._ask(question)
             action = parse_reply(reply, mask)
             is_fallback = action is None and attempt == self.reask
             if is_fallback:
@@ -156,32 +173,15 @@ class LanguageAgent:
             self._count_fallback(reply)
         return cast(int, action)
 
-    def _key(self, question: str, turn: Turn, memory: _Memory | None) -> str:
-        # Without the game in the key, a model that samples would always answer a recurring prompt alike.
-        moment = [turn.key, turn.game, len(memory.events) if memory else 0]
-        key = _hash([self.model, moment, question])
-        asked = ASKED.get()
-        if asked is None:
-            asked = memory.asked if memory else Counter()
-        asked[key] += 1
-        return key if asked[key] == 1 else _hash([key, asked[key]])
-
-    def _reply(self, question: str, key: str, caches: list[ReplyCache]) -> tuple[Reply, list[ReplyCache]]:
-        """A kept reply or else a new one, and the caches that should be given it."""
-        kept = [cache.get(key) for cache in caches]
-        reply = next(filter(None, kept), None)
-        lacking = []
-        for cache in [cache for cache, found in zip(caches, kept, strict=True) if found is None]:
-            with contextlib.suppress(ValueError, OSError) if reply else contextlib.nullcontext():
-                cache.check_writable(key)
-                lacking.append(cache)
-        return reply or self._ask(question), lacking
+    @property
+    def _cached_as(self) -> str:
+        return "" if self.model == _UNNAMED else self.model
 
     def _entry(self, question: str, reply: Reply, turn: Turn, memory: _Memory | None) -> Entry:
         return {
             "format": FORMAT,
             "version": VERSION,
-            "model": self.model,
+            "model": self._cached_as,
             "agent": None,
             "game": turn.game,
             "step": memory and _steps(memory.events),
@@ -198,21 +198,32 @@ class LanguageAgent:
         if reply.is_cut_off:
             warnings.warn(f"a reply reached the token limit before it gave a move. {RAISE_THE_LIMIT}", stacklevel=1)
 
-    def _ask(self, prompt: str, tries: int = 0) -> Reply:
-        try:
-            reply = self.complete(prompt)
-        except Exception:
-            if tries == self._retries or not wait(backoff(_FIRST_PAUSE, tries)):
-                raise
-        else:
-            if reply is not None and not isinstance(reply, str):
-                raise ValueError(f"the text function must return a string, not {type(reply).__name__}")
-            return reply if isinstance(reply, Reply) else Reply(reply or "")
-        return self._ask(prompt, tries + 1)
+    def _ask(self, prompt: str) -> Reply:
+        reply = with_retries(self.complete, prompt, self._retries)
+        if reply is not None and not isinstance(reply, str):
+            raise ValueError(f"the text function must return a string, not {type(reply).__name__}")
+        return reply if isinstance(reply, Reply) else Reply(reply or "")
+
+
+def _key(model: str, moment: list[int], question: str, asking: int = 1) -> str:
+    key = _hash([model, moment, question])
+    return key if asking == 1 else _hash([key, asking])
 
 
 def _hash(parts: list[object]) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+
+
+def _kept(key: str, caches: list[ReplyCache]) -> tuple[Reply | None, list[ReplyCache]]:
+    """The reply if any cache has it, and the caches that should be given it."""
+    kept = [cache.get(key) for cache in caches]
+    reply = next(filter(None, kept), None)
+    lacking = []
+    for cache in [cache for cache, found in zip(caches, kept, strict=True) if found is None]:
+        with contextlib.suppress(ValueError, OSError) if reply else contextlib.nullcontext():
+            cache.check_writable(key)
+            lacking.append(cache)
+    return reply, lacking
 
 
 def with_rules(agent: LanguageAgent, rules: Rules) -> LanguageAgent:

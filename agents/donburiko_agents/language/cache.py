@@ -17,7 +17,10 @@ Entry = dict[str, Any]  # a prompt, its reply and the move made, as docs/files.m
 
 
 class ReplyCache:
-    def __init__(self, folder: PathLike) -> None:
+    """With an `entrant`, it gives only the replies to that entrant of a tournament."""
+
+    def __init__(self, folder: PathLike, entrant: str | None = None) -> None:
+        self._entrant = entrant
         if not isinstance(folder, str | os.PathLike) or not os.fspath(folder):
             raise ValueError(f"cache must be the path of a folder, not {folder!r}")
         self.folder = Path(folder).expanduser().absolute()  # a worker may start in another folder
@@ -27,7 +30,7 @@ class ReplyCache:
     def get(self, key: str) -> Reply | None:
         """None also for an empty reply, which an earlier release may have kept."""
         entry = _read(self._path(key))
-        if entry is None or not entry["reply"].strip():
+        if entry is None or not entry["reply"].strip() or self._entrant not in (None, entry.get("agent")):
             return None
         return Reply(entry["reply"], **{name: entry.get(name) for name in DETAILS})
 

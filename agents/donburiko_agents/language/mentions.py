@@ -1,9 +1,12 @@
 """The moves that a sentence mentions, and whether it chooses, rejects or only weighs each of them."""
 
+import itertools
 import re
 from typing import Literal, NamedTuple
 
 from donburiko_env.actions import IllegalActionError, action_number
+
+Stance = Literal["chosen", "rejected", "weighed"]
 
 _NUMBERS = {"zero": "0", "none": "0", "one": "1", "two": "2", "both": "2", "three": "3", "four": "4", "five": "5"}
 _NAMES = {
@@ -46,36 +49,57 @@ _WEIGHED_BEFORE = re.compile(
     r"\b(?:because|since|if|unless|although|though|whereas|otherwise|could|might|maybe|perhaps|consider(?:ed|ing)?"
     r"|opponents?|they|he|she|reason|reasoning|explanation|alternative|options?)\b(?:(?!\bso\b)[^,()])*$"
 )
+_BETWEEN_ITEMS = re.compile(r"(?:[ ,/-]|\b(?:and|or|play)\b|\([^()]*\))*")
 
 
 class Mention(NamedTuple):
     action: int | None  # None for a move that doesn't exist, such as "up 9 a"
-    stance: Literal["chosen", "rejected", "weighed"]
+    stance: Stance
 
 
 def mentions(sentence: str) -> list[Mention]:
     """In order, for one sentence in lower case."""
     text = _in_our_words(sentence)
+    found = _moves_in(text)
+    stances = {match: _stance(match, text, match is found[0]) for match in found}
+    undecided = _undecided([match for match in found if stances[match] == "chosen"], text)
+    return [Mention(_action(match), "weighed" if match in undecided else stances[match]) for match in found]
+
+
+def is_only_a_move(sentence: str) -> bool:
+    text = _in_our_words(sentence)
+    found = _moves_in(text)
+    return bool(found) and bool(_BETWEEN_ITEMS.fullmatch(text[: found[0].start()] + text[found[0].end() :]))
+
+
+def _moves_in(text: str) -> list[re.Match]:
     found: list[re.Match] = []
     for match in sorted((match for pattern in _MOVES for match in pattern.finditer(text)), key=re.Match.start):
         if not found or match.start() >= found[-1].end():
             found.append(match)
-    starts = {match.start() for match in found}
+    return found
+
+
+def _stance(match: re.Match, text: str, is_first: bool) -> Stance:
+    before = text[max(match.start() - 100, 0) : match.start()]
+    if _REJECTED_BEFORE.search(before) or _REJECTED_AFTER.match(text, match.end()):
+        return "rejected"
+    is_aside = before.rfind("(") > before.rfind(")") and not is_first
+    return "weighed" if is_aside or text.endswith("?") or _WEIGHED_BEFORE.search(before) else "chosen"
+
+
+def _undecided(moves: list[re.Match], text: str) -> set[re.Match]:
+    """Those that stand in a list, or beside an "or"."""
+    if len(moves) > 2 and re.search(r"\b(?:legal|possible|available) moves\b", text):
+        return set(moves)
+    starts = {match.start() for match in _moves_in(text)}
     joints = [joint for joint in re.finditer(r"(?: ,)? (?:or|/) (?:play )?", text) if joint.end() in starts]
-    undecided = {place for joint in joints for place in joint.span()}
-    is_list = bool(re.search(r"\b(?:legal|possible|available) moves\b", text)) and len(found) > 2
-    result = []
-    for match in found:
-        before = text[max(match.start() - 100, 0) : match.start()]
-        is_aside = before.rfind("(") > before.rfind(")") and match is not found[0]
-        is_open = is_list or text.endswith("?") or bool(undecided & set(match.span()))
-        if _REJECTED_BEFORE.search(before) or _REJECTED_AFTER.match(text, match.end()):
-            result.append(Mention(_action(match), "rejected"))
-        elif is_aside or is_open or _WEIGHED_BEFORE.search(before):
-            result.append(Mention(_action(match), "weighed"))
-        else:
-            result.append(Mention(_action(match), "chosen"))
-    return result
+    places = {place for joint in joints for place in joint.span()}
+    undecided = {match for match in moves if places & set(match.span())}
+    for one, other in itertools.pairwise(moves):
+        if _action(one) != _action(other) and _BETWEEN_ITEMS.fullmatch(text, one.end(), other.start()):
+            undecided |= {one, other}
+    return undecided
 
 
 def _in_our_words(sentence: str) -> str:

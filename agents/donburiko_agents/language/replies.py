@@ -1,16 +1,19 @@
 """What a language model wrote, and the move that is its final answer."""
 
+import itertools
 import re
 from typing import Self
 
 import numpy as np
 
 from donburiko_agents.language.markup import answer_text
-from donburiko_agents.language.mentions import Mention, mentions
+from donburiko_agents.language.mentions import Mention, is_only_a_move, mentions
 from donburiko_env.actions import NUM_ACTIONS
 
 DETAILS = "finish_reason", "reasoning", "refusal"
-_TOKEN_LIMIT = "length", "max_tokens"  # as servers name that reason
+# As servers name these reasons. A function, and some servers, give none.
+_FINISHED = "", "stop", "stop_sequence", "eos", "eos_token", "end_turn", "complete", "completed"
+_TOKEN_LIMIT = "length", "max_tokens"
 
 _LABEL = re.compile(
     r"(?<![a-z])(?:answer|move|action|decision|choice)"
@@ -29,7 +32,9 @@ _RETRACTION = re.compile(
     r"|(?:^|(?<=[.!] ))no(?=[,.!])",
     re.MULTILINE,
 )
-_LISTED_MOVE = re.compile(r"^(?:[-*\u2022]|\d[.)]) [*`]*(?:take|up|down|fives) .*", re.MULTILINE)
+_VERB = "(?:take|up|down|fives) "
+_ITEM = rf"(?:[-*\u2022]|\d[.)]) [*`]*{_VERB}.*"
+_LISTED_MOVE = re.compile(f"^{_ITEM}", re.MULTILINE)
 _SECOND_THOUGHT = re.compile(r"\b(?:wait ?[,.!-]|actually,|on second thought|correction\b)")
 
 
@@ -44,6 +49,10 @@ class Reply(str):
         return reply
 
     @property
+    def is_finished(self) -> bool:
+        return self.details.get("finish_reason", "").lower() in _FINISHED
+
+    @property
     def is_cut_off(self) -> bool:
         return self.details.get("finish_reason", "").lower() in _TOKEN_LIMIT
 
@@ -52,17 +61,21 @@ def parse_reply(reply: str, mask: np.ndarray) -> int | None:
     """The legal action that is a reply's final answer, or None.
 
     Reasoning in tags such as `<think>` is left out. The answer follows the last "Move:" or "Answer:", which may be
-    in JSON or a LaTeX box. A reply with no such label answers with the last move that it chooses, unless it was cut
-    off. If the answer is no legal move, the result is None: a move that was only mentioned never takes its place.
+    in JSON or a LaTeX box. A reply with no such label answers with the last move that it chooses, unless the server
+    broke it off. If the answer is no legal move, or a list of moves, the result is None: a move that was only mentioned
+    never takes its place.
 
     >>> parse_reply("Row A looks risky, so I'll play the **3** face down on row B.", np.ones(79))
     19
     """
     text = answer_text(reply)
+    is_broken_off = isinstance(reply, Reply) and not reply.is_finished
     label = _last_label(text)
+    if label is not None and is_broken_off and re.fullmatch(r"\W*[1-7]", text[label.end() :]):
+        return None  # it may be the first digit of another move's number
     if label is not None:
         action = _labelled(text[label.end() :])
-    elif isinstance(reply, Reply) and reply.is_cut_off:
+    elif is_broken_off:
         action = None
     else:
         action = _number(text)
@@ -87,6 +100,8 @@ def _last_label(text: str) -> re.Match | None:
 
 def _labelled(text: str) -> int | None:
     """The first sentence is the answer. What follows explains it, unless it takes it back."""
+    if re.match(rf"[\s*_]*\n{_ITEM}\n+{_ITEM}", text):
+        return None
     first, *rest = _sentences(text) or [""]
     doubt = _RETRACTION.search(first) or _SECOND_THOUGHT.search(first)
     if doubt:
@@ -118,9 +133,15 @@ def _settled(text: str, action: int | None) -> int | None:
 
 
 def _sentences(text: str) -> list[str]:
-    """Those with a word in them. The number of an item in a list is left out."""
+    """Those with a word in them. A list of bare moves is one sentence, and the numbers of its items are left out."""
+    text = re.sub(rf"\b1[.)] ({_VERB}[^\n.]*) 2[.)] (?={_VERB})", r"\1, ", text)
     text = re.sub(r"^[ *]*\d[.)] (?=[ *`]*[a-z])", "", text, flags=re.MULTILINE)
-    return [sentence for sentence in re.split(r"(?<=[.;!?\n])", text) if re.search(r"[^\W_]", sentence)]
+    sentences = [sentence for sentence in re.split(r"(?<=[.;!?\n])", text) if re.search(r"[^\W_]", sentence)]
+    joined = []
+    for is_list, group in itertools.groupby(sentences, lambda one: is_only_a_move(one) or _number(one) is not None):
+        run = list(group)
+        joined += [", ".join(run)] if is_list else run
+    return joined
 
 
 def _number(text: str) -> int | None:

@@ -3,20 +3,18 @@
 import contextlib
 import functools
 import hashlib
-import itertools
 import json
 import math
 import os
 import re
 import threading
-import warnings
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
 
 from donburiko_agents.language.agent import MAX_CONCURRENCY, MAX_RETRIES, LanguageAgent
 from donburiko_agents.language.replies import Reply
-from donburiko_agents.language.waiting import backoff, retry_after, wait
+from donburiko_agents.language.retries import ModelError, retry_after
 from donburiko_env.rules import Rules
 from donburiko_env.utils import one_of, require, whole_number
 from donburiko_env.utils.textfiles import MAX_SETTINGS_BYTES, parse_json, read_text
@@ -36,26 +34,22 @@ _SETTINGS: dict[str, Callable[[str], Any]] = {
 }
 _OUR_FIELDS = {"model", "messages", "stream"}
 _RETRIES = 6
-_FIRST_PAUSE = 0.5  # seconds
-_LONGEST_WAIT = 24 * 3600  # seconds, after which a quota by the day is new
-_LONG_WAIT = 30  # seconds, from which the user is told why nothing moves
+_TIMEOUT = 3600.0  # seconds for a reply, which a reasoning model on a small machine can need
+_CONNECT_TIMEOUT = 5.0
 _PASSING = {408, 409, 429}  # and every status from 500
-_CLIENT_LOCK = threading.Lock()  # or each thread would make a client of its own, which is slow
+_CLIENT_LOCKS: dict[int, threading.Lock] = {}  # by process. Or each thread would make a client, which is slow.
 _SHORTEST_KEY = 8  # a shorter one is a local server's dummy, such as "none", which a reply may hold by chance
-
-
-class ModelError(ValueError):
-    """A server gave no reply, even after the retries."""
 
 
 class ChatModel:
     """A text-to-text function. It holds no key, so none travels with it to a worker: each process reads its own."""
 
-    def __init__(self, model: str, settings: dict[str, Any], retries: int | None, system: str = "") -> None:
+    def __init__(self, model: str, settings: dict[str, Any], system: str = "") -> None:
         self.model = model
         self.settings = settings
-        self.retries = retries
         self.system = system
+        self.retries = _from_environment("DONBURIKO_LLM_RETRIES", 0, MAX_RETRIES)
+        self.timeout = _timeout()
         self.base_url = os.environ.get("OPENAI_BASE_URL", "").strip() or None
         if self.base_url is None and not _key():
             raise ValueError(f"{PREFIX}{model} needs OPENAI_BASE_URL for a server of your own, or else OPENAI_API_KEY")
@@ -63,42 +57,32 @@ class ChatModel:
             raise ValueError("OPENAI_BASE_URL must start with http:// or https://, as in http://localhost:8000/v1")
 
     def __call__(self, prompt: str) -> Reply:
-        with _CLIENT_LOCK:
-            client = _client(self.base_url, _key() or "none")  # the package insists on some key
+        process = os.getpid()
+        with _CLIENT_LOCKS.setdefault(process, threading.Lock()):
+            client = _client(process, self.base_url, _key() or "none", self.timeout)  # the package insists on some key
         messages = [{"role": "system", "content": self.system}] if self.system else []
         messages.append({"role": "user", "content": prompt})
         try:
-            return _reply_in(self._request(client, messages))
+            answer = client.chat.completions.create(model=self.model, messages=messages, extra_body=self.settings)
+            return _reply_in(answer)
         except Exception as error:
-            cause = " ".join(_without_key(f"{error} {error.__cause__ or ''}").split())[:500]
             # The exception itself is left behind, since a server's message may quote the key.
-            raise ModelError(f"{client.base_url.netloc.decode()} gave no reply from {self.model}: {cause}") from None
+            raise self._failure(error, client.base_url.netloc.decode()) from None
 
-    def _request(self, client: Any, messages: list[dict[str, str]]) -> Any:
-        """The package's own retries would give up on a quota within half a minute."""
+    def _failure(self, error: Any, server: str) -> ModelError:
         openai = require("openai", "llm")
-        tries = {"quota": itertools.count(), "fault": itertools.count()}
-        while True:
-            try:
-                return client.chat.completions.create(model=self.model, messages=messages, extra_body=self.settings)
-            except (openai.APIConnectionError, openai.APIStatusError) as error:
-                status = getattr(error, "status_code", 500)
-                tried = next(tries["quota" if status == 429 else "fault"])
-                allowed = MAX_RETRIES if status == 429 else _RETRIES
-                may_pass = (status in _PASSING or status >= 500) and error.code != "insufficient_quota"
-                if not may_pass or tried >= (allowed if self.retries is None else self.retries):
-                    raise
-                asked = retry_after(error.response.headers) if hasattr(error, "response") else None
-                pause = backoff(_FIRST_PAUSE, tried) if asked is None else asked
-                if pause > _LONGEST_WAIT:
-                    raise ValueError(f"it asks for a wait of {pause / 3600:,.0f} hours.") from error
-                if pause >= _LONG_WAIT:
-                    minutes = math.ceil(pause / 60)
-                    warnings.warn(
-                        f"{self.model} answered {status}, so it is asked again in {minutes} min", stacklevel=1
-                    )
-                if not wait(pause):
-                    raise
+        cause = " ".join(_without_key(f"{error} {error.__cause__ or ''}").split())[:500]
+        message = f"{server} gave no reply from {self.model}: {cause}"
+        if isinstance(error, openai.APITimeoutError):
+            message += f" (DONBURIKO_LLM_TIMEOUT gives a reply {self.timeout:g} seconds)"
+        if not isinstance(error, openai.APIConnectionError | openai.APIStatusError):
+            return ModelError(message)
+        status = getattr(error, "status_code", 500)
+        if (status < 500 and status not in _PASSING) or error.code == "insufficient_quota":
+            return ModelError(message)
+        usual = MAX_RETRIES if status == 429 else _RETRIES
+        asked = retry_after(error.response.headers) if isinstance(error, openai.APIStatusError) else None
+        return ModelError(message, usual if self.retries is None else self.retries, asked)
 
 
 def _reply_in(answer: Any) -> Reply:
@@ -151,14 +135,13 @@ def llm(name: str, rules: Rules, seed: int | None) -> LanguageAgent:
         cited += ":" + hashlib.sha256(json.dumps([system, extra], sort_keys=True).encode()).hexdigest()[:12]
     require("openai", "llm")
     return LanguageAgent(
-        ChatModel(model, extra | settings, _from_environment("DONBURIKO_LLM_RETRIES", 0, MAX_RETRIES), system),
+        ChatModel(model, extra | settings, system),
         rules,
         seed,
         history,
         concurrency=_from_environment("DONBURIKO_LLM_CONCURRENCY", 1, MAX_CONCURRENCY) or 8,
         cache=os.environ.get("DONBURIKO_LLM_CACHE") or None,
         model=cited,
-        retries=0,  # the chat model's own know which failures pass, and how long to wait
         reask=reask,
     )
 
@@ -198,6 +181,14 @@ def _from_environment(variable: str, low: int, high: int) -> int | None:
     return whole_number(variable, int(text) if text.isdecimal() else text, low, high) if text else None
 
 
+def _timeout() -> float:
+    text = os.environ.get("DONBURIKO_LLM_TIMEOUT", "").strip()
+    with contextlib.suppress(ValueError):
+        if 0 < (seconds := float(text or _TIMEOUT)) <= 1e6:
+            return seconds
+    raise ValueError(f"DONBURIKO_LLM_TIMEOUT must be a number of seconds, above 0 and up to a million, not {text!r}")
+
+
 def _key() -> str:
     return os.environ.get("OPENAI_API_KEY", "").strip()
 
@@ -207,5 +198,9 @@ def _without_key(text: str) -> str:
 
 
 @functools.cache
-def _client(base_url: str | None, key: str) -> Any:
-    return require("openai", "llm").OpenAI(base_url=base_url, api_key=key, max_retries=0)
+def _client(_process: int, base_url: str | None, key: str, timeout: float) -> Any:
+    """One for each process: a fork that shared its parent's connections would read the replies to other prompts."""
+    openai = require("openai", "llm")
+    limits = openai.Timeout(timeout, connect=_CONNECT_TIMEOUT)
+    # The package's own retries would give up on a quota within half a minute.
+    return openai.OpenAI(base_url=base_url, api_key=key, timeout=limits, max_retries=0)

@@ -24,7 +24,6 @@ class Transcript:
     def __init__(self, names: Sequence[str], folder: Path | None) -> None:
         self._names = names
         self._folder = folder
-        self.cache = None if folder is None else ReplyCache(folder / _REPLIES)
         self._games: Sequence[int] = ()
         self._entries: list[Entry] = []
         self._fell_back: list[int] = []
@@ -39,6 +38,12 @@ class Transcript:
             yield
         finally:
             TRANSCRIPT.reset(token)
+
+    def cache_of(self, turn: Turn) -> ReplyCache | None:
+        """The mover's own part of the run's cache, in which models need no names."""
+        if self._folder is None:
+            return None
+        return ReplyCache(self._folder / _REPLIES, None if turn.agent is None else self._names[turn.agent])
 
     def add(self, turn: Turn, entry: Entry, is_cut_off: bool = False) -> None:
         """Give the entry its game's number and its entrant's name, and keep it."""

@@ -39,15 +39,20 @@ class Counting:
 
 
 class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"  # which keeps connections open, as real servers do
+    disable_nagle_algorithm = True
+
     def do_POST(self):
         body, server = json.loads(self.rfile.read(int(self.headers["Content-Length"]))), self.server
         prompt, key = body["messages"][-1]["content"], self.headers["Authorization"]
         with server.lock:
             status = server.status(len(server.requests))
             server.requests.append(body | {"status": status, "key": key})
+            server.ports.append(self.client_address[1])
         answer = {"choices": [{"message": {"role": "assistant", "content": f"{server.aside}{fixed(prompt)}"}}]}
         content = json.dumps(server.answer or (answer if status == 200 else {"error": {"message": f"Bad: {key}"}}))
         self.send_response(status)
+        self.send_header("Content-Length", str(len(content)))
         self.send_header("Content-Type", "application/json")
         for name, value in server.extra_headers.items():
             self.send_header(name, value)
@@ -66,7 +71,7 @@ class _Server(ThreadingHTTPServer):
 def chat_server():
     """Set `status` to a function of the request's number, `aside` to start each reply, or `answer` to replace it."""
     with _Server(("127.0.0.1", 0), _Handler) as server:
-        server.requests, server.lock = [], threading.Lock()
+        server.requests, server.ports, server.lock = [], [], threading.Lock()
         server.status, server.aside, server.answer = lambda number: 200, "", None
         server.extra_headers = {"Retry-After-Ms": "1"}
         server.url = f"http://127.0.0.1:{server.server_port}/v1"

@@ -10,8 +10,9 @@ from collections import Counter
 import pytest
 
 from donburiko_agents import LanguageAgent, load, read_transcript
-from donburiko_agents.language import waiting
+from donburiko_agents.language import retries
 from donburiko_agents.language.turns import Turn, ask_together
+from donburiko_env import Game
 from donburiko_experiments import TournamentError, tournament
 from tests.agents.language.models import Counting, fixed, legal_moves, sampled
 from tests.agents.language.test_servers import KEY, MICRO, ask, server  # noqa: F401
@@ -27,7 +28,7 @@ def chat(server):  # noqa: F811
 @pytest.fixture
 def slept(monkeypatch):
     slept = []
-    monkeypatch.setattr(waiting, "time", types.SimpleNamespace(sleep=slept.append, time=lambda: 1e9))
+    monkeypatch.setattr(retries, "time", types.SimpleNamespace(sleep=slept.append, time=lambda: 1e9))
     return slept
 
 
@@ -90,13 +91,40 @@ def test_an_empty_reply_is_not_cached(content, chat, monkeypatch, tmp_path):
         ({"Retry-After": email.utils.formatdate(1e9 + 300, usegmt=True)}, 1, 300),
         ({"Retry-After": "soon"}, 1, 0.5),
         ({}, 12, 63.5 + 5 * 60),
+        ({"Retry-After": "0"}, 4, 7.5),
+        ({"Retry-After-Ms": "1"}, 4, 2),
     ],
 )
 def test_a_quota_is_waited_for(headers, refusals, seconds, chat, slept):
     chat.extra_headers = headers
     chat.status = lambda number: 429 if number < refusals else 200
     ask("llm:tiny")
-    assert (sum(slept), len(chat.requests)) == (seconds, refusals + 1)
+    assert seconds < sum(slept) <= 1.25 * seconds
+    assert len(chat.requests) == refusals + 1
+
+
+def test_a_failing_server_is_asked_once_for_each_retry_after_pauses_that_differ(chat, slept):
+    chat.status = lambda number: 500
+    with pytest.raises(ValueError, match="500"):
+        ask("llm:tiny")
+    assert (len(chat.requests), len(set(slept))) == (7, 6)
+
+
+@pytest.mark.parametrize("reason", ["content_filter", "abort", "error", "tool_calls"])
+@pytest.mark.parametrize(("content", "falls_back"), [("I take a, and", True), ("Move: take a, and", False)])
+def test_a_reply_that_the_server_broke_off_needs_a_labelled_move(reason, content, falls_back, chat):
+    chat.answer = answer(reason, content=content)
+    agent, game = load("llm:tiny", MICRO), Game(MICRO, 0)
+    game.step(game.legal_actions()[0])
+    agent.act(game.observe(1))
+    assert (agent.fallbacks, agent.cut_off) == (falls_back, 0)
+
+
+def test_a_list_of_legal_moves_is_a_fallback(chat):
+    agent, seen = load("llm:tiny", MICRO), Game(MICRO, 0).observe(0)
+    chat.answer = answer(content=f"Move: {', '.join(legal_moves(agent.prompt(seen)))}")
+    agent.act(seen)
+    assert agent.fallbacks == 1
 
 
 def test_a_quota_that_no_wait_mends_stops_the_run(chat, slept, monkeypatch):
@@ -122,7 +150,7 @@ def test_a_run_that_stops_ends_the_waits_of_its_other_games():
     def one_game(game):
         if game == 1:
             begun.set()
-            return waited.append(waiting.wait(120))
+            return waited.append(retries.wait(120))
         begun.wait()
         time.sleep(0.01)
         raise KeyboardInterrupt
@@ -187,7 +215,7 @@ class Vote:
 
 def test_each_asking_of_one_question_gets_its_own_reply(tmp_path):
     models = Counting(sampled), Counting(sampled)
-    first, second = (LanguageAgent(model, MICRO) for model in models)
+    first, second = (LanguageAgent(model, MICRO, model="one name") for model in models)
     result = tournament([Vote(first, first, second), "random"], MICRO, 10, out=tmp_path).to_dict()
     decisions = result["bluffing"]["agents"]["Vote"]["decisions"]
     assert [model.calls for model in models] == [2 * decisions, decisions]
@@ -199,7 +227,7 @@ def test_each_asking_of_one_question_gets_its_own_reply(tmp_path):
 @pytest.mark.parametrize("caches", [(None, "cache"), ("cache", None), ("cache", "another")])
 def test_a_resume_with_another_cache_asks_nothing_twice(caches, tmp_path):
     def run(model, cache, **more):
-        agent = LanguageAgent(model, MICRO, cache=cache and tmp_path / cache, retries=0)
+        agent = LanguageAgent(model, MICRO, cache=cache and tmp_path / cache, model="tiny", retries=0)
         return tournament([agent, "random"], MICRO, 20, out=tmp_path / "run", **more)
 
     with pytest.raises(TournamentError):

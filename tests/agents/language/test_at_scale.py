@@ -8,7 +8,9 @@ import pytest
 
 from donburiko_agents import LanguageAgent, SeatVectorEnv, load, play_games, read_transcript, without_hiding
 from donburiko_agents.base.policy import OtherRulesWarning
-from donburiko_agents.language import agent as language
+from donburiko_agents.language import retries
+from donburiko_agents.language.transcripts import Transcript
+from donburiko_agents.language.turns import Turn, ask_together
 from donburiko_env import Game, Rules, action_text
 from donburiko_env.render.words import rules_in_words
 from donburiko_experiments import TournamentError, tournament
@@ -17,11 +19,11 @@ from tests.agents.language.models import Counting, fixed, sampled
 
 @pytest.fixture(autouse=True)
 def _no_pauses(monkeypatch):
-    monkeypatch.setattr(language, "_FIRST_PAUSE", 0)
+    monkeypatch.setattr(retries, "_LEAST_PAUSE", 0)
 
 
-def contest(complete, rules="mini", games=40, run=None, **settings):
-    entrants = {"model": LanguageAgent(complete, rules, **settings), "random": "random"}
+def contest(complete, rules="mini", games=40, run=None, model="tiny", **settings):
+    entrants = {"model": LanguageAgent(complete, rules, model=model, **settings), "random": "random"}
     return tournament(entrants, rules, games, **run or {})
 
 
@@ -72,7 +74,7 @@ def test_a_cached_rerun_asks_nothing_even_of_a_model_that_samples(tmp_path):
 
 def test_a_prompt_that_recurs_in_other_games_is_asked_in_each(tmp_path):
     model = Counting(sampled)
-    play_games([LanguageAgent(model, "micro", cache=tmp_path), "random"], "micro", 30, deals=[7] * 30)
+    play_games([LanguageAgent(model, "micro", cache=tmp_path, model="tiny"), "random"], "micro", 30, deals=[7] * 30)
     openings = [entry for entry in read_transcript(tmp_path) if entry["step"] == 0]
     assert Counter(model.prompts)[openings[0]["prompt"]] == len(openings) == 30
     assert len({entry["move"] for entry in openings}) > 1
@@ -80,7 +82,7 @@ def test_a_prompt_that_recurs_in_other_games_is_asked_in_each(tmp_path):
 
 def test_outside_a_batch_too_each_game_is_asked_and_a_rerun_is_not(tmp_path):
     def moves(model):
-        agent = LanguageAgent(model, "micro", cache=tmp_path)
+        agent = LanguageAgent(model, "micro", cache=tmp_path, model="tiny")
         return [agent.act(Game("micro", 0).observe(0)) for _ in range(30)]
 
     first, again = Counting(sampled), Counting(sampled)
@@ -90,7 +92,9 @@ def test_outside_a_batch_too_each_game_is_asked_and_a_rerun_is_not(tmp_path):
 
 def test_as_an_opponent_it_is_asked_anew_in_each_game(tmp_path):
     model = Counting()
-    envs = SeatVectorEnv(rules="micro", opponents=[LanguageAgent(model, "micro", cache=tmp_path)], num_envs=1, seat=1)
+    envs = SeatVectorEnv(
+        rules="micro", opponents=[LanguageAgent(model, "micro", cache=tmp_path, model="tiny")], num_envs=1, seat=1
+    )
     envs.reset(seed=0)
     for _ in range(150):
         envs.reset()
@@ -138,6 +142,22 @@ def test_a_lasting_failure_stops_the_run_and_each_resume_goes_on_from_its_replie
     assert result.to_dict() == contest(unbroken).to_dict()
     assert sorted(prompts) == sorted(unbroken.prompts) == sorted(entry["prompt"] for entry in read_transcript(tmp_path))
     assert stops == (len(prompts) - 1) // 25 > 1
+
+
+def test_a_run_that_began_with_no_name_for_its_model_asks_nothing_twice(tmp_path):
+    with pytest.raises(TournamentError):
+        contest(Counting(sampled, fails=lambda calls: calls > 25), run={"out": tmp_path}, model="")
+    contest(model := Counting(sampled), run={"out": tmp_path, "resume": True})
+    assert model.calls == len(read_transcript(tmp_path)) - 25
+
+
+def test_unnamed_entrants_of_one_run_share_no_reply_even_at_the_same_moment(tmp_path):
+    models, seen = [Counting(sampled), Counting(sampled)], Game("micro", 0).observe(0)
+    with Transcript(["one", "other"], tmp_path).of([0]):
+        for entrant in (0, 0, 1):
+            agent = LanguageAgent(models[entrant], "micro")
+            ask_together(lambda _, agent=agent: agent.act(seen), [Turn(7, 0, entrant)], 1)
+    assert [model.calls for model in models] == [1, 1]
 
 
 def test_on_threads_that_share_the_agent_fallbacks_are_counted_and_results_repeat():
@@ -193,6 +213,8 @@ def test_an_agent_made_for_other_rules_is_told_the_tables_with_a_warning(wrap):
         ({"retries": -1}, "retries must be"),
         ({"cache": True}, "cache must be the path of a folder"),
         ({"cache": __file__}, "is a file"),
+        ({"cache": "replies"}, "a cache needs model="),
+        ({"cache": "replies", "model": " "}, "a cache needs model="),
         ({"complete": "qwen3"}, "llm:MODEL"),
     ],
 )

@@ -36,6 +36,24 @@ REJECTED = [
     "Options:\n- take a: 4 points\n- take b: -1",
     "Legal moves: take a, take b, take c.",
 ]
+LISTS = [
+    "Move: up 2 a, down 2 a, up 2 b",
+    "Move: up 2 a, down 2 a",
+    "Move: up 2 a, down 2 a, or up 2 b",
+    "Move: up 2 a and down 2 a",
+    "Move: up 2 a down 2 a",
+    "Move: up 2 a; down 2 a",
+    "Move: up 2 a (safe), down 2 a (a bluff)",
+    "Move: up 2 a\ndown 2 a",
+    "Move: 1. up 2 a 2. down 2 a",
+    "Move:\n- up 2 a: safe\n- down 2 a: a bluff",
+    "Move:\n1. take a\n2. take b",
+    "Move: 72, 73",
+    "Move: 72\n73",
+    '{"move": ["up 2 a", "down 2 a"]}',
+    "up 2 a, down 2 a, up 2 b",
+    "take a\ntake b",
+]
 UNFINISHED = [
     "<think>maybe take b, but",
     "<thinking>take b",
@@ -46,10 +64,12 @@ UNFINISHED = [
     "<think>" + "hmm " * 10_000 + "Move: take b",
     "<|channel|>analysis<|message|>Move: take b",
     Reply("Row a totals 4, so I take b and", finish_reason="length"),
+    Reply("Row a totals 4, so I take b and", finish_reason="content_filter"),
+    Reply("Move: 7", finish_reason="length"),
 ]
 
 
-@pytest.mark.parametrize("reply", ILLEGAL_ANSWERS + REJECTED + UNFINISHED, ids=lambda reply: reply[:50])
+@pytest.mark.parametrize("reply", ILLEGAL_ANSWERS + REJECTED + LISTS + UNFINISHED, ids=lambda reply: reply[:50])
 def test_a_reply_with_no_move(reply):
     assert parse_reply(reply, np.ones(79)) is None
 
@@ -86,6 +106,13 @@ def test_a_reply_with_no_move(reply):
         ("Answer: take b\nHmm, but that would lose. Better: up 3 a", "up 3 a"),
         ("[Reasoning] Row a is 6.\nMove: take a immediately", "take a"),
         ("Move: take a\nCan they do better? No.", "take a"),
+        ("Move: take a, take b would lose", "take a"),
+        ("Not take b, take a", "take a"),
+        ("Move: take a\ntake a", "take a"),
+        ("Move: 72\ntake a", "take a"),
+        ("Move: fives 1. Take a later.", "fives 1"),
+        ("Move: take a\n- take b gives 2\n- take c gives 1", "take a"),
+        (Reply("I take a", finish_reason="STOP"), "take a"),
         ("Move: ~~take b~~ take a", "take a"),
         ("take a. take b would lose.", "take a"),
         ("I take a, because they would take b.", "take a"),

@@ -1,12 +1,15 @@
 import json
+import multiprocessing
 import pickle
 import sys
+import threading
 import time
 import traceback
 
 import pytest
 
 from donburiko_agents import LanguageAgent, load, read_transcript
+from donburiko_agents.language import retries
 from donburiko_env import Game, Rules
 from donburiko_experiments import TournamentError, read_config, tournament
 from donburiko_experiments.human.game import HumanGame
@@ -26,7 +29,7 @@ def server(monkeypatch):
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         monkeypatch.setenv("OPENAI_API_KEY", KEY)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        for name in ("CACHE", "CONCURRENCY", "RETRIES"):
+        for name in ("CACHE", "CONCURRENCY", "RETRIES", "TIMEOUT"):
             monkeypatch.delenv(f"DONBURIKO_LLM_{name}", raising=False)
         yield server
 
@@ -39,6 +42,12 @@ def written(folder):
     return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
 
 
+@pytest.fixture
+def no_pauses(monkeypatch):
+    monkeypatch.setattr(retries, "_LEAST_PAUSE", 0)
+
+
+@pytest.mark.usefixtures("no_pauses")
 def test_a_server_that_sometimes_answers_429_and_500_changes_no_result(server, monkeypatch, tmp_path):
     server.status = lambda number: {1: 429, 4: 500}.get(number % 7, 200)
     monkeypatch.setenv("DONBURIKO_LLM_CACHE", str(tmp_path))
@@ -53,6 +62,7 @@ def test_a_server_that_sometimes_answers_429_and_500_changes_no_result(server, m
     assert (donburiko(*command).out, server.requests) == (run.out, [])
 
 
+@pytest.mark.usefixtures("no_pauses")
 @pytest.mark.parametrize("status", [401, 500])
 def test_a_failure_names_its_cause_but_not_the_key_and_loses_no_reply(status, server, tmp_path):
     server.status, server.aside = lambda number: 200 if number < 15 else status, f"Hello, {KEY}. "
@@ -139,6 +149,7 @@ def test_an_empty_reply_is_a_fallback_and_no_completion_an_error(server):
         (f"llm:tiny:api_key={KEY}", {}, "unknown setting of a model 'api_key'"),
         ("llm:tiny+search", {}, "needs an agent's policy"),
         ("llm:tiny", {"DONBURIKO_LLM_CONCURRENCY": "many"}, "DONBURIKO_LLM_CONCURRENCY must be"),
+        ("llm:tiny", {"DONBURIKO_LLM_TIMEOUT": "0"}, "DONBURIKO_LLM_TIMEOUT must be"),
     ],
 )
 def test_bad_names_and_variables(name, variables, cause, monkeypatch):
@@ -212,3 +223,31 @@ def test_games_that_begin_at_once_share_one_client(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", f"{KEY}-of-no-other-test")
     tournament(["llm:tiny", "random"], MICRO, 8)
     assert len(made) == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it forks")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_worker_opens_a_connection_of_its_own(server):
+    complete = load("llm:tiny", MICRO).complete
+    complete("from the parent")
+    child = multiprocessing.get_context("fork").Process(target=complete, args=("from the child",))
+    child.start()
+    child.join()
+    complete("from the parent again")
+    parent, forked, parent_again = server.ports
+    assert (child.exitcode, parent_again) == (0, parent)
+    assert forked != parent
+
+
+def test_the_timeout_is_a_setting_and_by_default_an_hour(server, monkeypatch):
+    assert load("llm:tiny", MICRO).complete.timeout == 3600
+    monkeypatch.setenv("DONBURIKO_LLM_TIMEOUT", "0.05")
+    monkeypatch.setenv("DONBURIKO_LLM_RETRIES", "0")
+    given_up = threading.Event()
+    server.status = lambda number: given_up.wait(60) and 200
+    server.handle_error = lambda *_: None  # the client has hung up
+    try:
+        with pytest.raises(ValueError, match=r"DONBURIKO_LLM_TIMEOUT gives a reply 0\.05 seconds"):
+            ask("llm:tiny")
+    finally:
+        given_up.set()
