@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents.base.policy import PolicyAgent, checked, draw, trusting
-from donburiko_agents.entrants import AgentLike, load, name_of
+from donburiko_agents.entrants import AgentLike, enter
 from donburiko_env import NUM_ACTIONS, Game
 from donburiko_env.adapters.open_spiel import DonburikoGame, load_game, pyspiel
 from donburiko_env.agent import Agent, AnyAgent, Observation, has_policy
@@ -23,12 +23,12 @@ _rl_environment = require("open_spiel.python.rl_environment", "openspiel")
 
 def to_open_spiel(agent: AgentLike, game: DonburikoGame, seed: int | None = 0) -> Any:
     """An `open_spiel.python.policy.Policy` for every seat, from anything that `load` takes and that has a policy."""
-    live = load(agent, _checked(game).rules, seed)
-    if not has_policy(live):
+    entrant = enter(agent, _checked(game).rules, seed)
+    if not has_policy(entrant.agent):
         raise ValueError(
-            f"an OpenSpiel policy needs probabilities, and {name_of(agent)} has no policy(observations, masks)"
+            f"an OpenSpiel policy needs probabilities, and {entrant.name} has no policy(observations, masks)"
         )
-    return _Exported(game, live)
+    return _Exported(game, entrant.agent)
 
 
 def from_open_spiel(policy: Any, game: DonburikoGame, seed: int | None = 0) -> AnyAgent:
@@ -37,22 +37,20 @@ def from_open_spiel(policy: Any, game: DonburikoGame, seed: int | None = 0) -> A
     Many of these are made for one seat, so `policy` may also be a list with one for each seat, or a function that
     makes one for a seat. It is shown a state that fits what its seat knows, never the true one. Under one-round rules
     a policy becomes an agent with a `policy`; otherwise the agent has memory, since an information state spans the
-    whole game.
+    whole game. An `rl_agent` is given observations or information states, whichever has the size of its input.
     """
     seats = range(_checked(game).rules.players)
-    is_factory = callable(policy) and not any(hasattr(policy, name) for name in ("action_probabilities", "step"))
-    players = (
-        list(map(policy, seats))
-        if is_factory
-        else list(policy)
-        if isinstance(policy, list | tuple)
-        else [policy] * len(seats)
-    )
+    if isinstance(policy, list | tuple):
+        players = list(policy)
+    elif callable(policy) and not _is_player(policy):
+        players = list(map(policy, seats))
+    else:
+        players = [policy] * len(seats)
     if len(players) != len(seats):
         raise ValueError(f"give one for each of the {len(seats)} seats, not {len(players)}")
-    players = [_RLPolicy(player) if isinstance(player, _rl_agents.AbstractAgent) else player for player in players]
+    players = [_RLPolicy(one, game) if isinstance(one, _rl_agents.AbstractAgent) else one for one in players]
     for player in players:
-        if not (hasattr(player, "action_probabilities") or hasattr(player, "step")):
+        if not _is_player(player):
             raise ValueError(f"{player!r} is neither an OpenSpiel policy nor a bot")
         if isinstance(player, pyspiel.ISMCTSBot):
             raise ValueError(
@@ -63,20 +61,46 @@ def from_open_spiel(policy: Any, game: DonburikoGame, seed: int | None = 0) -> A
     return _Remembering(players, game, seed)
 
 
+def _is_player(given: Any) -> bool:
+    return hasattr(given, "action_probabilities") or hasattr(given, "step")
+
+
 class _RLPolicy:
     """An `rl_agent` answers only under its own player's number, so it is shown any seat's state under that."""
 
-    def __init__(self, agent: Any) -> None:
+    def __init__(self, agent: Any, game: DonburikoGame) -> None:
         self._agent = agent
+        size = _input_size(agent)
+        observed, recalled = game.observation_tensor_size(), game.information_state_tensor_size()
+        if size not in (None, observed, recalled):
+            raise ValueError(
+                f"{type(agent).__name__} takes {size} inputs, but this game's observation has {observed}, "
+                f"and its information state {recalled}: did it learn under other rules?"
+            )
+        self._observes = size == observed
 
     def action_probabilities(self, state: Any) -> dict[int, float]:
         legal = state.legal_actions()
         seats = state.num_players()
         own = getattr(self._agent, "player_id", getattr(self._agent, "_player_id", state.current_player()))
-        seen = {"info_state": [state.information_state_tensor()] * seats, "legal_actions": [legal] * seats}
+        tensor = state.observation_tensor() if self._observes else state.information_state_tensor()
+        seen = {"info_state": [tensor] * seats, "legal_actions": [legal] * seats}
         step = _rl_environment.TimeStep(seen | {"current_player": own}, None, None, _rl_environment.StepType.MID)
         probs = self._agent.step(step, is_evaluation=True).probs
         return {action: float(probs[action]) for action in legal}
+
+
+def _input_size(agent: Any) -> int | None:
+    """Each of OpenSpiel's agents declares it in its own way. NFSP leaves that to the DQN inside it."""
+    agent = getattr(agent, "_rl_agent", agent)
+    declared = getattr(agent, "_kwargs", {})
+    for name in ("state_representation_size", "info_state_size", "input_shape"):
+        size = declared.get(name, getattr(agent, name, getattr(agent, f"_{name}", None)))
+        if size is not None:
+            return int(np.prod(size))
+    if (table := getattr(agent, "_q_values", None)) and not getattr(agent, "_centralized", False):
+        return len(next(iter(table)).split(","))  # a Q-learner's keys are tensors, as text
+    return None
 
 
 def _checked(game: Any) -> DonburikoGame:

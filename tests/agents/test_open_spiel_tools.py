@@ -4,14 +4,16 @@ import numpy as np
 import pyspiel
 import pytest
 from open_spiel.python import observation
-from open_spiel.python.algorithms import generate_playthrough, random_agent
+from open_spiel.python.algorithms import generate_playthrough, random_agent, tabular_qlearner
 
 from donburiko_agents.open_spiel import from_open_spiel
+from donburiko_env import Game, Rules
 from donburiko_env.adapters.open_spiel import load_game
 from donburiko_experiments import tournament
 from tests.helpers import infostates, played
 
 pytestmark = pytest.mark.slow
+TWO_ROUNDS = Rules.preset("mini", rounds=2)
 
 
 def bot(seat):
@@ -37,6 +39,29 @@ def test_a_bot_in_another_seat_than_its_own_is_refused():
 @pytest.mark.parametrize("rules", ["micro", "duel"])
 def test_an_rl_agent_plays_in_any_seat(rules):
     assert games_played(random_agent.RandomAgent(0, 79), rules) == 8
+
+
+@pytest.mark.parametrize(("module", "kind"), [("dqn", "DQN"), ("nfsp", "NFSP"), ("policy_gradient", "PolicyGradient")])
+def test_an_rl_agent_is_given_the_tensor_that_has_the_size_of_its_input(module, kind):
+    def agent(size):
+        settings = {"reservoir_buffer_capacity": 8, "anticipatory_param": 0.1} if kind == "NFSP" else {}
+        make = getattr(pytest.importorskip(f"open_spiel.python.pytorch.{module}"), kind)
+        return make(0, size, 79, hidden_layers_sizes=[8], **settings)
+
+    assert games_played(agent(75), TWO_ROUNDS) == games_played(agent(150), TWO_ROUNDS) == 8
+    with pytest.raises(ValueError, match="takes 30 inputs, but this game's observation has 75"):
+        games_played(agent(30), TWO_ROUNDS)
+
+
+def test_a_q_learner_that_learnt_on_observations_finds_its_values():
+    game = load_game(TWO_ROUNDS)
+    learner = tabular_qlearner.QLearner(0, 79)
+    ours = Game(TWO_ROUNDS, 0)
+    state = game.state_of(ours.decks, [])
+    best = state.legal_actions()[-1]
+    learner._q_values[str(state.observation_tensor())][best] = 1
+    agent = from_open_spiel(learner, game)
+    assert {agent.decide(agent.new_memory(0), ours.history(0), ours.observe(0)) for _ in range(8)} == {best}
 
 
 def test_a_policy_that_spends_some_probability_on_illegal_actions_is_scaled_up():
