@@ -1,11 +1,14 @@
 """The `donburiko` command. Each subcommand is a thin call of a public function."""
 
 import io
+import itertools
 import os
 import sys
 import warnings
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from donburiko_env.utils import MissingExtraError
 from donburiko_experiments.cli import (
@@ -24,23 +27,34 @@ from donburiko_experiments.cli import (
 )
 from donburiko_experiments.cli.shared import say
 
+_COMMANDS: dict[str, list[Any]] = {
+    "Play": [play.play, serve.serve],
+    "Train": [training.demo, training.train, solve.solve],
+    "Score": [tournament.tournament, compare.compare, exploit.exploit, benchmark.benchmark],
+    "Study games": [deception.deception, replay.replay, highlight.highlight],
+    "Check this machine": [speed.speed],
+}
+
+
+class _ByPurpose(TyperGroup):
+    """Typer groups commands only in its boxed help, which is not plain text."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for purpose, functions in _COMMANDS.items():
+            names = [function.__name__ for function in functions]
+            with formatter.section(purpose):
+                formatter.write_dl([(name, self.commands[name].get_short_help_str(limit=120)) for name in names])
+
+
 app = typer.Typer(
+    cls=_ByPurpose,
     help="Train, benchmark and study bluffing agents at the card game Donburiko.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-_AGENTS = (
-    training.demo,
-    training.train,
-    tournament.tournament,
-    compare.compare,
-    deception.deception,
-    benchmark.benchmark,
-)
-_GAMES = play.play, serve.serve, replay.replay, highlight.highlight
-for command in (*_AGENTS, *_GAMES, solve.solve, exploit.exploit, speed.speed):
+for command in itertools.chain(*_COMMANDS.values()):
     app.command()(command)
 
 

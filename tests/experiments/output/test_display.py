@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from xml.etree import ElementTree
 
@@ -11,7 +12,7 @@ from donburiko_agents import exploitability, solve
 from donburiko_agents.results.tables import Estimate
 from donburiko_env import Game, write_records
 from donburiko_experiments import bluffing, tournament
-from tests.helpers import COMMAND
+from tests.helpers import COMMAND, donburiko
 
 NAME = "<b>$mine$ & co"
 
@@ -69,3 +70,8 @@ def test_json_survives_any_encoding(tmp_path):
     (tmp_path / "c.toml").write_text('rules = "micro"\nagents = {"\u00e9" = "honest", b = "random"}', encoding="utf-8")
     command, latin = [*COMMAND, "tournament", "--config", "c.toml", "--json"], {"PYTHONIOENCODING": "latin-1"}
     assert "\u00e9" in json.loads(subprocess.check_output(command, cwd=tmp_path, env=os.environ | latin))["agents"]
+
+
+def test_the_help_groups_the_commands_by_what_they_are_for():
+    sections = {part.split(":")[0]: re.findall(r"(?m)^  (\w+)", part) for part in donburiko("--help").out.split("\n\n")}
+    assert (sections["Play"], sections["Train"]) == (["play", "serve"], ["demo", "train", "solve"])
