@@ -1,10 +1,13 @@
 """OpenSpiel's own bots, learners and tools on our game."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pyspiel
 import pytest
 from open_spiel.python import observation
 from open_spiel.python.algorithms import generate_playthrough, random_agent, tabular_qlearner
+from open_spiel.python.pytorch.policy_gradient import PolicyGradient
 
 from donburiko_agents.open_spiel import from_open_spiel
 from donburiko_env import Game, Rules
@@ -41,13 +44,20 @@ def test_an_rl_agent_plays_in_any_seat(rules):
     assert games_played(random_agent.RandomAgent(0, 79), rules) == 8
 
 
-@pytest.mark.parametrize(("module", "kind"), [("dqn", "DQN"), ("nfsp", "NFSP"), ("policy_gradient", "PolicyGradient")])
-def test_an_rl_agent_is_given_the_tensor_that_has_the_size_of_its_input(module, kind):
-    def agent(size):
-        settings = {"reservoir_buffer_capacity": 8, "anticipatory_param": 0.1} if kind == "NFSP" else {}
-        make = getattr(pytest.importorskip(f"open_spiel.python.pytorch.{module}"), kind)
-        return make(0, size, 79, hidden_layers_sizes=[8], **settings)
+class LikeNFSP(random_agent.RandomAgent):
+    """It declares its size as OpenSpiel's NFSP does, which needs packages that the project lacks."""
 
+    def __init__(self, size):
+        super().__init__(0, 79)
+        self._size, self._rl_agent = size, SimpleNamespace(_kwargs={"state_representation_size": (size,)})
+
+    def step(self, time_step, is_evaluation=False):
+        assert len(time_step.observations["info_state"][0]) == self._size
+        return super().step(time_step, is_evaluation)
+
+
+@pytest.mark.parametrize("agent", [LikeNFSP, lambda size: PolicyGradient(0, size, 79, hidden_layers_sizes=[8])])
+def test_an_rl_agent_is_given_the_tensor_that_has_the_size_of_its_input(agent):
     assert games_played(agent(75), TWO_ROUNDS) == games_played(agent(150), TWO_ROUNDS) == 8
     with pytest.raises(ValueError, match="takes 30 inputs, but this game's observation has 75"):
         games_played(agent(30), TWO_ROUNDS)
