@@ -138,7 +138,7 @@ def test_an_unfinished_tournament_of_a_language_model_goes_on(tmp_path):
 
 def test_a_cache_of_replies_and_a_transcript(tmp_path):
     model, cache = Counting(), shutil.copytree(STORED / "language-1" / "replies", tmp_path / "cache")
-    entrants = {"model": LanguageAgent(model, "micro", cache=cache), "random": "random"}
+    entrants = {"model": LanguageAgent(model, "micro", cache=cache, model="unnamed"), "random": "random"}
     tournament(entrants, "micro", 2, out=tmp_path / "run")
     assert (model.calls, read_transcript(tmp_path / "run")) == (0, read_transcript(STORED / "language-1"))
 
