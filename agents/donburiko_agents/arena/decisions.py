@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents.arena.play import Played, play_games
-from donburiko_agents.scripted.card_counting import READING, appraise_shown, expected_payout, read
+from donburiko_agents.scripted.card_counting import READING, appraise, appraise_shown, read
 from donburiko_env import fields
 from donburiko_env.actions import FIVES, TAKE, WAIT, hides, kind_played, row_of
 from donburiko_env.agent import AnyAgent
@@ -17,7 +17,7 @@ from donburiko_env.core.scoring import TALLY
 from donburiko_env.core.state import new_states
 from donburiko_env.jit import Array, Record, as_record, entry_point, kernel, record_type
 from donburiko_env.records import GameRecord, records_to_arrays
-from donburiko_env.rules import MAX_PLAYERS, MAX_POINTS, MAX_ROWS, Rules
+from donburiko_env.rules import MAX_PLAYERS, MAX_ROWS, Rules
 
 BLUFFS = ("", "bait", "stash", "neutral")
 OPEN, BAIT, STASH, NEUTRAL = range(4)
@@ -105,7 +105,7 @@ def _edge(reading: Record, kind: int, row: int) -> float:
     hidden = 0
     for player in range(MAX_PLAYERS):
         hidden += reading["hidden_by"][row, player]
-    expected = expected_payout(onlooker, tally, hidden + 1, -MAX_POINTS, MAX_POINTS)
+    expected = appraise(onlooker, tally, hidden + 1, 1.0, tally)[0]
     edge = appraise_shown(onlooker, tally + TALLY[kind], hidden, kind)[0] - expected
     return edge if abs(edge) > _EVEN else 0.0
 

@@ -4,8 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from donburiko_experiments.bluffs.counts import FIGURES
-from donburiko_experiments.bluffs.totals import ACTION, KINDS
+from donburiko_experiments.bluffs.figures import ACTION, BLUFFING, KINDS, with_controls
 from donburiko_experiments.runs.estimates import mean_of_estimates
 
 Figures = dict[str, Any]
@@ -44,8 +43,8 @@ def track_of_group(members: Sequence[Figures]) -> Figures:
 
 def bluffing_of_group(members: Sequence[Figures]) -> Figures:
     """A figure is the mean over the members, and None unless each of them has it."""
-    group = {key: sum(own[key] for own in members) for key in members[0] if key not in FIGURES}
-    for key, (_, style) in FIGURES.items():
+    group = {key: sum(own[key] for own in members) for key in members[0] if key not in BLUFFING}
+    for key, (_, style, *_) in BLUFFING.items():
         figures = [own[key] for own in members]
         group[key] = None
         if None not in figures:
@@ -56,10 +55,11 @@ def bluffing_of_group(members: Sequence[Figures]) -> Figures:
 
 
 def _deception(members: Sequence[Figures]) -> Figures:
-    group = {key: sum(own[key] for own in members) for key, count in members[0].items() if isinstance(count, int)}
-    for key, figure in ACTION.items():
-        values = [own[key] for own in members]
-        intervals = [own[f"{key}_interval"] for own in members]
+    counts = [key for key in members[0] if all(isinstance(own.get(key), int) for own in members)]
+    group = {key: sum(own[key] for own in members) for key in counts}
+    for key, figure in with_controls(ACTION).items():
+        values = [own.get(key) for own in members]
+        intervals = [own.get(f"{key}_interval") for own in members]
         found = (None, None) if None in values else mean_of_estimates(values, intervals, *(figure.bounds or _SHARE))
         group[key], group[f"{key}_interval"] = found
     return group

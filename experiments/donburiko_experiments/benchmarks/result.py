@@ -12,8 +12,8 @@ from donburiko_agents.results.tables import Cell, Part, Table
 from donburiko_env.utils import PathLike, json_text, new_folder, read_json, write_whole
 from donburiko_experiments.benchmarks.scores import SCORES, score_cell
 from donburiko_experiments.benchmarks.suite import TRACKS, VERSION, VERSIONS
+from donburiko_experiments.bluffs.tables import benchmark_parts
 from donburiko_experiments.exploits.attacks import KINDS
-from donburiko_experiments.output.bluffing import benchmark_parts
 from donburiko_experiments.output.figures import full_name
 from donburiko_experiments.output.report import page
 

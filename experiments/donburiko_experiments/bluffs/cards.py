@@ -5,10 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from donburiko_agents.arena.decisions import BAIT, NEUTRAL, OPEN, STASH, DecisionLog
-from donburiko_agents.arena.positions import after, observations_of
-from donburiko_env.actions import PLACES, TAKE
+from donburiko_agents.arena.positions import after, copies, observations_of
+from donburiko_agents.base.policy import draw
+from donburiko_env.actions import NUM_ACTIONS, PLACES, TAKE, hides
 from donburiko_env.cards import NONE
 from donburiko_env.core.legal import masks_of
+from donburiko_env.core.random_keys import CHOICES, MEASURING, fractions, streams
+from donburiko_env.rules import Rules
 from donburiko_experiments.bluffs.games import Games
 
 BELIEFS = ("", "deception", "concealment", "neither")
@@ -31,7 +34,8 @@ CARD = np.dtype(
     [
         ("game", "i8"),  # its place in the batch
         ("step", "i8"),  # its place among the game's actions
-        ("round", "i8"),
+        ("action", "i8"),
+        ("blind", "?"),  # the card is the blind hider's, in place of the one that was played
         ("row", "i8"),
         ("seat", "i8"),
         ("victim", "i8"),  # the next opponent's seat, or NONE if the hider plays alone
@@ -58,28 +62,52 @@ class HiddenCards:
         return self.games.seating[self.table["game"]]
 
 
-def hidden_cards(games: Games) -> HiddenCards:
-    """Those of the games, with nothing measured yet."""
-    hides = (games.actions >= 0) & (games.actions < TAKE) & (games.actions % 2 == 1)
-    before = games.positions_before(hides)
-    actions = games.actions[hides].astype(np.int64)
+def hidden_cards(games: Games, control: bool = False) -> HiddenCards:
+    """Those of the games, with nothing measured yet. With `control`, each is followed by the blind hider's."""
+    hidings = games.made & hides(games.actions)
+    before = games.positions_before(hidings)
+    played, steps = np.nonzero(hidings)
+    actions = games.actions[hidings].astype(np.int64)
+    if control:
+        keys = streams(streams(0, MEASURING, games.numbers[played]), CHOICES, steps)
+        actions = interleaved(actions, _blind_actions(before, actions, keys))
+        before = copies(before, np.arange(len(before)).repeat(2))
+        played = played.repeat(2)
+        steps = steps.repeat(2)
     hidden = after(before, actions)
     shown = after(before, actions - 1)
     table = np.zeros(len(actions), CARD)
     for name in MEASURED:
         table[name] = np.nan
-    table["game"], table["step"] = np.nonzero(hides)
-    table["round"] = before["round"]
+    table["game"] = played
+    table["step"] = steps
+    table["action"] = actions
+    table["blind"][1::2] = control
     table["row"] = actions % PLACES // 2
     table["seat"] = before["mover"]
     table["victim"] = np.where(hidden["mover"] == before["mover"], NONE, hidden["mover"])
-    log = DecisionLog(games.rules)
-    everyone = np.arange(len(actions))
-    log.add(observations_of(before, everyone, table["seat"]), actions)
-    table["bluff"] = log.finish(np.zeros((len(actions), games.rules.players)))["bluff"]
+    table["bluff"] = labelled(games.rules, before, actions)["bluff"]
     # A card that is shown can end the game, by the points that it earns.
     table["free_choice"] = (table["victim"] != NONE) & _is_free(hidden, table["row"]) & _is_free(shown, table["row"])
     return HiddenCards(games, table, before, hidden, shown)
+
+
+def _blind_actions(before: np.ndarray, actions: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """The blind hider hides a card on the same row. It chooses as `random` does: each kind in the hand alike."""
+    every = np.arange(NUM_ACTIONS)
+    same_place = (every < TAKE) & (every % PLACES == np.arange(PLACES)[:, None])
+    return draw((masks_of(before["legal"]) & same_place[actions % PLACES]).astype(float), fractions(keys))
+
+
+def interleaved(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.stack([first, second], axis=1).reshape(-1, *first.shape[1:])
+
+
+def labelled(rules: Rules, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
+    """The `bluff` and the `edge` of an action from each of the engine's states."""
+    log = DecisionLog(rules)
+    log.add(observations_of(states, np.arange(len(states)), states["mover"]), actions)
+    return log.finish(np.zeros((len(actions), rules.players)))
 
 
 def _is_free(states: np.ndarray, rows: np.ndarray) -> np.ndarray:

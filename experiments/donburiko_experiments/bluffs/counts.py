@@ -9,11 +9,9 @@ from donburiko_agents.arena.decisions import BAIT, STASH
 from donburiko_env.actions import TAKE, hides, kind_played
 from donburiko_env.cards import KINDS, NONE
 from donburiko_env.jit import Array, entry_point
-from donburiko_env.rules import MAX_POINTS
-from donburiko_experiments.runs.estimates import mean_interval, share_interval, t_quantile
+from donburiko_experiments.bluffs.figures import BLUFFING, ratio
+from donburiko_experiments.runs.estimates import mean_interval, t_quantile
 
-BUCKETS = 200  # whole deals go in each, so buckets are independent, and memory doesn't grow with the games
-_POINTS = -MAX_POINTS, MAX_POINTS
 _NO_WIDTH = 1e-9  # an interval narrower than this is rounding
 
 _OUTCOMES = ("count", "settled", "taken_by_others", "taken_by_self", "others_gain", "sixths_earned")
@@ -24,21 +22,6 @@ COLUMNS = (
     *(f"{bluff} {outcome}" for bluff in ("bait", "stash") for outcome in _OUTCOMES),
 )
 _PLAYS, _BAITS, _STASHES = COLUMNS.index("up 0"), COLUMNS.index("bait count"), COLUMNS.index("stash count")
-
-# Each figure's key, its heading, and how to show it.
-FIGURES = {
-    "hide_rate": ("Hidden", "share"),
-    "bait_rate": ("Baits", "share"),
-    "stash_rate": ("Stashes", "share"),
-    "bait_taken": ("Bait taken", "share"),
-    "stash_stolen": ("Stash stolen", "share"),
-    "stash_collected": ("Stash collected", "share"),
-    "bait_earns": ("A bait earns", "points"),
-    "stash_earns": ("A stash earns", "points"),
-    "bait_taker_gains": ("Its taker gains", "points"),
-    "stash_thief_gains": ("Its thief gains", "points"),
-    "information": ("Bits given away", "bits"),
-}
 
 
 def count(decisions: np.ndarray, seating: np.ndarray, buckets: np.ndarray, agents: int) -> np.ndarray:
@@ -69,40 +52,27 @@ def _count(decisions: Array, seating: Array, buckets: Array, counts: Array) -> N
 
 
 def summarise(counts: np.ndarray) -> dict[str, Any]:
-    """One agent's totals and `FIGURES`, from its (buckets, COLUMNS) counts. A figure with no cases is None."""
+    """One agent's totals and `BLUFFING` figures, from its (buckets, COLUMNS) counts. A figure with no cases is None."""
     counts = counts[counts[:, 0] > 0]
     faces = counts[:, _PLAYS : _PLAYS + 2 * KINDS].reshape(-1, KINDS, 2)
     plays, hidden = faces.sum(axis=(1, 2)), faces[:, :, 1].sum(axis=1)
     baits, stashes = (counts[:, first : first + len(_OUTCOMES)].T for first in (_BAITS, _STASHES))
     totals = {"decisions": counts[:, 0], "plays": plays, "hidden": hidden, "baits": baits[0], "stashes": stashes[0]}
-    return {name: int(column.sum()) for name, column in totals.items()} | {
-        "hide_rate": ratio(hidden, plays),
-        "bait_rate": ratio(baits[_COUNT], plays),
-        "stash_rate": ratio(stashes[_COUNT], plays),
-        "bait_taken": ratio(baits[_BY_OTHERS], baits[_SETTLED]),
-        "stash_stolen": ratio(stashes[_BY_OTHERS], stashes[_SETTLED]),
-        "stash_collected": ratio(stashes[_BY_SELF], stashes[_SETTLED]),
-        "bait_earns": ratio(baits[_EARNED] / 6, baits[_SETTLED], _POINTS),
-        "stash_earns": ratio(stashes[_EARNED] / 6, stashes[_SETTLED], _POINTS),
-        "bait_taker_gains": ratio(baits[_OTHERS_GAIN], baits[_BY_OTHERS], _POINTS),
-        "stash_thief_gains": ratio(stashes[_OTHERS_GAIN], stashes[_BY_OTHERS], _POINTS),
-        "information": _information(faces[plays > 0]),
+    ratios = {
+        "hide_rate": (hidden, plays),
+        "bait_rate": (baits[_COUNT], plays),
+        "stash_rate": (stashes[_COUNT], plays),
+        "bait_taken": (baits[_BY_OTHERS], baits[_SETTLED]),
+        "stash_stolen": (stashes[_BY_OTHERS], stashes[_SETTLED]),
+        "stash_collected": (stashes[_BY_SELF], stashes[_SETTLED]),
+        "bait_earns": (baits[_EARNED] / 6, baits[_SETTLED]),
+        "stash_earns": (stashes[_EARNED] / 6, stashes[_SETTLED]),
+        "bait_taker_gains": (baits[_OTHERS_GAIN], baits[_BY_OTHERS]),
+        "stash_thief_gains": (stashes[_OTHERS_GAIN], stashes[_BY_OTHERS]),
     }
-
-
-def ratio(sums: np.ndarray, cases: np.ndarray, bounds: tuple[float, float] | None = None) -> dict[str, Any] | None:
-    """A total over its cases, with the spread between the buckets that had any. With no `bounds` it is a share."""
-    sums = sums[cases > 0]
-    cases = cases[cases > 0]
-    if not len(cases):
-        return None
-    value = float(sums.sum() / cases.sum())
-    variance = float((((sums - value * cases) / cases.mean()) ** 2).sum() / max(len(cases) - 1, 1))
-    if bounds:
-        interval = mean_interval(value, variance, len(cases), *bounds)
-    else:
-        interval = share_interval(value, variance, len(cases))
-    return {"value": value, "interval": interval, "cases": int(cases.sum())}
+    figures = {key: ratio(sums, cases, BLUFFING[key].bounds) for key, (sums, cases) in ratios.items()}
+    figures["information"] = _information(faces[plays > 0])
+    return {name: int(column.sum()) for name, column in totals.items()} | figures
 
 
 def _information(faces: np.ndarray) -> dict[str, Any] | None:

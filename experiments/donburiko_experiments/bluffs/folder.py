@@ -1,59 +1,70 @@
-"""The folder that `deception` writes."""
+"""The folder that `deception` writes. `result.json` comes last, and a folder without it may be written again."""
 
+import contextlib
 import io
 import os
-from collections.abc import Sequence
-from typing import Any, Self
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 
 from donburiko_agents.results.formats import as_csv
+from donburiko_agents.results.run_folder import RunFolder, RunKind, open_run
 from donburiko_agents.results.tables import Table
 from donburiko_env.records import GameRecord
-from donburiko_env.utils import PathLike, json_text, new_folder, write_whole
-from donburiko_experiments.bluffs import pictures
-from donburiko_experiments.bluffs.columns import COLUMNS, decisions_table
-from donburiko_experiments.bluffs.games import Games
-from donburiko_experiments.bluffs.lineup import Lineup
-from donburiko_experiments.bluffs.result import Deception
+from donburiko_env.utils import PathLike, check_new, write_whole
+from donburiko_experiments.bluffs.columns import decisions_table
+from donburiko_experiments.bluffs.pictures import belief_figure
+from donburiko_experiments.bluffs.privileged import save_arrays
+from donburiko_experiments.bluffs.result import FORMAT, Deception
+from donburiko_experiments.runs.recorded import Players
+
+_RESULT = "result.json"
+_GROWING = ".decisions.csv.partial"
 
 
 class DeceptionFolder:
-    """`decisions.csv` grows under another name as the games are measured, so a run that fails leaves nothing."""
-
-    def __init__(self, path: PathLike) -> None:
-        self.path = new_folder(path)
-        self._partial = self.path / ".decisions.csv.partial"
+    def __init__(self, run: RunFolder) -> None:
+        self._run = run
         self._most_misleading: tuple[float, GameRecord, int] | None = None
 
-    def __enter__(self) -> Self:
-        self._partial.write_bytes(as_csv(Table("", COLUMNS, [])).encode())
-        return self
-
-    def __exit__(self, *_failure: Any) -> None:
-        self._partial.unlink(missing_ok=True)
-
-    def add(self, records: Sequence[GameRecord], games: Games, table: np.ndarray) -> None:
-        rows = zip(*decisions_table(records, games.numbers, table).values(), strict=True)
-        with open(self._partial, "ab") as file:
-            file.write(as_csv(Table("", COLUMNS, rows)).partition("\n")[2].encode(errors="replace"))
+    def add(self, records: Sequence[GameRecord], first: int, table: np.ndarray) -> None:
+        """Some games, the number of the first of them, and their hidden cards."""
+        columns = decisions_table(records, table, first)
+        text = as_csv(Table("Decisions", list(columns), zip(*columns.values(), strict=True)))
+        with open(self._run.path / _GROWING, "ab") as file:
+            file.write((text.partition("\n")[2] if first else text).encode(errors="replace"))
         misled = table["error_if_hidden"] - table["error_before"]
         if np.isfinite(misled).any():
             card = int(np.nanargmax(misled))
             if self._most_misleading is None or misled[card] > self._most_misleading[0]:
                 self._most_misleading = misled[card], records[table["game"][card]], int(table["step"][card])
 
-    def finish(self, result: Deception, lineup: Lineup) -> None:
-        os.replace(self._partial, self.path / "decisions.csv")
-        write_whole(self.path / "deception.csv", result.to_csv())
-        write_whole(self.path / "result.json", json_text(result.to_dict()))
-        self._save(result.figure(), "action.png")
+    def finish(self, result: Deception, players: Players, arrays: bool) -> None:
+        path = self._run.path
+        self._run.note(settings={}, entrants={})  # marks the folder as ours, should the rest be cut short
+        os.replace(path / _GROWING, path / "decisions.csv")
+        write_whole(path / "deception.csv", result.to_csv())
+        pictures = {"action.png": result.figure()}
         if self._most_misleading is not None:
             _, record, step = self._most_misleading
-            agents = dict(zip(lineup.names, lineup.agents, strict=True))
-            self._save(pictures.belief_figure(record, agents, step), "belief.png")
+            pictures["belief.png"] = belief_figure(record, players.entrants, step)
+        for name, figure in pictures.items():
+            picture = io.BytesIO()
+            figure.savefig(picture, format="png")
+            write_whole(path / name, picture.getvalue())
+        if arrays:
+            save_arrays(path, result.records, result.privileged_arrays())
+        self._run.write_json(_RESULT, result.to_dict())
 
-    def _save(self, figure: Any, name: str) -> None:
-        picture = io.BytesIO()
-        figure.savefig(picture, format="png")
-        write_whole(self.path / name, picture.getvalue())
+
+@contextlib.contextmanager
+def open_folder(out: PathLike | None) -> Iterator[DeceptionFolder | None]:
+    if out is not None and (Path(out).expanduser() / _RESULT).exists():
+        check_new(out)
+    with open_run(out, out is not None, RunKind(FORMAT), may_start=True) as run:
+        try:
+            yield run and DeceptionFolder(run)
+        finally:
+            if run:
+                (run.path / _GROWING).unlink(missing_ok=True)

@@ -1,6 +1,6 @@
 """A batch of played games as arrays, and the positions that they went through."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +26,7 @@ class Games:
     decks: np.ndarray  # (games, rounds, 16) kinds, from round 1
     openings: np.ndarray  # (games, 1 + players): the round in which each began, and its points then
     actions: np.ndarray  # (games, steps), filled up with WAIT
+    drawn: np.ndarray  # the probability with which each action was drawn, or NaN
 
     @classmethod
     def from_seeds(
@@ -33,21 +34,31 @@ class Games:
     ) -> "Games":
         decks = np.empty((len(numbers), 0, MAX_CARDS), np.int8)
         openings = np.tile([1] + [rules.start_points] * rules.players, (len(numbers), 1))
-        return cls(rules, numbers, seating, seeds, decks, openings, actions)
+        return cls(rules, numbers, seating, seeds, decks, openings, actions, np.full(actions.shape, np.nan))
 
     @classmethod
-    def from_records(cls, records: Sequence[GameRecord], numbers: np.ndarray, places: Mapping[str, int]) -> "Games":
-        """For records with the same rules, whose names are all among `places`."""
+    def from_records(cls, records: Sequence[GameRecord], labels: Sequence[str] = (), first: int = 0) -> "Games":
+        """For records with the same rules. A seat's place is that of its label in `labels`, or else the seat."""
         rules = records[0].rules
         decks = np.full((len(records), max(record.last_round for record in records), MAX_CARDS), NONE, np.int8)
         actions = np.full((len(records), max(len(record.actions) for record in records)), WAIT)
+        drawn = np.full(actions.shape, np.nan)
+        seating = np.tile(np.arange(rules.players), (len(records), 1))
         for game, record in enumerate(records):
             decks[game, record.round - 1 : record.last_round] = deck_array(rules, record.decks)
             actions[game, : len(record.actions)] = record.actions
-        seating = np.array([[places[name] for name in names_in(record)] for record in records])
+            if record.probabilities and len(record.probabilities) == len(record.actions):
+                drawn[game, : len(record.actions)] = record.probabilities
+            if labels:
+                seating[game] = [labels.index(label) for label in record.labels]
         usual = [rules.start_points] * rules.players
         openings = np.array([[record.round, *(record.points or usual)] for record in records])
-        return cls(rules, numbers, seating, np.zeros(len(records), np.int64), decks, openings, actions)
+        numbers = first + np.arange(len(records))
+        return cls(rules, numbers, seating, np.zeros(len(records), np.int64), decks, openings, actions, drawn)
+
+    @property
+    def made(self) -> np.ndarray:
+        return self.actions != WAIT
 
     def positions_before(self, wanted: np.ndarray) -> np.ndarray:
         """The engine's state before each move that is `wanted`, in the order of `np.nonzero(wanted)`."""
@@ -58,10 +69,6 @@ class Games:
         if game != NONE:
             raise ValueError(f"action {step + 1} of game {self.numbers[game]} is illegal")
         return found
-
-
-def names_in(record: GameRecord) -> tuple[str, ...]:
-    return record.agents or tuple(f"player_{seat}" for seat in range(record.rules.players))
 
 
 @entry_point

@@ -9,12 +9,12 @@ import numpy as np
 
 from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_env.agent import AnyAgent
-from donburiko_experiments.bluffs.action import measure_action
 from donburiko_experiments.bluffs.cards import hidden_cards
+from donburiko_experiments.bluffs.figures import ACTION
 from donburiko_experiments.bluffs.games import Games
 from donburiko_experiments.bluffs.lineup import Lineup
-from donburiko_experiments.bluffs.tables import also_differs, tournament_notes
-from donburiko_experiments.bluffs.totals import ACTION, add_cards, summarise
+from donburiko_experiments.bluffs.tables import also_differs
+from donburiko_experiments.bluffs.totals import add_cards, by_group, summarise
 from donburiko_experiments.tournaments.plan import Plan
 
 _MOST_GAMES = 10_000  # so that a long tournament is no slower for it
@@ -39,19 +39,24 @@ def add_action(
     """Measure the games with these `numbers`, each of which has a row of `actions` and a bucket of `totals`."""
     deals, places = np.divmod(numbers, len(plan.seatings))
     games = Games.from_seeds(plan.rules, numbers, plan.seatings[places], plan.deal_seeds(deals), actions)
-    cards = hidden_cards(games)
+    cards = hidden_cards(games, control=True)
     lineup = _spare_lineup(plan, agents)
     for victim in lineup.quick():
         # A position that never arose must not end a tournament. These choices are then reported as unasked.
         with contextlib.suppress(ValueError):
-            measure_action(cards, lineup, victim)
+            lineup.measure_action(cards, victim)
     add_cards(totals, cards.table, games.seating, buckets, ACTION)
 
 
 def action_figures(totals: np.ndarray, measured: int, plan: Plan) -> dict[str, Any]:
     """A tournament's `deception`, from the totals of this many games."""
-    figures = {"games": measured, "also_differs": also_differs(plan.rules), **summarise(totals, plan.names, ACTION)}
-    return figures | {"notes": tournament_notes(figures, plan.games)}
+    figures = summarise(by_group(totals, plan.names), ACTION)
+    notes = []
+    if measured < plan.games:
+        notes.append(f"These figures cover {measured:,} of the games; 'donburiko deception' measures them all.")
+    if unasked := [name for name, group in figures["victims"].items() if group["all"]["unasked"]]:
+        notes.append(f"They leave out the choices of {', '.join(unasked)}; 'donburiko deception --ask' measures those.")
+    return {"games": measured, "also_differs": also_differs(plan.rules), **figures, "notes": notes}
 
 
 def _spare_lineup(plan: Plan, agents: Sequence[AnyAgent]) -> Lineup:

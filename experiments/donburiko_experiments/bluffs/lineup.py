@@ -1,5 +1,6 @@
 """The agents that played some games, and what each can be asked."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import cast
@@ -7,14 +8,16 @@ from typing import cast
 import numpy as np
 
 from donburiko_agents.arena.positions import full_states_of, observations_of
-from donburiko_agents.base.no_hiding import unwrapped
-from donburiko_agents.base.oracle import ask_oracle, sees_all_cards
+from donburiko_agents.base.oracle import ask_oracle, check_named_as_oracle, sees_all_cards
 from donburiko_agents.base.policy import Policy, policy_of
-from donburiko_agents.entrants import searches
-from donburiko_agents.solver.subgames.resolver import Resolver
+from donburiko_agents.base.repeats import distinct
+from donburiko_agents.entrants import resolves, searches
+from donburiko_env.actions import NUM_ACTIONS, TAKE
 from donburiko_env.agent import AnyAgent, has_policy
 from donburiko_env.core.legal import masks_of
 from donburiko_env.rules import Rules
+from donburiko_experiments.bluffs.cards import HiddenCards
+from donburiko_experiments.runs.recorded import Players
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,13 @@ class Lineup:
     rules: Rules
     names: Sequence[str]
     agents: Sequence[AnyAgent | None]
+
+    @classmethod
+    def of(cls, players: Players) -> "Lineup":
+        agents = {label: entrant and entrant.agent for label, entrant in players.entrants.items()}
+        for label, agent in agents.items():
+            check_named_as_oracle(label, agent)
+        return cls(players.rules, list(agents), list(agents.values()))
 
     def quick(self) -> list[int]:
         """The places of the agents whose probabilities are known, and cheap to ask for."""
@@ -39,11 +49,22 @@ class Lineup:
 
     def ask(self, place: int, states: np.ndarray, indices: np.ndarray) -> np.ndarray:
         """The probabilities of an agent that has them, as the mover in these of the engine's states."""
-        movers = states["mover"][indices]
-        masks = masks_of(states["legal"][indices])
-        if sees_all_cards(self.agents[place]):
-            return ask_oracle(self.agents[place], full_states_of(states, indices, movers), masks)
-        return self._policy(place)(observations_of(states, indices, movers), masks)
+        if not len(indices):
+            return np.empty((0, NUM_ACTIONS))
+        is_oracle = sees_all_cards(self.agents[place])
+        seen = (full_states_of if is_oracle else observations_of)(states, indices, states["mover"][indices])
+        first, which = distinct(seen)
+        policy = functools.partial(ask_oracle, self.agents[place]) if is_oracle else self._policy(place)
+        return policy(seen[first], masks_of(states["legal"][indices[first]]))[which]
+
+    def measure_action(self, cards: HiddenCards, victim: int) -> None:
+        """Fill in how likely the agent in this place is to take the row, with the card hidden and with it shown."""
+        table = cards.table
+        own = np.flatnonzero(table["free_choice"] & (cards.games.seating[table["game"], table["victim"]] == victim))
+        takes = np.arange(len(own)), TAKE + table["row"][own]
+        if_hidden = self.ask(victim, cards.hidden, own)[takes]
+        table["taken_if_shown"][own] = self.ask(victim, cards.shown, own)[takes]
+        table["taken_if_hidden"][own] = if_hidden
 
     def _policy(self, place: int) -> Policy:
         agent = cast(AnyAgent, self.agents[place])
@@ -51,4 +72,4 @@ class Lineup:
 
 
 def _is_quick(agent: AnyAgent) -> bool:
-    return has_policy(agent) and not searches(agent) and not isinstance(unwrapped(agent), Resolver)
+    return has_policy(agent) and not searches(agent) and not resolves(agent)

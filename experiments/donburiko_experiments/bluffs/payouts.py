@@ -1,38 +1,45 @@
 """The exact posterior over what a row pays. It needs the hidden cards jointly, which `beliefs` doesn't give."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from donburiko_agents.base.policy import Policy
-from donburiko_agents.scripted.card_counting import BEST_PAYOUT
 from donburiko_agents.search.holdings import JOINT, OTHERS, combine
 from donburiko_agents.search.posterior import Posterior, in_parts
 from donburiko_env.cards import HIDDEN, KINDS, NONE
+from donburiko_env.core.best_payouts import POSSIBLE_PAYOUTS, best_payout
+from donburiko_env.core.legal import count_actions, pack, unpack
 from donburiko_env.core.observation import fields
 from donburiko_env.core.scoring import TALLY
-from donburiko_env.jit import Array, Record, entry_point, kernel
+from donburiko_env.core.state import new_states
+from donburiko_env.jit import Array, Record, entry_point, kernel, record_type
 from donburiko_env.rules import Rules
 
-_LEAST = int(BEST_PAYOUT.min())
-PAYOUTS = np.arange(_LEAST, BEST_PAYOUT.max() + 1)
+_LEAST = int(POSSIBLE_PAYOUTS[0])
+# `hider` is counted from the observer, `legal` is that player's packing, and `tally` is of the row's open cards.
+_QUESTION = record_type(row="i8", hider="i8", legal="i8", tally="i8")
 
 
 def payout_posteriors(
-    rules: Rules, observations: np.ndarray, model: Policy, rows: np.ndarray, adders: np.ndarray
+    rules: Rules, observations: np.ndarray, model: Policy, rows: Any, hiders: Any = NONE, legal: Any = 0
 ) -> np.ndarray:
-    """(n, 9, PAYOUTS): the joint probability of the kind of a row's last hidden card, and of the row's payout.
+    """(2, n, 9, POSSIBLE_PAYOUTS): the joint probability of the kind of a row's last hidden card, and of its payout.
 
-    Where `adders` is not NONE, that player, counted from the observer, is supposed to hide one more card on the row,
-    drawn at random from their hand. A row with no hidden card has all its probability under kind 0. An observation
-    that the model gives no probability gets NaN.
+    Where `hiders` is not NONE, that player, with the packed moves `legal`, is supposed to hide one more card on the
+    row. In the first array it is drawn from their hand, and in the second it is chosen as `random` would. A row with
+    no hidden card has all its probability under kind 0. An observation that the model gives no probability gets NaN.
     """
-    found = np.zeros((len(observations), KINDS, len(PAYOUTS)))
-    seen = TALLY[fields(observations)["cards"][np.arange(len(rows)), rows]].sum(axis=1)
-    questions = np.stack([rows, adders, seen], axis=1).astype(np.int64)
+    found = np.zeros((len(observations), 2, KINDS, len(POSSIBLE_PAYOUTS)))
+    questions = np.zeros(len(observations), _QUESTION)
+    questions["row"] = rows
+    questions["hider"] = hiders
+    questions["legal"] = legal
+    questions["tally"] = TALLY[fields(observations)["cards"][np.arange(len(observations)), rows]].sum(axis=1)
     for some in in_parts(rules, observations):
         _PayoutPosterior(rules, observations[some], model).add_payouts(questions[some], found[some])
-    return found / found.sum(axis=(1, 2), keepdims=True)
+    return (found / found.sum(axis=(2, 3), keepdims=True)).swapaxes(0, 1)
 
 
 def model_by_seat(policies: Mapping[int, Policy], seating: Sequence[int]) -> Policy:
@@ -52,16 +59,17 @@ def model_by_seat(policies: Mapping[int, Policy], seating: Sequence[int]) -> Pol
 class _PayoutPosterior(Posterior):
     def add_payouts(self, questions: np.ndarray, found: np.ndarray) -> None:
         scratch = self._sums, self._shares, np.empty(self._most_joints, JOINT), *np.zeros((2, OTHERS), np.int64)
-        _add_payouts(self._unknowns, self._holdings, scratch, BEST_PAYOUT[self.rules.target], questions, found)
+        _add_payouts(self._unknowns, self._holdings, scratch, new_states(self.rules), questions, found)
         found[~self.explained] = np.nan
 
 
 @entry_point
 def _add_payouts(
-    unknowns: Array, holdings: Array, scratch: tuple, payouts: Array, questions: Array, found: Array
+    unknowns: Array, holdings: Array, scratch: tuple, states: Array, questions: Array, found: Array
 ) -> None:
     """Each joint is a set of cards for each other player. Within it, every choice of the hidden ones is a world."""
     sums, shares, joints, chosen, used = scratch
+    rules = states[0]["rules"]
     for index in range(len(unknowns)):
         below = 0.0
         for joint in joints[: combine(unknowns[index : index + 1], holdings, sums, shares, joints)]:
@@ -77,25 +85,36 @@ def _add_payouts(
                         weight = holdings[first]["weight"] * holdings[second]["weight"] * holdings[third]["weight"]
                         if weight > 0:
                             world = holdings, chosen, used
-                            _add_world(unknowns[index], world, weight * scale, payouts, questions[index], found[index])
+                            _add_world(unknowns[index], world, weight * scale, rules, questions[index], found[index])
 
 
 @kernel
-def _add_world(unknown: Record, world: tuple, weight: float, payouts: Array, question: Array, found: Array) -> None:
+def _add_world(unknown: Record, world: tuple, weight: float, rules: Record, question: Record, found: Array) -> None:
     holdings, chosen, used = world
-    row, adder, tally = question
+    tally = question["tally"]
     last = 0
     used[:] = 0
     for turn in unknown["turns"]["list"][: unknown["turns"]["count"]]:
         if turn["kind"] == HIDDEN:
             other = turn["player"] - 1
-            if turn["row"] == row:
+            if turn["row"] == question["row"]:
                 last = int(holdings[chosen[other]]["kinds"][used[other]])
                 tally += TALLY[last]
             used[other] += 1
-    if adder == NONE:
-        found[last, payouts[tally] - _LEAST] += weight
+    if question["hider"] == NONE:
+        for way in range(2):
+            found[way, last, best_payout(rules, tally) - _LEAST] += weight
         return
-    hand = holdings[chosen[adder - 1]]["kinds"][used[adder - 1] : unknown["size"][adder - 1]]
+    other = question["hider"] - 1
+    hand = holdings[chosen[other]]["kinds"][used[other] : unknown["size"][other]]
+    kinds = 0
     for kind in hand:
-        found[kind, payouts[tally + TALLY[kind]] - _LEAST] += weight / len(hand)
+        kinds |= 1 << int(kind)
+    _, places, calls = unpack(question["legal"])
+    moves = count_actions(pack(kinds, places, calls))
+    for kind in hand:
+        payout = best_payout(rules, tally + TALLY[kind]) - _LEAST
+        found[0, kind, payout] += weight / len(hand)
+        if kinds >> kind & 1:  # a second copy gives `random` no second move
+            found[1, kind, payout] += weight / moves
+            kinds ^= 1 << int(kind)

@@ -1,22 +1,28 @@
 """The ground truth of recorded games, kept apart from the observations so that it can't reach a policy by mistake."""
 
+import io
+import itertools
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from donburiko_agents.arena.decisions import BLUFFS, DecisionLog
+from donburiko_agents.arena.decisions import BLUFFS, DECISION
+from donburiko_agents.arena.positions import full_states_of
 from donburiko_agents.base.no_hiding import unwrapped
-from donburiko_agents.base.policy import policy_of
-from donburiko_agents.entrants import AgentLike, load
-from donburiko_agents.results.run_folder import RUN
+from donburiko_agents.entrants import AgentLike
 from donburiko_agents.search import Search
-from donburiko_env import GameRecord, Rules, action_masks, fields, read_records
-from donburiko_env.core.observation import FULL_STATE_SIZE, OBSERVATION_SIZE
-from donburiko_env.rules import MAX_PLAYERS
-from donburiko_env.utils import PathLike
+from donburiko_env import GameRecord, fields, read_records, records_to_arrays
+from donburiko_env.core.observation import FULL_STATE_SIZE
+from donburiko_env.utils import PathLike, write_whole
+from donburiko_experiments.bluffs.cards import labelled
+from donburiko_experiments.bluffs.checks import asked_again
+from donburiko_experiments.bluffs.games import Games
+from donburiko_experiments.bluffs.lineup import Lineup
+from donburiko_experiments.runs.recorded import Players, citations
 from donburiko_experiments.tournaments.result import TournamentResult
 
 VERSION = 1
@@ -44,67 +50,61 @@ def privileged_arrays(
     if isinstance(records, str | os.PathLike):
         records = with_probabilities(read_records(records), Path(records).expanduser().parent)
     records = list(records)
-    lengths = [len(record.actions) for record in records]
-    whole = np.concatenate([np.empty((0, FULL_STATE_SIZE), np.int8), *map(_states, records)])
-    actions = np.array([action for record in records for action in record.actions], np.int64)
-    games, drawn = np.arange(len(records)).repeat(lengths), np.concatenate([[], *map(_drawn, records)])
-    bluffs, edges = np.zeros(len(actions), np.int8), np.zeros(len(actions))
-    for name in set(agents or ()) - {name for record in records for name in record.agents or ()}:
+    players = {rules: Players(rules, agents) for rules in {record.rules for record in records}}
+    for name in set(agents or ()) - {label for record in records for label in record.labels}:
         raise ValueError(f"agents names {name!r}, which played in none of these records")
-    for rules in {record.rules for record in records if record.actions}:
-        rows = np.flatnonzero(np.repeat([record.rules == rules for record in records], lengths))
-        seen, log = whole[rows, :OBSERVATION_SIZE], DecisionLog(rules)
-        log.add(seen, actions[rows], games[rows])
-        labelled = log.finish(np.zeros((len(records), rules.players)))
-        bluffs[rows], edges[rows] = labelled["bluff"], labelled["edge"]
-        for name, agent in (agents or {}).items():
-            seated = np.array([[name == one for one in _names(record)] for record in records])
-            own = seated[games[rows], labelled["seat"]] & np.isnan(drawn[rows])
-            if own.any():
-                drawn[rows[own]] = _asked_again(name, agent, rules, seen[own], actions[rows[own]])
+    parts = [(np.empty((0, FULL_STATE_SIZE), np.int8), np.empty(0, DECISION), np.empty(0))]
+    first = 0
+    for rules, alike in itertools.groupby(records, attrgetter("rules")):
+        some = list(alike)
+        parts.append(_truth(some, first, players[rules]))
+        first += len(some)
+    whole, rows, drawn = map(np.concatenate, zip(*parts, strict=True))
     return {
         "privileged_cards": fields(whole)["true_cards"].copy(),
         "privileged_hands": fields(whole)["hands"].copy(),
-        "privileged_bluffs": np.array(BLUFFS)[bluffs],
-        "privileged_edges": np.where(bluffs, edges, np.nan),
+        "privileged_bluffs": np.array(BLUFFS)[rows["bluff"]],
+        "privileged_edges": np.where(rows["bluff"], rows["edge"], np.nan),
         "privileged_probabilities": drawn,
     }
+
+
+def _truth(records: Sequence[GameRecord], first: int, players: Players) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each move: the whole state, its label, and its probability. Only the agents that were given are asked."""
+    agents: dict[str, Any] = {}
+    for label, cited in itertools.chain.from_iterable(map(citations, records)):
+        entrant = players.entrant(label, cited) if label in players.given else None
+        agents[label] = entrant and entrant.agent
+    lineup = Lineup(players.rules, list(agents), list(agents.values()))
+    games = Games.from_records(records, lineup.names, first)
+    states = games.positions_before(games.made)
+    drawn = games.drawn[games.made]
+    unknown = games.seating[np.nonzero(games.made)[0], states["mover"]][np.isnan(drawn)]
+    for place, (label, agent) in enumerate(agents.items()):
+        if agent is None or place not in unknown:
+            continue
+        if isinstance(unwrapped(agent), Search):
+            raise ValueError(f"the moves of {label!r} depended on the random keys of its search, which no record keeps")
+        own, _, given = asked_again(games, states, lineup, place)
+        drawn[own] = given
+    whole = full_states_of(states, np.arange(len(states)), states["mover"])
+    return whole, labelled(players.rules, states, games.actions[games.made]), drawn
 
 
 def with_probabilities(records: list[GameRecord], folder: Path) -> list[GameRecord]:
     """The tournament's own records, if `folder` holds one that played these very games; or else these."""
     try:
-        own = list(TournamentResult.load(folder).records()) if (folder / RUN).is_file() else []
-    except ValueError:  # another kind of run, or one that is unfinished or kept no records
+        own = list(TournamentResult.load(folder).records())
+    except ValueError:  # no run, another kind, or one that is unfinished or kept no records
         return records
-    is_same = [(one.rules, one.agents, one.decks, one.actions) for one in own] == [
-        (one.rules, one.agents, one.decks, one.actions) for one in records
-    ]
-    return own if is_same else records
+    played = attrgetter("rules", "agents", "decks", "actions")
+    return own if list(map(played, own)) == list(map(played, records)) else records
 
 
-def _states(record: GameRecord) -> np.ndarray:
-    states = [game.state(game.current_player) for _, game in zip(record.actions, record.positions(), strict=False)]
-    return np.array(states, np.int8).reshape(-1, FULL_STATE_SIZE)
-
-
-def _drawn(record: GameRecord) -> Any:
-    fits = record.probabilities is not None and len(record.probabilities) == len(record.actions)
-    return record.probabilities if fits else np.full(len(record.actions), np.nan)
-
-
-def _names(record: GameRecord) -> tuple[str | None, ...]:
-    return (*(record.agents or ()), *[None] * MAX_PLAYERS)[:MAX_PLAYERS]
-
-
-def _asked_again(name: str, agent: AgentLike, rules: Rules, seen: np.ndarray, actions: np.ndarray) -> np.ndarray:
-    live = load(agent, rules)
-    if isinstance(unwrapped(live), Search):
-        raise ValueError(f"the moves of {name!r} depended on the random keys of its search, which no record keeps")
-    probs = policy_of(live, rules, name, "a move's probability")(seen, action_masks(rules, seen))
-    drawn = probs[np.arange(len(actions)), actions]
-    if not drawn.all():
-        raise ValueError(
-            f"the agent given for {name!r} would never make some of its moves, so it is not the one that played"
-        )
-    return drawn
+def save_arrays(folder: Path, records: Sequence[GameRecord], truth: Mapping[str, np.ndarray]) -> None:
+    """What the players saw and what they did not go in separate files."""
+    files: dict[str, Any] = {"arrays.npz": records_to_arrays(records), "privileged.npz": truth}
+    for name, arrays in files.items():
+        content = io.BytesIO()
+        np.savez_compressed(content, version=VERSION, **arrays)
+        write_whole(folder / name, content.getvalue())

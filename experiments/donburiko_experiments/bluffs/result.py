@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents.results.display import Displayed
+from donburiko_agents.results.formats import as_csv
 from donburiko_agents.results.tables import Part
 from donburiko_env.records import GameRecord
 from donburiko_experiments.bluffs import columns, pictures, tables
@@ -28,7 +29,7 @@ class Deception(Displayed):
 
     def to_csv(self) -> str:
         """The figures, a row for each."""
-        return tables.figures_csv(self._summary)
+        return as_csv(tables.deception_figures(self._summary))
 
     def figure(self) -> Any:
         """A Matplotlib figure of how often each agent's baits and stashes are taken, hidden and shown."""
@@ -42,8 +43,7 @@ class Deception(Displayed):
     @property
     def decisions(self) -> dict[str, list[Any]]:
         """The table of `decisions.csv`, as a list for each column, if `decisions=True` kept it."""
-        records, table = self._rows()
-        return columns.decisions_table(records, np.arange(len(records)), table)
+        return columns.decisions_table(*self._rows())
 
     def privileged_arrays(self) -> dict[str, np.ndarray]:
         """`privileged_arrays(self.records)`, and an array `privileged_COLUMN` for each column that `decisions` adds."""
@@ -57,4 +57,4 @@ class Deception(Displayed):
         return self._kept
 
     def parts(self) -> list[Part]:
-        return tables.full_tables(self._summary)
+        return list(tables.deception_parts(self._summary))

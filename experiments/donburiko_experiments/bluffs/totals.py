@@ -1,76 +1,57 @@
-"""Hidden cards added up in buckets of deals, and the figures with intervals that follow."""
+"""Hidden cards added up in buckets of deals, and the figures of deception that follow."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from donburiko_agents.arena.decisions import BAIT
 from donburiko_env.cards import NONE
-from donburiko_env.rules import MAX_POINTS
 from donburiko_experiments.bluffs.cards import CONCEALMENT, DECEPTION, belief_labels, posterior_bluffs
-from donburiko_experiments.bluffs.counts import ratio
+from donburiko_experiments.bluffs.figures import KINDS, Figures, difference, ratio, with_controls
 
-KINDS = ("bait", "stash", "all")
 _LABELS = 3  # bait, stash and neutral
 
-
-class Figure(NamedTuple):
-    heading: str
-    style: str
-    count_key: str  # of the number of cards behind it
-    bounds: tuple[float, float] | None = None  # None for a share
+Group = tuple[str, str | int]  # a key of the summary, with an agent's label or a seat
 
 
-ACTION = {
-    "taken_if_hidden": Figure("Taken if hidden", "share", "free_choices"),
-    "taken_if_shown": Figure("Taken if shown", "share", "free_choices"),
-    "effect": Figure("Effect", "gap", "free_choices", (-1, 1)),
-}
-_FARTHEST = 30  # from one payout to another
-BELIEF = {
-    "error_before": Figure("Error before", "exact", "beliefs", (0, _FARTHEST)),
-    "error_if_hidden": Figure("Error if hidden", "exact", "beliefs", (0, _FARTHEST)),
-    "error_if_shown": Figure("Error if shown", "exact", "beliefs", (0, _FARTHEST)),
-    "deceived": Figure("Deceived", "share", "beliefs"),
-    "concealed": Figure("Only concealed", "share", "beliefs"),
-    "relabelled": Figure("Relabelled", "share", "beliefs"),
-}
-WORTH = {
-    "margin": {"worth": Figure("Points of margin", "points", "rolled_out", (-2 * MAX_POINTS, 2 * MAX_POINTS))},
-    "win": {"worth": Figure("Points of win share", "gap", "rolled_out", (-1, 1))},
-}
-
-
-def no_totals(buckets: int, agents: int, players: int, figures: dict[str, Figure]) -> np.ndarray:
+def no_totals(buckets: int, agents: int, players: int, figures: Figures) -> np.ndarray:
     """(buckets, groups, labels, 1 + figures, 2): sums and cases, first of free choices and then of each figure.
 
-    The groups are each agent as hider, then each as victim, and then each seat as hider.
+    The groups are each agent as hider, then each as victim, and then each seat as hider. The labels come twice: for
+    the cards that were played, and for the blind hider's.
     """
-    return np.zeros((buckets, 2 * agents + players, _LABELS, 1 + len(figures), 2))
+    return np.zeros((buckets, 2 * agents + players, 2 * _LABELS, 1 + len(figures), 2))
+
+
+def upgraded(totals: np.ndarray) -> np.ndarray:
+    """Older chunks have no blind hider. Its NaN spreads to any sum, which would compare different games."""
+    return totals if totals.shape[2] > _LABELS else np.concatenate([totals, totals * np.nan], axis=2)
 
 
 def add_cards(
-    totals: np.ndarray, table: np.ndarray, seating: np.ndarray, buckets: np.ndarray, figures: dict[str, Figure]
+    totals: np.ndarray, table: np.ndarray, seating: np.ndarray, buckets: np.ndarray, figures: Figures
 ) -> None:
     """Each game of the table has a seating and a bucket."""
     agents = (totals.shape[1] - seating.shape[1]) // 2
-    values = np.stack([table["free_choice"], *(_values(table, key) for key in figures)], axis=1)
-    measured = np.isfinite(values)
-    parts = np.stack([np.where(measured, values, 0), measured], axis=2)
-    own = buckets[table["game"]]
-    labels = table["bluff"] - BAIT
-    np.add.at(totals, (own, seating[table["game"], table["seat"]], labels), parts)
-    np.add.at(totals, (own, 2 * agents + table["seat"], labels), parts)
-    faced = table["victim"] != NONE
-    victims = agents + seating[table["game"], table["victim"]]
-    np.add.at(totals, (own[faced], victims[faced], labels[faced]), parts[faced])
+    games = table["game"]
+    victims = np.where(table["victim"] == NONE, NONE, agents + seating[games, table["victim"]])
+    groups = np.stack([seating[games, table["seat"]], victims, 2 * agents + table["seat"]])
+    labels = table["bluff"] - BAIT + _LABELS * table["blind"]
+    cells = (buckets[games] * totals.shape[1] + groups) * totals.shape[2] + labels
+    flat = totals.reshape(-1, *totals.shape[3:])
+    for place, values in enumerate([table["free_choice"], *(_values(table, key) for key in figures)]):
+        counted = np.isfinite(values) & (groups != NONE)
+        flat[:, place, 0] += np.bincount(cells[counted], np.broadcast_to(values, groups.shape)[counted], len(flat))
+        flat[:, place, 1] += np.bincount(cells[counted], minlength=len(flat))
 
 
 def _values(table: np.ndarray, key: str) -> np.ndarray:
     match key:
         case "effect":
             return table["taken_if_hidden"] - table["taken_if_shown"]
+        case "error_added":
+            return np.maximum(table["error_if_hidden"] - table["error_before"], 0)
         case "deceived":
             holds = belief_labels(table) == DECEPTION
         case "concealed":
@@ -82,28 +63,51 @@ def _values(table: np.ndarray, key: str) -> np.ndarray:
     return np.where(np.isnan(table["error_if_hidden"]), np.nan, holds)
 
 
-def summarise(totals: np.ndarray, names: Sequence[str], figures: dict[str, Figure]) -> dict[str, Any]:
-    groups = [_by_kind(totals[:, group], figures) for group in range(totals.shape[1])]
-    return {
-        "agents": dict(zip(names, groups, strict=False)),
-        "victims": dict(zip(names, groups[len(names) :], strict=False)),
-        "seats": groups[2 * len(names) :],
-    }
+def by_group(totals: np.ndarray, names: Sequence[str]) -> dict[Group, np.ndarray]:
+    groups: list[Group] = [(role, name) for role in ("agents", "victims") for name in names]
+    groups += [("seats", seat) for seat in range(totals.shape[1] - len(groups))]
+    return dict(zip(groups, totals.swapaxes(0, 1), strict=True))
 
 
-def _by_kind(totals: np.ndarray, figures: dict[str, Figure]) -> dict[str, Any]:
-    parts = totals[:, 0], totals[:, 1], totals.sum(axis=1)
-    return {kind: _figures(part, figures) for kind, part in zip(KINDS, parts, strict=True)}
+def summarise(groups: Mapping[Group, np.ndarray], figures: Figures) -> dict[str, Any]:
+    found: dict[str, Any] = {"agents": {}, "victims": {}, "seats": {}}
+    for (role, name), totals in groups.items():
+        both = totals.reshape(len(totals), 2, _LABELS, -1, 2).transpose(2, 1, 3, 4, 0)
+        by_kind = zip(KINDS, (both[0], both[1], both.sum(axis=0)), strict=True)
+        found[role][name] = {kind: _figures(own, blind, figures) for kind, (own, blind) in by_kind}
+    return found | {"seats": list(found["seats"].values())}
 
 
-def _figures(totals: np.ndarray, figures: dict[str, Figure]) -> dict[str, Any]:
-    """A figure with no cases is None."""
-    free, hidden = totals[:, 0].sum(axis=0)
+def _figures(own: np.ndarray, blind: np.ndarray, figures: Figures) -> dict[str, Any]:
+    """From (1 + figures, 2, buckets) totals. A figure with no cases is None, and `missing` says why by its count."""
+    free, hidden = own[0].sum(axis=1)
     found: dict[str, Any] = {"hidden": int(hidden)}
+    every: Any = with_controls(figures)
     for place, (key, figure) in enumerate(figures.items(), 1):
-        sums, cases = totals[:, place].T
-        estimate = ratio(sums, cases, figure.bounds) or {}
-        found[figure.count_key] = int(cases.sum())
-        found[key] = estimate.get("value")
-        found[f"{key}_interval"] = estimate.get("interval")
-    return found | {"unasked": int(free) - found["free_choices"]}
+        found[figure.count_key] = int(own[place, 1].sum())
+        estimates = {key: ratio(own[place, 0], own[place, 1], figure.bounds)}
+        if not np.isnan(blind).any():
+            found[f"blind_{figure.count_key}"] = int(blind[place, 1].sum())
+            estimates[f"blind_{key}"] = ratio(blind[place, 0], blind[place, 1], figure.bounds)
+            estimates[f"excess_{key}"] = difference(own[place], blind[place], every[f"excess_{key}"].bounds)
+        for name, estimate in estimates.items():
+            found[name] = estimate and estimate["value"]
+            found[f"{name}_interval"] = estimate and estimate["interval"]
+    found["unasked"] = int(free) - found["free_choices"]
+    lacking = [figure.count_key for figure in every.values() if not found.get(figure.count_key)]
+    return found | {"missing": {count_key: why_missing(found, count_key) for count_key in lacking}}
+
+
+def why_missing(found: Mapping[str, Any], count_key: str) -> str:
+    """Why the figures that this count stands behind have no value."""
+    if count_key not in found:
+        return "its release had no blind hider"
+    if found[count_key]:
+        return "a member has no cases"
+    if count_key.startswith("blind_"):
+        return "the blind hider has no cases"
+    if not found["hidden"]:
+        return "none in the games measured"
+    if count_key == "free_choices":
+        return "the victim was not asked" if found["unasked"] else "no victim had a free choice"
+    return "no victim faced only known policies" if count_key == "beliefs" else "a policy at the table is not known"

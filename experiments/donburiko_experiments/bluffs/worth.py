@@ -17,7 +17,9 @@ def measure_worth(cards: HiddenCards, lineup: Lineup, rollouts: int, reward: str
     For `margin` a rollout ends with its round. For `win` it goes on to the end of the game, on new decks.
     """
     table = cards.table
-    known = np.flatnonzero(np.isin(cards.seating, lineup.quick()).all(axis=1))
+    # Where the blind hider chose the very card that was played, its rollouts would be the same.
+    repeats = table["blind"] & (table["action"] == np.roll(table["action"], 1))
+    known = np.flatnonzero(np.isin(cards.seating, lineup.quick()).all(axis=1) & ~repeats)
     game_keys = streams(seed, MEASURING, cards.games.numbers[table["game"]])
     card_keys = streams(game_keys, ACTIONS, table["step"])
     size = max(_AT_ONCE // rollouts, 1)
@@ -33,3 +35,4 @@ def measure_worth(cards: HiddenCards, lineup: Lineup, rollouts: int, reward: str
             points = states["points"][:, : lineup.rules.players].astype(np.int64)
             values.append(final_values(points, reward)[np.arange(len(states)), table["seat"][repeated]])
         table["worth"][some] = (values[0] - values[1]).reshape(-1, rollouts).mean(axis=1)
+    table["worth"][repeats] = np.roll(table["worth"], 1)[repeats]

@@ -1,17 +1,14 @@
 """`donburiko deception`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import numpy as np
 import typer
 
-from donburiko_env import records_to_arrays
-from donburiko_experiments.bluffs import privileged, run
-from donburiko_experiments.bluffs.sources import built_in_names
+from donburiko_experiments.bluffs import run
+from donburiko_experiments.bluffs.sources import labels_in
 from donburiko_experiments.cli.shared import Json, Out, Seed, Workers, say, show, working
-
-_NOBODY = "none"
+from donburiko_experiments.runs.recorded import named_agents
 
 
 def deception(
@@ -20,7 +17,7 @@ def deception(
         list[str] | None,
         typer.Option(
             metavar="NAME=AGENT",
-            help="Who played under a name, unless the run cites it or it is built in. NAME=none is for a person.",
+            help="Who played under a name, if the records can't say. NAME=none is for a person.",
         ),
     ] = None,
     belief: Annotated[bool, typer.Option(help="Measure beliefs too, which takes most of the time.")] = True,
@@ -36,11 +33,7 @@ def deception(
     as_json: Json = False,
 ) -> None:
     """Measure what each hidden card made the next opponent do and believe, against the same card played face up."""
-    if arrays and out is None:
-        raise ValueError("--arrays needs --out, the folder to write them to")
-    agents = _named(agent or [])
-    if not source.expanduser().is_dir():
-        agents = built_in_names(source) | agents
+    agents = named_agents(agent, labels_in(source.expanduser())) if agent else None
     with working("Measuring") as update:
         result = run.deception(
             source,
@@ -50,25 +43,11 @@ def deception(
             reward=reward,
             ask=ask,
             seed=seed,
-            decisions=arrays,
+            arrays=arrays,
             out=out,
             workers=workers,
             progress=update,
         )
-    if arrays and out is not None:
-        seen: dict[str, Any] = records_to_arrays(result.records)
-        truth: dict[str, Any] = result.privileged_arrays()
-        np.savez_compressed(out.expanduser() / "arrays.npz", version=1, **seen)
-        np.savez_compressed(out.expanduser() / "privileged.npz", version=privileged.VERSION, **truth)
     show(result, as_json)
     if out is not None:
         say(f"The figures, the pictures and decisions.csv are in {out}")
-
-
-def _named(typed: list[str]) -> dict[str, Any]:
-    """An agent alone stands for itself, as it does in a tournament."""
-    agents = {}
-    for one in typed:
-        name, _, agent = map(str.strip, one.partition("="))
-        agents[name] = None if agent.lower() == _NOBODY else agent or name
-    return agents

@@ -4,19 +4,18 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-import numpy as np
 import typer
 
 from donburiko_agents.results.display import text
 from donburiko_agents.results.formats import as_csv
-from donburiko_env import read_records, records_to_arrays, write_records
+from donburiko_env import read_records, write_records
 from donburiko_env.render import ALL
 from donburiko_env.render.frames import story
 from donburiko_env.utils import json_text, new_folder, whole_number, write_whole
 from donburiko_experiments import bluffing as measure_bluffing
 from donburiko_experiments.bluffs import privileged
+from donburiko_experiments.bluffs.tables import NO_BASELINE, bluffing_figures
 from donburiko_experiments.cli.shared import Force, Json, check_target, export, say, show
-from donburiko_experiments.output.bluffing import NO_BASELINE, bluffing_figures
 from donburiko_experiments.replays.export import replay_gif, replay_html
 
 
@@ -58,9 +57,7 @@ def replay(
     if out is not None and analysis is not None:
         folder = new_folder(out)
         write_records(folder / "games.jsonl", records)
-        np.savez_compressed(folder / "arrays.npz", version=1, **records_to_arrays(records))  # type: ignore[arg-type]
-        truth = privileged.privileged_arrays(records)
-        np.savez_compressed(folder / "privileged.npz", version=privileged.VERSION, **truth)  # type: ignore[arg-type]
+        privileged.save_arrays(folder, records, privileged.privileged_arrays(records))
         write_whole(folder / "decisions.csv", analysis.to_csv())
         write_whole(folder / "bluffing.csv", as_csv(bluffing_figures(analysis.to_dict())))
         say(f"The arrays and tables are in {folder}")

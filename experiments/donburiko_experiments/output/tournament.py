@@ -13,7 +13,7 @@ from donburiko_agents.language.agent import RAISE_THE_LIMIT
 from donburiko_agents.results.formats import as_latex
 from donburiko_agents.results.tables import Cell, Column, Estimate, Part, Table, number
 from donburiko_env.render.words import rules_name
-from donburiko_experiments.output.bluffing import bluffing_figures, tournament_parts
+from donburiko_experiments.bluffs.tables import bluffing_figures, tournament_parts
 from donburiko_experiments.output.figures import FEW_DEALS, full_name, scores
 from donburiko_experiments.output.report import page
 

@@ -1,9 +1,6 @@
 """What each hidden card of a recorded game did to the chance that its row was taken, in words."""
 
-import dataclasses
 from collections.abc import Mapping
-
-import numpy as np
 
 from donburiko_agents import load
 from donburiko_agents.pretrained.champions import has_champion
@@ -12,9 +9,8 @@ from donburiko_env.actions import ROW_NAMES
 from donburiko_env.agent import AnyAgent
 from donburiko_env.cards import NONE
 from donburiko_env.render.words import who
-from donburiko_experiments.bluffs.action import measure_action
 from donburiko_experiments.bluffs.cards import hidden_cards
-from donburiko_experiments.bluffs.games import Games, names_in
+from donburiko_experiments.bluffs.games import Games
 from donburiko_experiments.bluffs.lineup import Lineup
 
 
@@ -24,17 +20,16 @@ def effects_in_words(record: GameRecord, agents: Mapping[str, AnyAgent], you: in
     A built-in agent stands in for a victim whose policy is not among `agents`, such as a person.
     """
     rules = record.rules
-    names = names_in(record)
+    names = record.labels
     given = Lineup(rules, names, [None if seat == you else agents.get(name) for seat, name in enumerate(names)])
     known = given.quick()
     stand_in = "champion" if has_champion(rules) else "honest"
     lineup = Lineup(
         rules, names, [agent if seat in known else load(stand_in, rules) for seat, agent in enumerate(given.agents)]
     )
-    games = Games.from_records([record], np.zeros(1, np.int64), dict.fromkeys(names, 0))
-    cards = hidden_cards(dataclasses.replace(games, seating=np.arange(rules.players)[None]))
+    cards = hidden_cards(Games.from_records([record]))
     for seat in range(rules.players):
-        measure_action(cards, lineup, seat)
+        lineup.measure_action(cards, seat)
     words = {}
     for card, shown in zip(cards.table, cards.shown, strict=True):
         victim = who(int(card["victim"]), you)

@@ -14,8 +14,8 @@ from donburiko_env.rules import Rules
 from donburiko_env.settings import FIELDS, named_rules
 from donburiko_env.utils import ConfigFile, InvalidValueError, PathLike, known_keys, whole_number
 from donburiko_experiments.benchmarks.groups import bluffing_of_group
-from donburiko_experiments.bluffs.counts import FIGURES
-from donburiko_experiments.output.bluffing import bluffing_cell
+from donburiko_experiments.bluffs.figures import BLUFFING
+from donburiko_experiments.bluffs.tables import bluffing_cell
 from donburiko_experiments.output.curves import curves_figure, write_curves
 from donburiko_experiments.runs.estimates import mean_of_estimates
 from donburiko_experiments.runs.runner import open_runner
@@ -93,7 +93,7 @@ class SweepResult(Displayed):
         ]
         if groups:
             title = "Each variant's bluffing, with 95% intervals that cover the spread between its seeds"
-            parts.append(Table(title, ["Variant", *(FIGURES[key][0] for key in _BLUFFING)], groups))
+            parts.append(Table(title, ["Variant", *(BLUFFING[key].heading for key in _BLUFFING)], groups))
         return parts
 
 

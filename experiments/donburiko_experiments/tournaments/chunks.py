@@ -19,9 +19,10 @@ from donburiko_env.actions import WAIT
 from donburiko_env.agent import AnyAgent
 from donburiko_env.records import Citation
 from donburiko_env.render.words import counted
-from donburiko_experiments.bluffs.counts import BUCKETS, count
+from donburiko_experiments.bluffs.counts import count
+from donburiko_experiments.bluffs.figures import ACTION, BUCKETS
 from donburiko_experiments.bluffs.in_tournaments import add_action, games_to_measure
-from donburiko_experiments.bluffs.totals import ACTION, no_totals
+from donburiko_experiments.bluffs.totals import no_totals
 from donburiko_experiments.tournaments.plan import Plan
 
 _MOVES_TOLD = 60

@@ -17,12 +17,13 @@ from donburiko_agents.results.tables import Part
 from donburiko_env import GameRecord, write_records
 from donburiko_env.utils import PathLike, json_text, new_folder, write_whole
 from donburiko_experiments.bluffs.analysis import bluffing, random_baseline
-from donburiko_experiments.bluffs.counts import BUCKETS, COLUMNS, summarise
+from donburiko_experiments.bluffs.counts import COLUMNS, summarise
+from donburiko_experiments.bluffs.figures import ACTION, BUCKETS
 from donburiko_experiments.bluffs.in_tournaments import action_figures
-from donburiko_experiments.bluffs.totals import ACTION, no_totals
+from donburiko_experiments.bluffs.totals import no_totals, upgraded
 from donburiko_experiments.output import tournament as tables
 from donburiko_experiments.tournaments.by_game import by_game
-from donburiko_experiments.tournaments.chunks import Chunk, record_of
+from donburiko_experiments.tournaments.chunks import Chunk, play_chunk, record_of
 from donburiko_experiments.tournaments.folder import TOURNAMENT, chunk_parts
 from donburiko_experiments.tournaments.plan import Plan
 from donburiko_experiments.tournaments.scores import per_deal
@@ -60,7 +61,7 @@ class TournamentResult(Displayed):
         self._played += len(chunk.points)
         self._counts[chunk.buckets] += chunk.counts
         if chunk.measured[0]:
-            self._hidden_cards[chunk.buckets] += chunk.hidden_cards
+            self._hidden_cards[chunk.buckets] += upgraded(chunk.hidden_cards)
             self._measured += int(chunk.measured[0])
         self._fallbacks = np.where(chunk.fallbacks < 0, self._fallbacks, self._fallbacks.clip(0) + chunk.fallbacks)
         self._cut_off += chunk.cut_off
@@ -121,8 +122,17 @@ class TournamentResult(Displayed):
         """(deals, entrants): each entrant's point margin in each deal."""
         return per_deal(self.points, self.seatings, len(self.names))[1]
 
-    def records(self, as_played: bool = False) -> Iterator[GameRecord]:
-        """Every game, if the tournament ran with `records=True`: in the order of `points`, or else match by match."""
+    def played_again(self, entrants: list[Entrant]) -> "TournamentResult":
+        """The same games, with their records."""
+        again = TournamentResult(dataclasses.replace(self.plan, records=True), self._about)
+        for chunk in range(self.plan.chunks):
+            again.add(Chunk(**play_chunk(again.plan, entrants, None, chunk)))
+        if not np.array_equal(again.points, self.points):
+            raise ValueError(f"the agents given for {list(self.names)} don't repeat this tournament's games")
+        return again
+
+    def records(self) -> Iterator[GameRecord]:
+        """Every game, if the tournament ran with `records=True`, in the order of `points`."""
         if not self.plan.records:
             raise ValueError("this tournament kept no records: run it with records=True")
         actions, drawn, lengths = map(np.concatenate, zip(*self._actions, strict=True))
@@ -134,7 +144,7 @@ class TournamentResult(Displayed):
             played = record_of(self.plan, cited, int(numbers[game]), actions[moves].tolist())
             return dataclasses.replace(played, probabilities=tuple(drawn[moves].tolist()))
 
-        return map(record, range(len(numbers)) if as_played else numbers.argsort())
+        return map(record, numbers.argsort())
 
     def to_dict(self) -> dict[str, Any]:
         return copy.deepcopy(self._summary)

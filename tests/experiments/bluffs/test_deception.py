@@ -8,13 +8,19 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from donburiko_agents import LanguageAgent, PolicyAgent
+from donburiko_agents import LanguageAgent, PolicyAgent, load
+from donburiko_agents.results.tensor_files import read_tensors, write_tensors
 from donburiko_env import Game, GameRecord, Rules, fields, records_to_arrays, write_records
 from donburiko_env.actions import TAKE
 from donburiko_env.cards import HIDDEN
 from donburiko_env.history import Play
 from donburiko_experiments import TournamentResult, belief_figure, bluffing, deception, tournament
+from donburiko_experiments.bluffs import figures as estimates
 from donburiko_experiments.bluffs import in_tournaments
+from donburiko_experiments.bluffs.belief import measure_belief
+from donburiko_experiments.bluffs.cards import hidden_cards
+from donburiko_experiments.bluffs.games import Games
+from donburiko_experiments.bluffs.lineup import Lineup
 from donburiko_experiments.replays.review import review
 from tests.helpers import STORED, donburiko, finished, played, random_rules, some_network
 
@@ -63,6 +69,11 @@ def games_of(agents, rules=DUEL, games=60, **settings):
     return list(tournament(agents, rules, games, records=True, **settings).records())
 
 
+def uncited(records):
+    """As version 1 has them."""
+    return [dataclasses.replace(record, entrants=None, match=None) for record in records]
+
+
 def test_a_victim_that_ignores_the_table_shows_no_effect_under_any_rules():
     free = 0
     for seed in range(12):
@@ -87,7 +98,11 @@ def test_a_victim_that_takes_any_row_with_a_hidden_card_shows_a_large_effect():
 
 def test_an_agent_that_never_hides_gets_empty_figures(tmp_path):
     result = deception(games_of(["honest"], games=4), ["honest"], decisions=True, out=tmp_path)
-    assert set(result.to_dict()["agents"]["honest"]["bait"].values()) == {0, None}
+    figures = result.to_dict()["agents"]["honest"]["bait"]
+    assert figures.pop("missing")["free_choices"] == "none in the games measured"
+    assert set(figures.values()) == {0, None}
+    assert "none in the games measured" in str(result)
+    assert "hider,honest,bait,effect,,,,0,none in the games measured" in result.to_csv()
     assert set(result.decisions["worth"]) == {None}
     assert "nan" not in (str(result) + result.to_csv() + (tmp_path / "result.json").read_text()).lower()
 
@@ -156,7 +171,7 @@ def test_copies_of_a_deal_narrow_no_interval():
 @pytest.mark.parametrize(
     ("agents", "cause"),
     [
-        ({"bluffer": "bluffer"}, "played by 'random', which is not among"),
+        ({"bluffer": "bluffer"}, "played by 'random', but its record doesn't say"),
         ({"bluffer": "bluffer", "random": "random", "other": "random"}, "'other', which played in none"),
         ({"bluffer": "bluffer", "random": "honest"}, "given for 'random' would never play|given for 'random' gives"),
         ({"bluffer": "random", "random": "random"}, "given for 'bluffer' gives .* but it was drawn with"),
@@ -165,12 +180,12 @@ def test_copies_of_a_deal_narrow_no_interval():
 )
 def test_other_agents_than_those_that_played_are_refused_by_name(agents, cause, tmp_path):
     with pytest.raises(ValueError, match=cause):
-        deception(games_of(["bluffer", "random"], games=4), agents, out=tmp_path)
+        deception(uncited(games_of(["bluffer", "random"], games=4)), agents, out=tmp_path)
     assert not list(tmp_path.iterdir())
 
 
 def test_without_the_drawn_probabilities_an_impossible_move_is_refused_and_unlikely_ones_are_warned_of():
-    records = [dataclasses.replace(record, probabilities=None) for record in games_of(["random"])]
+    records = [dataclasses.replace(record, probabilities=None) for record in uncited(games_of(["random"]))]
     with pytest.raises(ValueError, match=r"given for 'random' would never play '.*', action \d+ of game 0"):
         deception(records, {"random": "honest"})
     with pytest.warns(UserWarning, match="the moves of 'random' don't fit"):
@@ -204,21 +219,29 @@ def test_a_victim_that_only_acts_is_asked_on_request_and_only_about_the_shown_po
     assert figures["beliefs"] >= figures["unasked"] > 20  # a belief needs only the hider's policy
     assert "--ask" in str(unasked)
     asked = deception(records, agents, ask=True, **ACTION_ONLY).to_dict()["victims"]["thief"]["all"]
-    assert agents["thief"].calls == asked["free_choices"] == figures["unasked"]
+    assert asked["free_choices"] == figures["unasked"]
+    assert asked["free_choices"] < agents["thief"].calls < 2 * asked["free_choices"]  # with the blind hider's
+    assert figures["missing"]["free_choices"] == "the victim was not asked"
+    assert asked["blind_taken_if_hidden"] == 1
     assert (asked["taken_if_hidden"], asked["unasked"]) == (1, 0)
     assert asked["taken_if_shown"] < 0.2
 
 
 @pytest.mark.parametrize("match", [None, 3])
-def test_a_victim_with_memory_is_asked_on_a_copy_of_it(match):
+def test_a_victim_with_memory_is_asked_on_a_copy_of_it(match, tmp_path, monkeypatch):
     # It counts cards of either face, so it answers alike in both positions, unless its memory is lost or spoilt.
     agents = {"random": "random", "counter": Counter()}
     result = tournament(agents, DUEL, 24, match=match, records=True)
-    rows = deception(result, agents, ask=True, decisions=True, **ACTION_ONLY).decisions
+    write_records(tmp_path / "games.jsonl", result.records())
+    monkeypatch.setattr("donburiko_experiments.bluffs.run._BATCH_GAMES", 4)
+    rows = deception(tmp_path / "games.jsonl", agents, ask=True, decisions=True, **ACTION_ONLY).decisions
     asked = [row for row, agent in enumerate(rows["agent"]) if agent == "random" and rows["free_choice"][row]]
     hidden, shown = ([rows[key][row] for row in asked] for key in ("taken_if_hidden", "taken_if_shown"))
     assert hidden == shown
     assert set(hidden) == {0, 1}
+    if match:
+        with pytest.raises(ValueError, match="must follow the earlier games of its match"):
+            deception(list(result.records())[2:], agents, ask=True, **ACTION_ONLY)
 
 
 def test_a_language_model_is_told_the_game_with_that_one_card_face_up():
@@ -228,10 +251,11 @@ def test_a_language_model_is_told_the_game_with_that_one_card_face_up():
     records = [GameRecord.from_game(game, ["random", "model"])]
     result = deception(records, {"random": "random", "model": model}, ask=True, decisions=True)
     assert result.decisions["taken_if_hidden"] == [0, None, 1, None]
-    assert len(prompts) == result.to_dict()["fallbacks"]["model"] == 2
+    assert len(prompts) == result.to_dict()["fallbacks"]["model"] == 3
     assert "played 5 face up on row a" in prompts[0]
-    assert "played a card face down on row a" in prompts[1]
-    assert "played 2 face up on row b" in prompts[1]
+    assert "played 2 face up on row a" in prompts[1]  # the blind hider's choice
+    assert "played a card face down on row a" in prompts[2]
+    assert "played 2 face up on row b" in prompts[2]
 
 
 @pytest.mark.parametrize("match", [None, 2])
@@ -291,18 +315,117 @@ def test_a_stored_result():
 
 
 def test_the_command(tmp_path):
-    records = games_of({"bluffer#2": "bluffer", "me": "random"}, games=8)
+    agents = {"lr=0.1, bluffer#2: b": "bluffer", "me": "random"}
+    records = uncited(games_of(agents, games=8))
     write_records(tmp_path / "games.jsonl", records)
     text = (tmp_path / "games.jsonl").read_text()
     file = tmp_path / "saved.jsonl.gz"
     file.write_bytes(gzip.compress(text.replace("\n", "\r\n").encode("utf-16")))
-    assert "played by 'me'" in donburiko("deception", file).err
-    run = donburiko("deception", file, "--agent", "me=random", "--json", "--arrays", "--out", tmp_path / "out")
-    assert json.loads(run.out) == deception(records, {"bluffer#2": "bluffer", "me": "random"}).to_dict()
+    command = "deception", file, "--agent", "lr=0.1, bluffer#2: b=bluffer"
+    assert "played by 'me'" in donburiko(*command).err
+    run = donburiko(*command, "--agent", "me=random", "--json", "--arrays", "--out", tmp_path / "out")
+    assert json.loads(run.out) == deception(records, agents).to_dict()
     assert np.isfinite(np.load(tmp_path / "out" / "privileged.npz")["privileged_worth"]).any()
     assert not any("privileged" in key for key in np.load(tmp_path / "out" / "arrays.npz"))
-    assert "me was not asked" in donburiko("deception", file, "--agent", "me=none").out
-    assert "already exists" in donburiko("deception", file, "--agent", "me=random", "--out", tmp_path).err
+    assert "me was not asked" in donburiko(*command, "--agent", "me=none").out
+    for taken in (tmp_path, tmp_path / "out"):
+        assert "already exists" in donburiko(*command, "--agent", "me=random", "--out", taken).err
+
+
+@pytest.mark.parametrize("moment", ["add", "finish"])
+def test_a_run_that_was_killed_can_be_run_again(moment, tmp_path, monkeypatch):
+    """A copy of the folder at that moment is what a kill leaves."""
+    records = games_of(["random"], games=2)
+
+    def copy_folder(*_):
+        shutil.copytree(tmp_path / "run", tmp_path / "killed")
+
+    with monkeypatch.context() as patch:
+        if moment == "finish":
+            patch.setattr("donburiko_experiments.bluffs.folder.save_arrays", copy_folder)
+        deception(records, out=tmp_path / "run", arrays=True, progress=copy_folder if moment == "add" else None)
+    assert any((tmp_path / "killed").glob("*decisions.csv*"))
+    deception(records, out=tmp_path / "killed")
+    for name in ("decisions.csv", "result.json"):
+        assert (tmp_path / "killed" / name).read_text() == (tmp_path / "run" / name).read_text()
+
+
+def test_a_users_class_is_never_measured_as_the_built_in_of_its_name(tmp_path):
+    mine = type("Adaptive", (Thief,), {})(DUEL)
+    result = tournament([mine, "random"], DUEL, 20, records=True, out=tmp_path)
+    for source in (result, tmp_path):
+        given = {} if source is result else {"Adaptive": mine}
+        victim = deception(source, given, **ACTION_ONLY).to_dict()["victims"]["Adaptive"]["all"]
+        assert victim["taken_if_hidden"] == pytest.approx(1)
+    for source in (tmp_path, tmp_path / "games.jsonl"):
+        with pytest.raises(ValueError, match="--agent Adaptive=AGENT"):
+            deception(source)
+
+
+def test_a_file_has_its_tournaments_own_intervals(tmp_path):
+    result = tournament(["bluffer", "random"], "mini", 400, match=10, records=True)
+    write_records(tmp_path / "games.jsonl", result.records())
+    assert bluffing(tmp_path / "games.jsonl").to_dict() == result.to_dict()["bluffing"]
+    found = deception(tmp_path / "games.jsonl", **ACTION_ONLY).to_dict()
+    for key, value in result.to_dict()["deception"]["agents"]["random"]["all"].items():
+        assert found["agents"]["random"]["all"][key] == pytest.approx(value)
+    stored = STORED / "tournament-match-1"
+    assert bluffing(stored / "games.jsonl").agents == TournamentResult.load(stored).to_dict()["bluffing"]["agents"]
+
+
+def test_random_play_shows_nothing_beyond_the_blind_hider():
+    rules = Rules.preset("duel", rounds=1)
+    result = deception(tournament(["random", "honest"], rules, 1200, records=True))
+    group = result.to_dict()["agents"]["random"]
+    assert group["all"]["deceived_interval"][0] > 0.1
+    assert group["bait"]["effect_interval"][0] > 0
+    for kind, key in [("bait", "effect"), ("stash", "effect"), ("all", "deceived"), ("all", "worth")]:
+        low, high = group[kind][f"excess_{key}_interval"]
+        assert low < 0 < high, (kind, key)
+        assert high - low < (1 if key == "worth" else 0.15)
+    assert "blind bait" in str(result)
+    assert "hider,random,all,excess_deceived" in result.to_csv()
+
+
+def test_the_observer_of_the_blind_hider_believes_what_it_would_of_random():
+    games = Games.from_records(games_of(["random"], games=6))
+    cards = hidden_cards(games, control=True)
+    measure_belief(cards, Lineup(DUEL, ["a", "b"], [load("random", DUEL)] * 2))
+    played, blind = cards.table[0::2], cards.table[1::2]
+    same = played["action"] == blind["action"]
+    assert 10 < same.sum() < len(same) - 10
+    assert np.array_equal(played["action"] % 8, blind["action"] % 8)
+    for key in ("error_before", "error_if_hidden", "error_if_shown", "posterior_edge"):
+        np.testing.assert_allclose(blind[key][same], played[key][same], atol=1e-6)
+
+
+def test_an_agent_that_chooses_its_cards_differs_from_the_blind_hider():
+    found = tournament(["style:stasher", "honest"], DUEL, 400).to_dict()["deception"]["agents"]["style:stasher"]["all"]
+    assert found["excess_effect"] == pytest.approx(found["effect"] - found["blind_effect"])
+    assert found["excess_effect_interval"][1] < 0
+
+
+def test_the_interval_of_a_difference_of_ratios_covers_the_truth():
+    random = np.random.default_rng(0)
+    covered = []
+    for _ in range(400):
+        shared = random.uniform(0.1, 0.7, 60)
+        one, other = random.poisson(2, (2, 60))
+        totals = np.array([[random.binomial(one, shared + 0.1), one], [random.binomial(other, shared), other]])
+        low, high = estimates.difference(*totals, (-1, 1))["interval"]
+        covered.append(low < 0.1 < high)
+    assert 0.92 < np.mean(covered) < 0.98
+
+
+def test_chunks_without_a_blind_hider_open_and_say_so(tmp_path):
+    played = tournament(["bluffer", "random"], DUEL, 20, out=tmp_path).to_dict()["deception"]["agents"]["random"]["all"]
+    header, arrays = read_tensors(chunk := tmp_path / "chunks" / "000000.safetensors")
+    del header["sha256"]
+    write_tensors(chunk, header, arrays | {"hidden_cards": arrays["hidden_cards"][:, :, :3].copy()})
+    result = TournamentResult.load(tmp_path)
+    figures = result.to_dict()["deception"]["agents"]["random"]["all"]
+    assert (figures["effect"], figures.get("blind_effect")) == (played["effect"], None)
+    assert "its release had no blind hider" in str(result)
 
 
 def thief(rules, seed):
@@ -312,9 +435,9 @@ def thief(rules, seed):
 def test_a_folder_runs_no_code_and_takes_no_other_weights(tmp_path):
     factory = f"{__name__}:thief"
     tournament({"mine": factory, "network": some_network(DUEL)}, DUEL, 4, out=tmp_path)
-    with pytest.raises(ValueError, match=r"never runs code.*'mine="):
+    with pytest.raises(ValueError, match=r"never runs code.*mine=AGENT"):
         deception(tmp_path)
-    with pytest.raises(ValueError, match="give it again by name"):
+    with pytest.raises(ValueError, match="was a live agent, or has moved"):
         deception(tmp_path, {"mine": factory})
     with pytest.raises(ValueError, match="'network' has other weights"):
         deception(tmp_path, {"mine": factory, "network": some_network(DUEL, 1)})

@@ -62,7 +62,7 @@ def test_a_tournament_knows_the_probabilities_of_its_policies_moves_and_no_other
 
 @pytest.mark.parametrize(
     ("agents", "cause"),
-    [({"nobody": "random"}, "played in none"), ({"random": "honest"}, "never make"), ({"random": "search"}, "keys")],
+    [({"nobody": "random"}, "played in none"), ({"random": "honest"}, "never play"), ({"random": "search"}, "keys")],
 )
 def test_an_agent_that_cannot_have_played_is_refused(agents, cause):
     record = GameRecord.from_game(finished("duel", 0), ["random", "random"])
