@@ -1,6 +1,7 @@
 """Kernels check no indices, so a stray one would only make results drift. Here Numba checks them all."""
 
 import contextlib
+import dataclasses
 import os
 import subprocess
 import sys
@@ -9,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from donburiko_agents import beliefs, exploitability, solve, subgame, tokens
+from donburiko_agents import beliefs, exploitability, play_games, responder, solve, subgame, tokens
 from donburiko_env import Game, decode
-from donburiko_experiments import deception, search_exploiter, tournament
+from donburiko_experiments import deception, round_exploitability, tournament
 from tests.agents.solver.test_solver import VARIANTS
 from tests.helpers import PRESETS, infostates, random_rules, some_network, some_row_network
 
@@ -24,7 +25,8 @@ def exercise_every_kernel():
         for agents in (["bluffer:1", "random", some_row_network(rules)], ["honest", "greedy", some_network(rules)]):
             tournament(agents, rules, 500 if rules in PRESETS else 100)
         tournament(["search:60", "random"], rules, 30)
-        search_exploiter("random", rules, rollouts=40, games=1, honest=True)
+        play_games([responder("random", rules, rollouts=40, honest=True)] * rules.players, rules, 1)
+        round_exploitability("random", dataclasses.replace(rules, rounds=1), 1, rollouts=40, positions=0)
         deception(tournament(["random"], rules, 4, records=True), rollouts=1, reward="win")
         beliefs(rules, infostates(rules, 4)[0], "random").sample()
         for observation in infostates(rules, 16)[0]:

@@ -9,10 +9,8 @@ from donburiko_experiments.bluffs.privileged import privileged_arrays
 from donburiko_experiments.bluffs.result import Deception
 from donburiko_experiments.bluffs.run import deception
 from donburiko_experiments.exploits.exploiter import Exploiter, learn_exploiter
-from donburiko_experiments.exploits.response_result import SearchExploiter
 from donburiko_experiments.exploits.result import RoundExploitability
 from donburiko_experiments.exploits.run import round_exploitability
-from donburiko_experiments.exploits.search_exploiter import search_exploiter
 from donburiko_experiments.human.terminal import play
 from donburiko_experiments.human.web.server import serve
 from donburiko_experiments.replays.export import replay_gif, replay_html
@@ -32,7 +30,6 @@ __all__ = [
     "Exploiter",
     "Leaderboard",
     "RoundExploitability",
-    "SearchExploiter",
     "SweepResult",
     "TournamentError",
     "TournamentResult",
@@ -50,7 +47,6 @@ __all__ = [
     "replay_gif",
     "replay_html",
     "round_exploitability",
-    "search_exploiter",
     "serve",
     "sweep",
     "tournament",

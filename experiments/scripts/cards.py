@@ -11,14 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from donburiko_agents import exploitability, load
-from donburiko_agents.pretrained.champions import CHAMPIONS, newest_generation, weights_path
+from donburiko_agents.pretrained.champions import CHAMPIONS, generation_of, newest_generation, weights_path
 from donburiko_agents.results.tables import Estimate
 from donburiko_env import Rules
 from donburiko_env.render.words import rules_name
 from donburiko_experiments import tournament
 
 SEED = 2013  # for cards alone, so that nothing is chosen on these deals
-RESPONSES = Path(__file__).parents[1] / "results" / "responder"
+RESULTS = Path(__file__).parents[1] / "results" / "benchmark"
 GENERATION = newest_generation(Rules(players=2))
 NEWEST = f"champion:{GENERATION}"
 OLDER = [f"champion:{generation}" for generation in range(1, GENERATION)]
@@ -52,14 +52,14 @@ def row(*cells: str) -> str:
 def strongest_attack(agent: Any, name: str, rules: Rules) -> list[str]:
     if rules.rounds == 1:
         return [f"Its exact NashConv is {exploitability(agent, rules).nash_conv:.3f} points of margin a game."]
-    found = json.loads((RESPONSES / f"champion-{GENERATION}-{name}.json").read_text(encoding="utf-8"))
+    generation = generation_of(agent.sha256)
+    found = json.loads((RESULTS / f"champion-{generation}.json").read_text(encoding="utf-8"))["tracks"][name]
     if found["sha256"] != agent.sha256:
-        raise ValueError(f"the responder's result for {name} is of other weights: run donburiko exploit --search again")
-    share = str(Estimate(found["win_share"], found["interval"], "share"))
+        raise ValueError(f"the benchmark's result for {name} is of other weights: run it again")
+    gain = Estimate(found["round_exploitability"], found["round_exploitability_interval"], "gap")
     return [
-        f"A search that knows its policy wins {share} of {found['games']:,} games against it, from one seat.",
-        f"That is from `donburiko exploit {NEWEST} --search`, with seed {found['seed']}.",
-        "The manual's leaderboard has its exploitability per round.",
+        f"A search that knows its policy gains {gain} points of win share a round, over {found['rounds']:,} rounds.",
+        f"That is from `donburiko benchmark champion:{generation} --track {name}`.",
     ]
 
 

@@ -28,6 +28,19 @@ class PolicyError(ValueError):
         self.row = row
 
 
+class OtherPlayError(ValueError):
+    """An agent does not play the policy that it states, so no figure can be worked out from that."""
+
+    def __init__(self, name: str, words: str) -> None:
+        super().__init__(name, words)
+
+    def __str__(self) -> str:
+        return (
+            f"agent {self.args[0]!r} does not play the policy that it states: {self.args[1]}\n"
+            "A grade scores the moves that it really makes"
+        )
+
+
 class OtherRulesWarning(UserWarning):
     """An agent was made for other rules than it is asked to play."""
 
@@ -111,6 +124,8 @@ def policy_of(agent: AnyAgent, rules: Rules, name: str, purpose: str) -> Policy:
     def ask(observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         try:
             return checked(policy(observations.copy(), masks.copy()), masks)
+        except OtherPlayError:
+            raise
         except Exception as error:
             row = error.row if isinstance(error, PolicyError) else None
             where = "" if row is None else f", in this information state:\n{observation_in_words(observations[row])}"

@@ -11,7 +11,7 @@ from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.entrants.identity import identity
 from donburiko_agents.entrants.names import BUILT_IN, HONEST
 from donburiko_agents.pretrained.champions import generation_of
-from donburiko_agents.results.identities import Identity, differences
+from donburiko_agents.results.identities import Identity, differ, differences
 from donburiko_agents.search.ismcts import Search
 from donburiko_agents.search.over_policy import PolicySearch
 from donburiko_agents.search.rollout_oracle import RolloutOracle
@@ -65,6 +65,11 @@ class Entrant:
     def cited(self) -> dict[str, Any]:
         """What results and records store."""
         return {"source": self.name, "sha256": self.sha256, "identity": self.digest}
+
+    def keeps_its_policy(self) -> bool:
+        """Whether it gives the probabilities that it gave when its identity was first taken."""
+        now = identity(self.agent, self.rules)
+        return not any(differ(was, now.get(key)) for key, was in self.identity.items() if key.endswith("probabilities"))
 
     def is_same_agent(self, other: "Entrant") -> bool:
         """Whether the two differ at most in the seed of a search."""

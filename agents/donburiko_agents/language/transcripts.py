@@ -26,6 +26,7 @@ class Transcript:
         self._folder = folder
         self._games: Sequence[int] = ()
         self._entries: list[Entry] = []
+        self._called: list[int] = []
         self._fell_back: list[int] = []
         self._cut_off: list[int] = []
 
@@ -50,12 +51,16 @@ class Transcript:
         if turn.agent is None:
             return
         entry |= {"game": int(self._games[turn.game]), "agent": self._names[turn.agent]}
+        self._called.append(turn.agent)
         if entry["fallback"]:
             self._fell_back.append(turn.agent)
         if entry["fallback"] and is_cut_off:
             self._cut_off.append(turn.agent)
         if self._folder is not None:
             self._entries.append(entry)
+
+    def calls(self, agent: int) -> int:
+        return self._called.count(agent)
 
     def fallbacks(self, agent: int) -> int:
         return self._fell_back.count(agent)

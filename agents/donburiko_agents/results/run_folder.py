@@ -30,6 +30,7 @@ Json = dict[str, Any]
 
 RUN = "run.json"
 VERSION = 2
+SEARCH_IS_GONE = "That measure was unsound, and can't be finished: run exploit --per-round with a new --out"
 # Beside a run of version 1.
 _IDENTITIES = "identities.json"
 _CHAMPION = "champion.json"
@@ -58,6 +59,8 @@ class RunKind:
             raise ValueError(f"{path} holds no {self.format}: it has no {RUN}")
         source = path / (RUN if (path / RUN).exists() else self.marker)
         run = read_json(source) if source.suffix == ".json" else {}
+        if run.get("format") == "responses":
+            raise ValueError(f"{path} holds a run of exploit --search, and is left as it is. {SEARCH_IS_GONE}")
         if (kind := run.get("format", self.format)) != self.format:
             raise ValueError(f"{path} holds another kind of run: its format is {kind!r}, not {self.format!r}")
         with blame_file(source):

@@ -115,7 +115,6 @@ def _score(plies: list[tuple[Array, Array]], ends: Sequence[tuple[Array, ...]], 
     goes_on = phases == DEALING
     seats = np.concatenate([nodes["seat"][ended] for (nodes, _), (ended, *_) in zip(plies, ends, strict=True)])
     if isinstance(values, RoundValues):
-        # The first-round gain supposes no edge at all, so that round is played with half, which costs the gain little.
         edges = np.eye(points.shape[1])[seats] * np.where(rounds == 1, edge / 2, edge)[:, None]
         scores[goes_on] = values(points[goes_on], rounds[goes_on], edges[goes_on])
     else:

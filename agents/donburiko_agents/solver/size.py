@@ -19,7 +19,7 @@ from donburiko_env.rules import Rules
 _PLAYOUTS = 20_000
 _BUILDING_BYTES = 90  # for each node of an opening being built, measured on the presets with a margin
 _MOST_NODES = 2**31 - 1  # in one opening, whose sequences are int32
-_INSTEAD = "Try micro, mini or small, or fewer cards; for larger games, donburiko exploit --search gives a bound"
+_INSTEAD = "Try micro, mini or small, or fewer cards; for larger games, donburiko exploit --per-round gives a bound"
 
 
 class TooLargeError(ValueError):

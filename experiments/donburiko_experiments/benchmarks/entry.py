@@ -17,21 +17,15 @@ from donburiko_env.agent import AnyAgent
 from donburiko_env.render.words import rules_name
 from donburiko_env.rules import Rules
 from donburiko_env.utils import as_integer, as_list, one_of
-from donburiko_experiments.benchmarks.suite import ATTACKS, SEED, TRACKS
-from donburiko_experiments.exploits.attacks import attack_kind, obstacle
-from donburiko_experiments.exploits.run import enter_model
+from donburiko_experiments.benchmarks.suite import SEED, TRACKS
+from donburiko_experiments.exploits.attacks import obstacle
 
 
 @dataclass(frozen=True)
 class TrackEntry:
     entrant: Entrant
     obstacle: str | None  # why no best response to its own policy can be found, if so
-    model: Entrant | None  # given for the responder to plan against, if it has an obstacle
-    is_typed: bool  # both were given by name, so a command can repeat the run
-
-    @property
-    def attack(self) -> str:
-        return attack_kind(self.entrant.agent, self.obstacle, self.model)
+    is_typed: bool  # it was given by name, so a command can repeat the run
 
     @property
     def training_steps(self) -> int | None:
@@ -56,7 +50,7 @@ def _opponents(agent: AnyAgent) -> set[str]:
     return met
 
 
-def enter_tracks(agent: Any, tracks: Any, model: Any, loader: Loader) -> tuple[dict[str, TrackEntry], dict[str, str]]:
+def enter_tracks(agent: Any, tracks: Any, loader: Loader) -> tuple[dict[str, TrackEntry], dict[str, str]]:
     """The entry of each track, in the suite's order; and why the agent can't play others, if none were named."""
     by_track = isinstance(agent, Mapping)
     offered = [one_of("track", name, TRACKS) for name in (agent if by_track else TRACKS)]
@@ -65,8 +59,6 @@ def enter_tracks(agent: Any, tracks: Any, model: Any, loader: Loader) -> tuple[d
         raise ValueError(f"name at least one track of {', '.join(TRACKS)}")
     if lacking := [name for name in asked if name not in offered]:
         raise ValueError(f"no agent is given for the track {lacking[0]}")
-    models = model if isinstance(model, Mapping) else dict.fromkeys(ATTACKS, model)
-    models = {one_of("track for a model", name, ATTACKS): one for name, one in models.items()}
     are_named = by_track or tracks is not None
     entries = {}
     skipped = {}
@@ -75,7 +67,7 @@ def enter_tracks(agent: Any, tracks: Any, model: Any, loader: Loader) -> tuple[d
         entrant = None
         try:
             entrant = _enter(given, TRACKS[name].rules, are_named, loader)
-            entries[name] = _entry(given, entrant, models.get(name), loader)
+            entries[name] = _entry(given, entrant)
         except ValueError as error:
             if are_named or entrant is not None:
                 raise ValueError(f"on the track {name}: {error}") from error
@@ -99,23 +91,16 @@ def _enter(agent: AgentLike, rules: Rules, is_named: bool, loader: Loader) -> En
     return entrant
 
 
-def _entry(given: AgentLike, entrant: Entrant, model: AgentLike | None, loader: Loader) -> TrackEntry:
+def _entry(given: AgentLike, entrant: Entrant) -> TrackEntry:
     if sees_all_cards(entrant.agent):
         raise ValueError(f"{entrant.name} sees all cards, so it can't enter the benchmark")
-    reason = obstacle(entrant)
-    entered = None if model is None else enter_model(model, entrant.rules, loader)
-    if entered is not None and reason is None:
-        raise ValueError(f"{entrant.name} is attacked through its own policy, so it takes no model")
-    return TrackEntry(
-        entrant, reason, entered, all(isinstance(one, str | os.PathLike | None) for one in (given, model))
-    )
+    return TrackEntry(entrant, obstacle(entrant), isinstance(given, str | os.PathLike))
 
 
 def command_for(members: Sequence[dict[str, TrackEntry]], skipped: dict[str, str], flags: Sequence[str]) -> str | None:
     """What repeats the run, unless it can't be typed, as when an agent is a live one."""
     entries = [entry for member in members for entry in member.values()]
-    models = {entry.model.name for entry in entries if entry.model is not None}
-    if len(models) > 1 or not all(entry.is_typed for entry in entries):
+    if not all(entry.is_typed for entry in entries):
         return None
     names = [{track: entry.entrant.name for track, entry in member.items()} for member in members]
     if all(len(set(by_track.values())) == 1 for by_track in names):
@@ -126,5 +111,4 @@ def command_for(members: Sequence[dict[str, TrackEntry]], skipped: dict[str, str
         words = [f"{track}={name}" for by_track in names for track, name in by_track.items()]
     if len(members) > 1:
         words.append("--group")
-    words += [word for model in models for word in ("--model", model)]
     return shlex.join(["donburiko", "benchmark", *words, *flags])

@@ -17,10 +17,9 @@ _SCORES = {
     "win_share": ("interval", _SHARE),
     "margin": ("margin_interval", _ANY),
     "nash_conv": ("nash_conv_interval", (0, math.inf)),
-    "first_round_gain": ("first_round_gain_interval", _GAIN),
-    "responder_win_share": ("responder_interval", _SHARE),
     "round_exploitability": ("round_exploitability_interval", _GAIN),
-    "base_exploitability": ("base_exploitability_interval", _GAIN),
+    "ev_loss": ("ev_loss_interval", _ANY),
+    "locked_loss": ("locked_loss_interval", _ANY),
 }
 _RANGES = {"share": _SHARE, "points": _ANY, "bits": (0, math.inf)}
 
@@ -71,7 +70,9 @@ def _scores(members: Sequence[Figures]) -> Figures:
     group = {key: value if all(own.get(key) == value for own in members) else None for key, value in first.items()}
     for score, (interval, bounds) in _SCORES.items():
         values = [own.get(score) for own in members]
-        if None not in values:
+        if None in values:
+            group |= dict.fromkeys({score, interval} & group.keys())
+        else:
             intervals = [own.get(interval) for own in members]
             group[score], group[interval] = mean_of_estimates([own[score] for own in members], intervals, *bounds)
     return group

@@ -8,7 +8,7 @@ from typing import Any
 from donburiko_agents.language.agent import RAISE_THE_LIMIT
 from donburiko_agents.results.display import Displayed
 from donburiko_agents.results.formats import latex_cell
-from donburiko_agents.results.tables import Cell, Part, Table
+from donburiko_agents.results.tables import Cell, Estimate, Part, Table
 from donburiko_env.utils import PathLike, json_text, new_folder, read_json, write_whole
 from donburiko_experiments.benchmarks.scores import SCORES, score_cell
 from donburiko_experiments.benchmarks.suite import TRACKS, VERSION, VERSIONS
@@ -18,19 +18,7 @@ from donburiko_experiments.output.figures import full_name
 from donburiko_experiments.output.report import page
 
 FORMAT = "benchmark"
-_RESULT = "result.json"
-_MEANINGS = {
-    "nash_conv": "NashConv is what exact best responses gain in the two seats, in points of margin a game. "
-    "Lower is better.",
-    "win_share": "Win share is the agent's share of the wins against a frozen field of opponents, over all seats. "
-    "Higher is better. The bluffing figures come from the same games.",
-    "round_exploitability": "Exploitability per round is the percentage points of win share that a searching "
-    "responder gains from the agent in one round. Lower is better. A better response may gain more, so compare "
-    "figures only under the same kind of attack.",
-    "first_round_gain": "The responder knows the agent's policy and searches for the best reply. Its first-round gain "
-    "is the percentage points of win share that it adds in the first round alone. Lower is better, but its figures are "
-    "lower bounds, and very weak agents have small gains too: read them beside the win share.",
-}
+RESULT = "result.json"
 
 
 class BenchmarkResult(Displayed):
@@ -45,7 +33,7 @@ class BenchmarkResult(Displayed):
     def load(cls, path: PathLike) -> "BenchmarkResult":
         """From a finished run's folder, or its `result.json`."""
         path = Path(path).expanduser()
-        path = path / _RESULT if path.is_dir() else path
+        path = path / RESULT if path.is_dir() else path
         summary = read_json(path)
         if summary.get("format") != FORMAT:
             raise ValueError(f"{path} is not the result of a benchmark")
@@ -67,19 +55,13 @@ class BenchmarkResult(Displayed):
     def to_latex(self) -> str:
         """One row of a `tabular`, under a comment that has its headings. Entries on the same tracks line up."""
         asked = [track for track in TRACKS if track in self._tracks or track in self._summary["skipped"]]
-        columns = [(track, score) for track in asked for score in TRACKS[track].shown(self._version)]
+        columns = [(track, score) for track in asked for score in self._shown(track)]
         headings = ["Agent", *(f"{track}: {SCORES[score].heading}" for track, score in columns)]
         cells = [latex_cell(marked_name(self._summary))]
-        kinds = set()
-        for track, score in columns:
-            own = self._tracks.get(track, {})
-            cells.append(latex_cell(score_cell(own, score), compact=True))
-            if score == "round_exploitability" and own.get("attack", "policy") != "policy":
-                cells[-1] += f" ({own['attack']})"
-                kinds.add(own["attack"])
+        cells += [latex_cell(score_cell(self._tracks.get(track, {}), score), compact=True) for track, score in columns]
         lines = [
-            f"% Donburiko benchmark, version {self._version}. Shares and gains are percentages, with 95% intervals.",
-            *(f"% The attack marked ({kind}) compares only with its like: {KINDS[kind]}." for kind in sorted(kinds)),
+            f"% Donburiko benchmark, version {self._version}. The intervals are 95%.",
+            "% Shares, gains and losses are percentages, but on a one-round track losses are points of margin.",
             f"% {' & '.join(headings)} \\\\",
             f"{' & '.join(cells)} \\\\",
         ]
@@ -94,7 +76,7 @@ class BenchmarkResult(Displayed):
         self.write_into(new_folder(folder))
 
     def write_into(self, folder: Path) -> None:
-        write_whole(folder / _RESULT, self.to_json())
+        write_whole(folder / RESULT, self.to_json())
         write_whole(folder / "report.html", self.to_html())
         write_whole(folder / "row.tex", self.to_latex())
 
@@ -110,11 +92,17 @@ class BenchmarkResult(Displayed):
         if whole:
             yield from self._to_repeat()
 
+    def _shown(self, track: str) -> list[str]:
+        """The scores that the track had in this result's version."""
+        if self._version == 1 and TRACKS[track].rules.rounds > 1:
+            return ["win_share", "first_round_gain", "responder_win_share"][: 3 if TRACKS[track].is_graded else 2]
+        return [score for score in TRACKS[track].scores if self._version > 2 or not score.endswith("_loss")]
+
     def _scores(self) -> Table:
-        shown = {score for track in self._tracks for score in TRACKS[track].shown(self._version)} | {"win_share"}
+        shown = {score for track in self._tracks for score in self._shown(track)}
         scores = [score for score in SCORES if score in shown]
         rows = [[track, *(score_cell(own, score) for score in scores)] for track, own in self._tracks.items()]
-        note = "\n".join(_MEANINGS[score] for score in scores if score in _MEANINGS)
+        note = "\n".join(SCORES[score].meaning for score in scores)
         return Table("Scores", ["Track", *(SCORES[score].heading for score in scores)], _with_figures(rows), note=note)
 
     def _field(self) -> Table:
@@ -129,11 +117,12 @@ class BenchmarkResult(Displayed):
         """Each is said once, with the tracks that it holds for."""
         notes = [(track, f"it did not play: {cause}") for track, cause in self._summary["skipped"].items()]
         for track, own in self._tracks.items():
-            if missing := [score for score in own["missing"] if score in TRACKS[track].shown(self._version)]:
+            if missing := [score for score in own["missing"] if score in self._shown(track)]:
                 scores = " and ".join(f'"{SCORES[score].heading}"' for score in missing)
                 notes.append((track, f"it can't have {scores}: {own['missing'][missing[0]]}"))
-            if "attack" in own:
-                notes.append((track, f"the attack is {own['attack']!r}: {attack_in_words(own)}"))
+            if own.get("attack") in ("model", "resolve"):
+                gain = Estimate(own["round_exploitability"], own["round_exploitability_interval"], "gap")
+                notes.append((track, f"it gave up {gain} points a round, which is no score: {KINDS[own['attack']]}"))
             if own.get("trained_against"):
                 met = " and ".join(own["trained_against"])
                 notes.append((track, f"it, or the weights that it began as, trained against {met}, of the field"))
@@ -189,13 +178,6 @@ def marked_name(summary: dict[str, Any]) -> str:
     if summary.get("quick"):
         marks.append("quick")
     return f"{name} ({', '.join(marks)})" if marks else name
-
-
-def attack_in_words(own: dict[str, Any]) -> str:
-    if own["model"] is None:
-        return KINDS[own["attack"]]
-    which = f"fitted to {own['model_rounds']:,} rounds of its play" if own["model_rounds"] else f"namely {own['model']}"
-    return f"{KINDS[own['attack']]}, {which}"
 
 
 def training_cost(summary: dict[str, Any]) -> str:

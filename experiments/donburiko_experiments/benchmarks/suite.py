@@ -1,67 +1,55 @@
-"""The benchmark's tracks and sizes. Any change to this file changes scores, and so has to be a new version.
-
-Version 2 is version 1 with exploitability per round added.
-"""
+"""The benchmark's tracks and sizes. Any change to this file changes scores, and so has to be a new version."""
 
 from dataclasses import dataclass
 
 from donburiko_env.rules import Rules
 
-VERSION = 2
-VERSIONS = (1, 2)
+VERSION = 3
+VERSIONS = (1, 2, 3)  # whose results can be read
 SEED = 16_000_001  # of every deal and draw; nothing shipped was trained or chosen on it
-ROLLOUTS = 1000  # the responder's effort for each move
+
+
+@dataclass(frozen=True)
+class Size:
+    games: int  # against the whole field
+    rounds: int  # of the responder, on a track that is not solved exactly
+    rollouts: int = 1000  # the responder's effort for each move
+    grade_calls: int = 2000
 
 
 @dataclass(frozen=True)
 class Track:
     rules: Rules
     field: tuple[str, ...]  # the agent takes each seat against a table of each of these
-    games: int = 6000  # against the whole field
-    first_rounds: int = 0  # of the responder; a track with none is solved exactly
-    responder_games: int = 0  # those of the first rounds from which it responds to the game's end
+    size: Size
+    moves: int  # that one seat is allowed for a game: a third more than any agent is known to need on average
+
+    @property
+    def exploitability(self) -> str:
+        """The key of that score."""
+        return "nash_conv" if self.rules.rounds == 1 else "round_exploitability"
+
+    @property
+    def is_graded(self) -> bool:
+        return self.rules.players == 2
 
     @property
     def scores(self) -> tuple[str, ...]:
-        """Those of version 1."""
-        if not self.first_rounds:
-            return ("nash_conv",)
-        return ("win_share", "first_round_gain", "responder_win_share")[: 3 if self.responder_games else 2]
-
-    def shown(self, version: int) -> tuple[str, ...]:
-        """The scores that a version's tables show."""
-        return self.scores if version == 1 or not self.first_rounds else ("win_share", "round_exploitability")
-
-
-@dataclass(frozen=True)
-class Attacked:
-    """The size of the attack that measures exploitability per round."""
-
-    rounds: int
-    model_rounds: int  # for an agent that is attacked through a fitted model
-    rollouts: int
+        losses = ("ev_loss", "locked_loss") if self.is_graded else ()
+        return "win_share", *losses, self.exploitability
 
 
 _FIELD = "honest", "bluffer", "champion:1"
 _STRONGER = *_FIELD, "champion:2"
 
 TRACKS = {
-    "micro": Track(Rules.preset("micro"), ("honest", "nash")),
-    "mini": Track(Rules.preset("mini"), _FIELD),
-    "duel": Track(Rules.preset("duel"), _STRONGER, first_rounds=400, responder_games=200),
-    "standard-2": Track(Rules(players=2), _STRONGER, first_rounds=200, responder_games=120),
-    "standard-3": Track(Rules(players=3), _FIELD, first_rounds=300),
-    "standard-4": Track(Rules(players=4), _FIELD, first_rounds=240),
+    "micro": Track(Rules.preset("micro"), ("honest", "nash"), Size(games=6000, rounds=0), moves=2),
+    "mini": Track(Rules.preset("mini"), _FIELD, Size(games=6000, rounds=0), moves=3),
+    "duel": Track(Rules.preset("duel"), _STRONGER, Size(games=6000, rounds=1200), moves=32),
+    "standard-2": Track(Rules(players=2), _STRONGER, Size(games=6000, rounds=600), moves=20),
+    "standard-3": Track(Rules(players=3), _FIELD, Size(games=6000, rounds=600), moves=18),
+    "standard-4": Track(Rules(players=4), _FIELD, Size(games=6000, rounds=720), moves=18),
 }
 
-ATTACKS = {
-    "duel": Attacked(rounds=1200, model_rounds=9600, rollouts=1000),
-    "standard-2": Attacked(rounds=600, model_rounds=7200, rollouts=1000),
-    "standard-3": Attacked(rounds=600, model_rounds=3600, rollouts=1000),
-    "standard-4": Attacked(rounds=720, model_rounds=3600, rollouts=1000),
-}
-
-# The quick size. An agent that can't be asked in large batches may take long over each move, so it plays fewer games.
-QUICK_GAMES = 600
-QUICK_GAMES_IF_SLOW = 48
-QUICK_ATTACK = Attacked(rounds=72, model_rounds=72, rollouts=200)
+QUICK = Size(games=600, rounds=72, rollouts=200, grade_calls=200)
+QUICK_GAMES_IF_SLOW = 48  # for an agent that can't be asked in large batches

@@ -36,16 +36,11 @@ def benchmark(
         bool, typer.Option("--group", help="Score the agents as one group, such as a method's seeds.")
     ] = False,
     quick: Annotated[bool, typer.Option("--quick", help="A first look: few games, and a weaker responder.")] = False,
-    version: Annotated[int | None, typer.Option(help="1 leaves out exploitability per round. By default 2.")] = None,
-    model: Annotated[
-        str | None, typer.Option(help="For an agent that is attacked through a model: one to use, not a fitted one.")
-    ] = None,
 ) -> None:
     """Score an agent on the frozen tracks, whose figures compare across papers."""
     entry = _members(agents) if group else _entry(agents)
     tracks = list(map(plain, track)) if track else None
-    how: dict[str, Any] = {"out": out, "resume": resume, "workers": workers, "ray": ray}
-    how |= {"quick": quick, "version": version, "model": model}
+    how: dict[str, Any] = {"out": out, "resume": resume, "workers": workers, "ray": ray, "quick": quick}
     with working("Benchmarking") as update:
         result = donburiko_experiments.benchmark(entry, tracks, name=name, cost=cost, progress=update, **how)
     show(result, as_json)

@@ -9,6 +9,7 @@ import typer
 import donburiko_experiments
 from donburiko_experiments.cli import shared
 from donburiko_experiments.cli.shared import Json, Out, Players, Ray, Resume, RulesOption, Workers, say, show, working
+from donburiko_experiments.tournaments.entrants import numbered
 
 
 def tournament(
@@ -52,7 +53,7 @@ def tournament(
 ) -> None:
     """Play each deal in every seating of some agents, and report who is better, how surely, and who bluffs."""
     given: dict[str, Any] = {"agents": agents or None, "games": games, "precision": precision, "seed": seed}
-    given |= {"versus": versus or None, "records": records or None, "groups": _groups(group), "workers": workers}
+    given |= {"versus": versus or None, "records": records or None, "workers": workers}
     given |= {
         "rules": os.path.abspath(rules) if config and rules and os.path.isfile(rules) else rules,
         "players": players,
@@ -71,6 +72,9 @@ def tournament(
             else:
                 settings["rules"] = shared.rules_for(settings["agents"], rules, players, rule)
                 settings.pop("players", None)
+            if group:
+                listed = settings["agents"]
+                settings["groups"] = _groups(group, list(listed) if isinstance(listed, dict) else numbered(listed))
             if settings.get("records") and out is None:
                 raise ValueError("records need --out, the folder to write them to")
             result = donburiko_experiments.tournament(**settings, ray=ray, out=out, resume=resume, progress=update)
@@ -85,11 +89,24 @@ def tournament(
         say(f"The report is {out / 'report.html'}")
 
 
-def _groups(typed: list[str] | None) -> dict[str, list[str]] | None:
+def _groups(typed: list[str], labels: list[str]) -> dict[str, list[str]]:
     groups: dict[str, list[str]] = {}
-    for group in typed or ():
+    for group in typed:
         name, equals, members = group.partition("=")
         if not equals or not name.strip() or name.strip() in groups:
             raise ValueError(f"--group takes a new name and its entrants, as in ppo=run1,run2, not {group!r}")
-        groups[name.strip()] = [member.strip() for member in members.split(",")]
-    return groups or None
+        groups[name.strip()] = _members(members.split(","), labels)
+    return groups
+
+
+def _members(pieces: list[str], labels: list[str]) -> list[str]:
+    """A label may hold commas itself, so each member is the longest run of pieces that makes one.
+
+    >>> _members("lr=1,seed=2, lr=1".split(","), ["lr=1", "lr=1,seed=2"])
+    ['lr=1,seed=2', 'lr=1']
+    """
+    if not pieces:
+        return []
+    runs = [",".join(pieces[:count]).strip() for count in range(1, len(pieces) + 1)]
+    count = max((count for count, run in enumerate(runs, 1) if run in labels), default=1)
+    return [runs[count - 1], *_members(pieces[count:], labels)]

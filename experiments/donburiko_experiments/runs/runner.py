@@ -1,6 +1,7 @@
 """The runner of all work that is done in parts. It keeps each part as it is finished, so that a kill loses little."""
 
 import contextlib
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -101,5 +102,9 @@ def open_runner(
 
 
 def joined(results: Iterable[Arrays]) -> Arrays:
-    first, *rest = results
-    return {name: np.concatenate([arrays[name] for arrays in (first, *rest)]) for name in first}
+    """An array that the parts of an earlier release lack is joined from the others."""
+    by_name = defaultdict(list)
+    for arrays in results:
+        for name, array in arrays.items():
+            by_name[name].append(array)
+    return {name: np.concatenate(parts) for name, parts in by_name.items()}

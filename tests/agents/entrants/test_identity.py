@@ -19,7 +19,6 @@ from donburiko_experiments import (
     compare,
     learn_exploiter,
     round_exploitability,
-    search_exploiter,
     tournament,
 )
 from tests.agents.language.models import Counting, fixed, legal_moves
@@ -207,9 +206,11 @@ def test_so_do_matches_and_comparisons(run, tmp_path):
 
 
 @pytest.mark.parametrize("wrap", [lambda agent: agent, lambda agent: without_hiding(agent, RULES)])
-def test_so_does_the_search_exploiter(wrap, tmp_path):
+def test_so_does_the_attack_per_round(wrap, tmp_path):
     def run(share, **more):
-        return search_exploiter(wrap(Leaning(share)), RULES, rollouts=8, games=2, out=tmp_path, **more).to_dict()
+        return round_exploitability(
+            wrap(Leaning(share)), RULES, 2, rollouts=8, positions=0, out=tmp_path, **more
+        ).to_dict()
 
     first = run(0.1)
     with pytest.raises(ValueError, match="its 'agent' has other probabilities"):

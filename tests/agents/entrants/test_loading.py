@@ -9,7 +9,7 @@ import pytest
 from donburiko_agents import enter, load, play_games, with_oracle, with_resolving, with_search, without_hiding
 from donburiko_agents.entrants import loading
 from donburiko_env import Rules
-from donburiko_experiments import benchmark, compare, read_config, round_exploitability, search_exploiter, tournament
+from donburiko_experiments import benchmark, compare, read_config, round_exploitability, tournament
 from tests.helpers import donburiko, some_row_network
 
 DUEL = Rules.preset("duel")
@@ -42,8 +42,7 @@ DOORS = {
     "honest": lambda agent: without_hiding(load(agent)).rules,
     "tournament": lambda agent: rules_of(tournament([agent, "random"], games=2)),
     "compare": lambda agent: rules_of(compare("random", agent, games=2)),
-    "per round": lambda agent: rules_of(round_exploitability(agent, rounds=2, rollouts=2)),
-    "whole games": lambda agent: rules_of(search_exploiter(agent, rollouts=2, games=2, positions=0)),
+    "per round": lambda agent: rules_of(round_exploitability(agent, rounds=2, rollouts=2, positions=0)),
 }
 
 

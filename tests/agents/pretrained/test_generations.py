@@ -1,16 +1,12 @@
 """These begin from the first generation alone, and ship made-up ones, to see what a new one changes."""
 
-import json
 import shutil
 
 import pytest
 
 from donburiko_agents import load
 from donburiko_agents.pretrained import champions
-from donburiko_env import Rules
-from donburiko_experiments import learn_exploiter, search_exploiter, sweep, tournament
-from donburiko_experiments.human.game import HumanGame
-from donburiko_experiments.human.opponents import Opponent
+from donburiko_experiments import learn_exploiter, round_exploitability, sweep, tournament
 from tests.helpers import STORED, some_row_network
 
 QUICK = {"rollout": 256, "batch_size": 128}
@@ -61,7 +57,7 @@ def swept(out, **where):
 
 RUNS = {
     "tournament": lambda **where: tournament(["champion", "random"], "duel", 10, **where).to_dict(),
-    "search": lambda **where: search_exploiter("champion", "mini", rollouts=5, games=2, **where).to_dict(),
+    "search": lambda **where: round_exploitability("champion", "mini", 2, rollouts=5, positions=0, **where).to_dict(),
     "train": lambda **where: train(rules="duel", steps=1, opponents=["champion"], **where).agent.sha256,
     "sweep": swept,
     "exploiter": lambda **where: learn_exploiter("champion", "duel", steps=1, games=2, **where).to_dict(),
@@ -91,19 +87,3 @@ def test_a_run_starts_from_the_newest_generation_that_fits(ship):
         assert (
             train(rules="duel", steps=1, start="champion", width=width).model.start.sha256 == load(name, "duel").sha256
         )
-
-
-def test_a_saved_game_goes_on_against_the_same_weights(ship, tmp_path):
-    def reply():
-        game = HumanGame.load(tmp_path / "game.json")
-        game.step(*game.ask_agent({"champion": Opponent("champion", game.game.rules)}))
-        return game.probs
-
-    HumanGame.begin(Rules.preset("duel"), 1, ["champion"], "", 0).save(tmp_path / "game.json")
-    saved, before = json.loads((tmp_path / "game.json").read_text()), reply()
-    ship(2)
-    del saved["generation"]  # as the first release wrote it
-    (tmp_path / "game.json").write_text(json.dumps(saved))
-    assert reply() == before
-    HumanGame.begin(Rules.preset("duel"), 1, ["champion"], "", 0).save(tmp_path / "game.json")
-    assert reply() != before

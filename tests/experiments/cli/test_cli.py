@@ -127,7 +127,7 @@ def test_replay():
                 "demo",
                 "solve",
                 "exploit honest",
-                "exploit honest --search",
+                "exploit honest --per-round",
                 "play",
                 "serve",
                 "highlight",
