@@ -36,7 +36,7 @@ def exercise_every_kernel():
             with contextlib.suppress(ValueError):
                 decode(observation)
     for rules in map(random_rules, range(20)):
-        train(rules, 1000, rollout=256, width=8)
+        train(rules, 1000, method="ppo", rollout=256, width=8)
         train(rules, 1000, method="mmd", games=32, width=8)
         tokens(rules, infostates(rules)[0])
         if rules.players == 2:

@@ -8,7 +8,7 @@ import pytest
 import typer.main
 
 from donburiko_agents import load
-from donburiko_agents.recipe import RUN_KEYS, checked_settings, stored_settings
+from donburiko_agents.recipe import RUN_KEYS, Recipe, from_version_1
 from donburiko_env import Game, GameRecord, action_masks, action_number
 from donburiko_env.core.observation import OBSERVATION
 from donburiko_experiments import bluffing, read_config
@@ -136,5 +136,6 @@ def test_each_committed_sweep_has_the_result_of_its_config(path):
     for name, asked in runs.items():
         made = result["runs"][name]
         settings = {key: asked[key] for key in asked.keys() - set(RUN_KEYS)}
-        assert checked_settings(**settings) == checked_settings(**stored_settings(made["recipe"]))
+        stored = from_version_1(made["recipe"], made["recipe"].get("method", "ppo"))
+        assert Recipe(**settings).to_dict() == Recipe(**stored).to_dict()
         assert (asked["seed"], asked["rules"].to_dict()) == (made["seed"], made["rules"])

@@ -19,6 +19,7 @@ METHODS = {
     "deep_cfr": "donburiko_agents.training.learners.deep_cfr:DeepCFR",
     "distill": "donburiko_agents.training.learners.distill:Distill",
 }
+DEFAULT_METHOD = "mmd"  # its agents bluff best
 # What `train` and a run's config take beside a method's settings.
 RUN_ARGUMENTS = {
     *("method", "rules", "players", "seed", "version", "first_rounds", "eval_every", "extra_measure"),
@@ -29,14 +30,8 @@ RUN_ARGUMENTS = {
 def method_name(method: Any) -> str:
     """A name in `METHODS`, or `package.module:Class` for a learner of the user's own."""
     if isinstance(method, type) or is_factory(method):
-        return class_name(method)
+        return {place: name for name, place in METHODS.items()}.get(class_name(method), class_name(method))
     return one_of("method", plain(method) if isinstance(method, str) else method, METHODS)
-
-
-def method_of(learner: type) -> str:
-    """What a user would call this learner: its name in `METHODS`, or else `package.module:Class`."""
-    names = {place: name for name, place in METHODS.items()}
-    return names.get(class_name(learner), class_name(learner))
 
 
 def learner_class(method: Any) -> Any:

@@ -1,11 +1,12 @@
-"""The settings of each method of training, checked by pydantic.
+"""The settings of training, checked by pydantic. Each is declared once, and a method takes the classes that it needs.
 
-A method keeps its own in its file. Those of `ppo` and `mirror` are here, since `Recipe` reads them without torch.
+A method keeps its own in its file. Those of `ppo` and `mirror` are here, since the package exports them without torch.
 """
 
 import contextlib
 import json
 import numbers
+import os
 from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -21,17 +22,30 @@ from pydantic import (
     field_validator,
 )
 
-from donburiko_agents.entrants import is_factory, name_of
+from donburiko_agents import entrants
+from donburiko_agents.entrants import AgentLike, Entrant, is_factory
+from donburiko_agents.methods import class_name
+from donburiko_agents.networks.row_network import LookaheadNetwork
 from donburiko_env.utils import InvalidValueError, as_list, one_of, plain
+
+
+def name_of(agent: AgentLike) -> str:
+    """What a run's files call an agent."""
+    if isinstance(agent, str | os.PathLike):
+        return os.fspath(agent)
+    return agent.name if isinstance(agent, Entrant) else entrants.name_of(agent)  # type: ignore[arg-type]
+
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1, le=1 << 24)]
 Weight = Annotated[float, Field(ge=0, le=10)]
+Width = Annotated[int, Field(ge=8, le=1024)]
+Rollout = Annotated[int, Field(ge=64, le=1 << 22)]
+Momentum = Annotated[float, Field(ge=0, lt=1)]
 BY_NAME = PlainSerializer(name_of, when_used="unless-none")
-AgentSetting = Annotated[Any, BY_NAME]  # anything that `load` takes; files hold its name
-AS_TUPLE = BeforeValidator(lambda agents: tuple(as_list(agents)))
+AgentSetting = Annotated[Any, BY_NAME]  # anything that `load` takes; `train` makes it an `Entrant`
 BY_NAMES = PlainSerializer(lambda agents: list(map(name_of, agents)))
-AgentsSetting = Annotated[Any, AS_TUPLE, BY_NAMES]  # any number of those
+AgentsSetting = Annotated[Any, BeforeValidator(lambda agents: tuple(as_list(agents))), BY_NAMES]  # any number of those
 POLICIES = ("rows", "lookahead", "flat", "raw")
 
 
@@ -40,7 +54,7 @@ class Settings(BaseModel):
 
     Attributes:
         steps: how long to train. The run ends with the first update that reaches it.
-        reward: `win` or `margin`.
+        reward: `win` or `margin`. Under rules of one round, `train` takes `margin` unless it is told otherwise.
     """
 
     model_config = ConfigDict(frozen=True, strict=True, extra="forbid", allow_inf_nan=False)
@@ -83,42 +97,78 @@ def _number_type(kind: Any) -> type | None:
     return bare[0] if bare in ([int], [float]) else None
 
 
-class PolicySettings(Settings):
-    """What `ppo` and `mirror` share.
+class NetworkSettings(Settings):
+    """For a method that trains the package's networks.
+
+    Attributes:
+        width: of the networks' layers; some are twice as wide.
+        learning_rate: at the start. It falls to zero in a straight line.
+        weight_decay: each step shrinks the weights by this times the learning rate.
+    """
+
+    width: Width = 48
+    learning_rate: Share = 0.025
+    weight_decay: Share = 0.02
+
+
+class OpponentSettings(Settings):
+    """For a method that may also train against fixed agents.
+
+    Attributes:
+        opponents: each is anything that `load` takes.
+        opponent_share: of the games, those where the learner faces a table of `opponents`, if there are any.
+    """
+
+    opponents: AgentsSetting = ()
+    opponent_share: Share = 0.5
+
+
+class PolicyGradientSettings(NetworkSettings):
+    """What `mmd`, `ppo` and `mirror` share.
 
     Attributes:
         honest: bar the learner from hiding cards.
-        start: an agent that this policy trained, to begin from. With `rows` or `lookahead`, it may be narrower.
-        policy: `rows`, which shares weights across rows and moves; `lookahead`, the same with inputs from a short
-            search; `flat`, dense layers on `featurize`; `raw`, the same on the bare observation; or a
-            `MaskableActorCriticPolicy` class, or its `package.module:Class`.
-        width: of the built-in policies' layers; some are twice as wide.
-        secrets: give the critic of `rows` privileged features: every hand and hidden card.
-        rollout: about how many steps each update learns from.
-        batch_size: steps in each minibatch.
-        epochs: passes over each rollout.
-        optimizer: `muon` for the hidden matrices with Adam for the rest, or `adam`.
-        learning_rate: at the start. It falls to zero in a straight line.
-        weight_decay: each step shrinks the weights by this times the learning rate.
+        start: an agent to begin from, whose network is of the same kind. A row network may be narrower, and need not
+            look ahead. A bare `champion` is the newest that fits.
         entropy: the weight of the entropy bonus at the start.
         final_entropy: its weight at the end, which it reaches by a constant ratio.
         average: the agent is a moving average of the weights, over about this part of the steps so far.
     """
 
-    honest: bool = False
-    start: Any = None
-    policy: Any = "rows"
-    width: Annotated[int, Field(ge=8, le=1024)] = 48
-    secrets: bool = True
-    rollout: Annotated[int, Field(ge=64, le=1 << 22)] = 8192
-    batch_size: Annotated[int, Field(ge=16, le=1 << 22)] = 1024
-    epochs: Annotated[int, Field(ge=1, le=100)] = 1
-    optimizer: Literal["muon", "adam"] = "muon"
     learning_rate: Share = 0.02
-    weight_decay: Share = 0.03
+    honest: bool = False
+    start: AgentSetting = None
     entropy: Weight = 0.1
     final_entropy: Weight = 0.02
     average: Share = 0.05
+
+    def entropy_weight(self, done: float) -> float:
+        """Once this part of the run is over."""
+        return self.entropy ** (1 - done) * self.final_entropy**done
+
+    def can_start_from(self, champion: Any) -> bool:
+        return champion.width <= self.width
+
+
+class SB3Settings(PolicyGradientSettings):
+    """What `ppo` and `mirror` share.
+
+    Attributes:
+        policy: `rows`, which shares weights across rows and moves; `lookahead`, the same with inputs from a short
+            search; `flat`, dense layers on `featurize`; `raw`, the same on the bare observation; or a
+            `MaskableActorCriticPolicy` class, or its `package.module:Class`.
+        rollout: about how many steps each update learns from.
+        batch_size: steps in each minibatch.
+        epochs: passes over each rollout.
+        optimizer: `muon` for the hidden matrices with Adam for the rest, or `adam`.
+    """
+
+    weight_decay: Share = 0.03
+    policy: Annotated[Any, PlainSerializer(class_name)] = "rows"
+    rollout: Rollout = 8192
+    batch_size: Annotated[int, Field(ge=16, le=1 << 22)] = 1024
+    epochs: Annotated[int, Field(ge=1, le=100)] = 1
+    optimizer: Literal["muon", "adam"] = "muon"
 
     @field_validator("policy")
     @classmethod
@@ -127,14 +177,18 @@ class PolicySettings(Settings):
             return policy
         return one_of("policy", plain(policy) if isinstance(policy, str) else policy, POLICIES)
 
+    def can_start_from(self, champion: Any) -> bool:
+        has_its_inputs = self.policy == "lookahead" or not isinstance(champion, LookaheadNetwork)
+        return has_its_inputs and super().can_start_from(champion)
 
-class PPOSettings(PolicySettings):
+
+class PPOSettings(OpponentSettings, SB3Settings):
     """For `ppo`. A step is one of the learner's decisions, and `entropy` weighs against advantages of unit spread.
 
     Attributes:
-        opponents: agents to train against too; each is anything that `load` takes.
-        opponent_share: of the games, those where the learner faces a table of `opponents`, if there are any.
-        past_share: of the other games, those where it faces a snapshot of itself. In the rest it plays every seat.
+        secrets: give the critic of `rows` privileged features: every hand and hidden card.
+        past_share: of the games without `opponents`, those where the learner faces a snapshot of itself. In the rest
+            it plays every seat.
         snapshots: how many are taken, at even steps.
         gae_lambda: how far an advantage looks ahead before it trusts the critic.
         margin_until: under `win`, the part of the run over which the reward turns from `margin` into it.
@@ -142,8 +196,7 @@ class PPOSettings(PolicySettings):
             a move that has all but died out, as hiding does early in a game of 3 or 4.
     """
 
-    opponents: Annotated[Any, AS_TUPLE] = ()
-    opponent_share: Share = 0.5
+    secrets: bool = True
     past_share: Share = 0.1
     snapshots: Annotated[int, Field(ge=1, le=100)] = 16
     gae_lambda: Share = 0.7
@@ -151,7 +204,7 @@ class PPOSettings(PolicySettings):
     barrier: Weight = 0.0
 
 
-class MirrorSettings(PolicySettings):
+class MirrorSettings(SB3Settings):
     """For `mirror`. A step is one information state, and `entropy` and `magnet` are in wins, or in sixes of points.
 
     Attributes:

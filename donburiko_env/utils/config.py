@@ -18,7 +18,7 @@ VERSION = 1
 class ConfigFile:
     """A file's top-level `values`, with a way to blame a line for what is wrong with them."""
 
-    def __init__(self, path: PathLike, keys: Iterable[str] | None = None) -> None:
+    def __init__(self, path: PathLike, keys: Iterable[str] | None = None, newest: int = VERSION) -> None:
         self.path, self._first_line = Path(path), 1
         self.folder = Path(os.path.expanduser(path)).parent  # where the file's own paths start
         self._text = read_text(path, MAX_SETTINGS_BYTES)
@@ -28,9 +28,9 @@ class ConfigFile:
             if not table or not isinstance(table, dict):
                 raise ValueError("the file holds no settings")
             table = _with_whole_numbers(table)
-            check_version_in(table, VERSION)
+            check_version_in(table, newest)
             self.values = known_keys(table, keys and ("version", *keys), "the file")
-            self.values.pop("version", None)
+            self.version = self.values.pop("version", 1)
 
     def from_table(self, name: str) -> "ConfigFile":
         """The same file, but a key that many tables have is blamed where the table `name` has it."""

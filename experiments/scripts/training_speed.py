@@ -29,7 +29,7 @@ mmd = dict(method="mmd", games=192, magnet=0.1)
 if "solo_share" in MMDSettings.__annotations__:  # a checkout without it learns from every move
     mmd["solo_share"] = 1
 work = dict(
-    ppo=lambda: train(rules, 40_000, {SEED}, width=64, threads=1).steps,
+    ppo=lambda: train(rules, 40_000, {SEED}, method="ppo", width=64, threads=1).steps,
     mmd=lambda: train(rules, 40_000, {SEED}, width=64, threads=1, **mmd).steps,
     champion=lambda: len(champion.policy(played.observations, played.masks)),
 )

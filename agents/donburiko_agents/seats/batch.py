@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box
 
+from donburiko_agents.arena.play import reseed
 from donburiko_agents.arena.table import NOBODY, Table
-from donburiko_agents.entrants import AgentLike, Loader, name_of
+from donburiko_agents.entrants import AgentLike, Loader
 from donburiko_agents.networks.features import NUM_FEATURES, expand
 from donburiko_env import NUM_ACTIONS, BatchEnv, IllegalActionError, spaces
 from donburiko_env.actions import WAIT
@@ -15,7 +16,7 @@ from donburiko_env.agent import remembers
 from donburiko_env.core.random_keys import CHOICES, as_seed, streams
 from donburiko_env.core.rewards import forfeits
 from donburiko_env.render import Renderer
-from donburiko_env.rules import RulesLike, as_rules
+from donburiko_env.rules import RulesLike
 from donburiko_env.utils import as_integer, as_list, whole_number
 from donburiko_env.utils.checks import one_of
 
@@ -33,7 +34,7 @@ class SeatBatch:
 
     def __init__(
         self,
-        rules: RulesLike,
+        rules: RulesLike | None,
         opponents: AgentLike | Sequence[AgentLike],
         count: int,
         seat: int | None,
@@ -43,16 +44,16 @@ class SeatBatch:
         threads: int | None = None,
         observation: str = "compact",
     ) -> None:
-        self.rules = as_rules(rules)
-        self._as_features = one_of("observation", observation, ("compact", "features")) == "features"
         self._opponents = as_list(opponents)
         if not self._opponents:
             raise ValueError("opponents must name at least one agent")
-        self._seat = None if seat is None else whole_number("seat", seat, 0, self.rules.players - 1)
-        self._forfeits = forfeits(on_illegal)
         self._seed = as_seed(seed)
         self._loader = Loader()
-        self._agents = self._enter()
+        self.rules = self._loader.rules_for(self._opponents, rules)
+        self._enter()
+        self._as_features = one_of("observation", observation, ("compact", "features")) == "features"
+        self._seat = None if seat is None else whole_number("seat", seat, 0, self.rules.players - 1)
+        self._forfeits = forfeits(on_illegal)
         histories = any(map(remembers, self._agents))
         self.batch = BatchEnv(self.rules, count, self._seed, reward, False, threads, histories, on_illegal=on_illegal)
         self.seats = np.zeros(count, np.int64)
@@ -60,8 +61,12 @@ class SeatBatch:
         self._owed = np.zeros(count)  # reward that the learner has not yet been handed
         self._table: Table | None = None
 
-    def _enter(self) -> list[Any]:
-        return [one.agent for one in self._loader.enter_all(self._opponents, self.rules, self._seed)]
+    def _enter(self) -> None:
+        """For each seed, since a search or a factory's agent plays by the one that it was made with."""
+        entrants = self._loader.enter_all(self._opponents, self.rules, self._seed)
+        self._agents = [entrant.agent for entrant in entrants]
+        self._names = [entrant.name for entrant in entrants]
+        reseed(self._agents, self._seed)
 
     @property
     def table(self) -> Table:
@@ -105,10 +110,9 @@ class SeatBatch:
         elif len(seeded) == len(games) or self._table is None:
             if len(seeded):
                 self._seed = seeds[0] if isinstance(seeds, list) else seeds
-                # Factories are called again, so that agents with generators of their own repeat too.
-                self._agents = self._enter()
+                self._enter()
             keys = streams(self._seed, CHOICES, self._everyone)
-            self._table = Table(self.batch, self._agents, keys, list(map(name_of, self._opponents)))
+            self._table = Table(self.batch, self._agents, keys, self._names)
             if not len(seeded):
                 seeded = games
                 seeds = self._seed

@@ -19,7 +19,7 @@ class SeatEnv(gymnasium.Env[np.ndarray, Any]):
     """The learner holds one seat, and each step runs until its next decision or the end of the game.
 
     Args:
-        rules: a preset's name, or `Rules`.
+        rules: a preset's name, or `Rules`. By default those that the opponents were made for, or else `standard`.
         opponents: names or live agents. Each game fills the other seats from them in a random order.
         seat: the learner's; None draws one for each game.
         reward: `win` or `margin`. An episode's rewards sum to the seat's result, whoever's turn they came on.
@@ -37,7 +37,7 @@ class SeatEnv(gymnasium.Env[np.ndarray, Any]):
 
     def __init__(
         self,
-        rules: RulesLike = "standard",
+        rules: RulesLike | None = None,
         opponents: AgentLike | Sequence[AgentLike] = ("honest",),
         seat: int | None = None,
         reward: str = "win",

@@ -46,7 +46,7 @@ class SeatVectorEnv(VectorEnv):
 
     def __init__(
         self,
-        rules: RulesLike = "standard",
+        rules: RulesLike | None = None,
         opponents: AgentLike | Sequence[AgentLike] = ("honest",),
         num_envs: int = 1024,
         seat: int | None = None,

@@ -18,8 +18,8 @@ class Learner(Protocol):
 
     A learner may also have any of these:
 
-    - `given_agents()` returns the agents that it loaded for its settings, by setting, so that a resume with other
-      agents is refused.
+    - `given_agents()` returns, by name, any agents that it loads itself, so that a resume with others is refused.
+      `train` already knows those in an `AgentSetting` or an `AgentsSetting`.
     - `calling(callbacks, logger)` is a context in which its updates call the `callback` that `train` was given.
     - An argument `policy_kwargs` of its constructor gets those that `train` was given.
     - `sb3_model` becomes the result's `model`.

@@ -1,32 +1,25 @@
 """`train`: one run of self-play, from its arguments to its result."""
 
 import contextlib
-import inspect
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
-from donburiko_agents.entrants import relative_to, weights_hash
-from donburiko_agents.methods import learner_class, main_script, method_name
-from donburiko_agents.recipe import CONFIG_NAME, Recipe, agent_settings, checked_settings
-from donburiko_agents.results.run_folder import Progress, RunFolder, RunKind, open_run, versions
-from donburiko_agents.training.learner import DivergedError, Learner
+from donburiko_agents.entrants import Loader, relative_to, weights_hash
+from donburiko_agents.methods import main_script
+from donburiko_agents.recipe import CONFIG_NAME, VERSION, only_for
+from donburiko_agents.results.run_folder import RUN, Progress, RunFolder, open_run, versions
+from donburiko_agents.training.learner import DivergedError
 from donburiko_agents.training.runs import checkpoint
-from donburiko_agents.training.runs.curves import Measure, measuring
+from donburiko_agents.training.runs.curves import CurveSettings, Measure
 from donburiko_agents.training.runs.loop import Notes, Run
-from donburiko_agents.training.runs.resume import (
-    check_same_run,
-    identities_of,
-    stored_defaults,
-    warn_if_inexact,
-    what_is_asked,
-)
-from donburiko_env.core.random_keys import as_seed
-from donburiko_env.rules import Rules, RulesLike, as_rules
+from donburiko_agents.training.runs.resume import begin, warn_if_inexact, with_stored_defaults
+from donburiko_agents.training.runs.run_settings import RunSettings
+from donburiko_env.rules import RulesLike
 from donburiko_env.utils import PathLike, as_list, require, whole_number
 
 
@@ -40,14 +33,14 @@ class TrainingResult:
     game_seconds: float  # of those, in the game and the chosen opponents
     curves: list[dict[str, Any]]  # measured only in a run with a folder, `first_rounds` or `eval_every`
     versions: list[dict[str, Any]]  # more than one if it was resumed under others
-    config: dict[str, Any] = field(default_factory=dict)  # the rules, seed, recipe and champions' generation
-    env_steps: int | None = None  # moves of all seats, which every method counts alike
-    cpu_seconds: float | None = None  # of learning, on all threads
+    config: dict[str, Any]  # the rules, the seed and the recipe
+    env_steps: int | None  # moves of all seats, which every method counts alike
+    cpu_seconds: float | None  # of learning, on all threads
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "format": "training_result",
-            "version": 1,
+            "version": 2,
             **self.config,
             "versions": self.versions,
             "steps": self.steps,
@@ -71,8 +64,8 @@ class TrainingResult:
 
 
 def train(
-    rules: RulesLike = "standard",
-    steps: int = Recipe.steps,
+    rules: RulesLike | None = None,
+    steps: int | None = None,
     seed: int | None = 0,
     *,
     out: PathLike | None = None,
@@ -90,8 +83,9 @@ def train(
     """Train an agent by self-play.
 
     Args:
-        steps: how long to train. For ppo a step is one of the learner's decisions, for mirror an information
-            state, and for the others a move of any seat.
+        rules: by default those that the agents in the settings were made for, such as a `start`, or else `standard`.
+        steps: how long to train, by default 3,000,000. For ppo a step is one of the learner's decisions, for mirror
+            an information state, and for the others a move of any seat.
         out: a new folder for the config, checkpoints, logs, curves and `agent.safetensors`.
         resume: go on with the same run in `out`, or read it back if it is finished. A setting that the run left
             to its default keeps the value that it began with.
@@ -104,42 +98,40 @@ def train(
         eval_every: give the curves a point after each this many environment steps, and at the end. With 0 they
             get about 20 at most.
         extra_measure: called with the agent at each point of the curves. It returns more figures for the point.
-        **settings: the `method`, which is a built-in one's name, such as `ppo` or `mmd`, or a `Learner` class; and any
-            of that method's settings.
+        **settings: the `method`, which is `mmd` unless you give another's name or a `Learner` class; and any of that
+            method's settings.
     """
     if out is not None:
         require("tensorboard", "train")
-    rules = as_rules(rules)
-    seed = as_seed(seed)
     place = _usable(device)
-    curves = measuring(first_rounds, eval_every)
-    method = settings.pop("method", "ppo")
-    if callback and not hasattr(learner_class(method), "calling"):
-        raise ValueError(f"callback is for ppo and mirror, not {method_name(method)}")
-
-    with open_run(out, resume, RunKind("training", checkpoint.NAME)) as folder, _threads(threads):
-        saved = checkpoint.read(folder.path) if folder is not None and folder.resumed else None
+    curves = CurveSettings(first_rounds, eval_every, extra_measure)
+    if steps is not None:
         settings["steps"] = steps
-        kept = {} if saved is None else stored_defaults(saved, method, settings)
-        learner, written = make_learner(rules, seed, place, policy_kwargs, method, **settings, **kept)
-        about = {"rules": rules.to_dict(), "seed": seed}
-        config = about | written | _whole_paths(written, method)
-        asked = what_is_asked(learner, config, policy_kwargs)
-        identities = {} if folder is None else identities_of(learner, rules)
 
-        if folder is not None and saved is not None:
-            check_same_run(folder, saved, method, asked, identities)
+    with open_run(out, resume, checkpoint.KIND) as folder, _threads(threads):
+        saved = None if folder is None else _open(folder, settings)
+        if folder is not None and folder.resumed:
+            rules = folder.run["settings"]["rules"] if rules is None else rules
+            settings = with_stored_defaults(folder, settings)
+        loader = Loader(None if folder is None else folder.run.get("generation"))
+        asked = RunSettings.of(rules, seed, policy_kwargs, loader, **settings)
+        if callback and not hasattr(asked.recipe.learner, "calling"):
+            raise only_for(["ppo", "mirror"], "callback", asked.recipe.method)
+        learner = asked.learner(place)
+        if folder is not None:
+            folder.run.setdefault("script", main_script() if asked.recipe.method.startswith("__main__:") else None)
+            begin(folder, asked, learner)
+            if not (folder.path / CONFIG_NAME).exists():
+                folder.write_json(CONFIG_NAME, {"version": VERSION, **_with_whole_paths(asked), **curves.to_dict()})
+
+        notes = Notes() if saved is None else Notes(**saved.notes)
+        _note_versions(notes, place)
+        run = Run(learner, asked, curves, folder, notes)
+        if saved is None:
+            run.save()
+        else:
             warn_if_inexact(place)
             saved.restore(learner, place)
-            notes = Notes(**saved.notes)
-        else:
-            script = main_script() if written["method"].startswith("__main__:") else None
-            notes = Notes(chosen=sorted(settings), identities=identities, script=script)
-        _note_versions(notes, place)
-        run = Run(learner, asked, folder, notes, **curves, extra_measure=extra_measure)
-        if folder is not None and saved is None:
-            run.save()
-            folder.write_json(CONFIG_NAME, {"version": 1, **config, **curves})
         _finish(run, folder, as_list(callback), progress)
 
         result = TrainingResult(
@@ -151,7 +143,7 @@ def train(
             game_seconds=notes.game_seconds,
             curves=notes.curves,
             versions=notes.versions,
-            config=about | {"recipe": written},
+            config={"rules": asked.rules.to_dict(), "seed": asked.seed, "recipe": asked.recipe.to_dict()},
             env_steps=notes.env_steps,
             cpu_seconds=notes.cpu_seconds,
         )
@@ -160,22 +152,13 @@ def train(
     return result
 
 
-def make_learner(
-    rules: Rules,
-    seed: int,
-    device: Any,
-    policy_kwargs: dict[str, Any] | None = None,
-    method: Any = "ppo",
-    **values: Any,
-) -> tuple[Learner, dict[str, Any]]:
-    """The learner, and its settings as a run's files hold them."""
-    settings, written = checked_settings(method, **values)
-    kind = learner_class(method)
-    if policy_kwargs and "policy_kwargs" not in inspect.signature(kind).parameters:
-        raise ValueError(f"policy_kwargs is for ppo and mirror, not {written['method']}")
-    options = {"policy_kwargs": policy_kwargs} if policy_kwargs else {}
-    torch.manual_seed(seed)
-    return kind(rules, settings, seed, torch.device(device), **options), written
+def _open(folder: RunFolder, given: dict[str, Any]) -> checkpoint.Checkpoint | None:
+    """The folder's checkpoint. A run that was stopped as it began has none, and starts afresh."""
+    saved = checkpoint.read(folder.path) if (folder.path / checkpoint.NAME).exists() else None
+    if saved is not None and not (folder.path / RUN).exists():
+        folder.run |= saved.run
+    folder.run.setdefault("chosen", sorted(given))
+    return saved
 
 
 def _note_versions(notes: Notes, device: torch.device) -> None:
@@ -199,15 +182,15 @@ def _finish(run: Run, folder: RunFolder | None, callbacks: list[Any], progress: 
         raise DivergedError(message, learner.agent()) from None
 
 
-def _whole_paths(written: dict[str, Any], method: Any) -> dict[str, Any]:
+def _with_whole_paths(settings: RunSettings) -> dict[str, Any]:
     """A config's paths are read from its own folder, which is not where they were typed."""
-    paths: dict[str, Any] = {}
-    for key in agent_settings(method):
-        if isinstance(written[key], list):
-            paths[key] = [relative_to(Path.cwd(), name) for name in written[key]]
-        elif written[key]:
-            paths[key] = relative_to(Path.cwd(), written[key])
-    return paths
+    config = settings.to_dict()
+    for key in settings.recipe.agents():
+        if isinstance(config[key], list):
+            config[key] = [relative_to(Path.cwd(), name) for name in config[key]]
+        elif config[key]:
+            config[key] = relative_to(Path.cwd(), config[key])
+    return config
 
 
 def _usable(device: Any) -> torch.device:

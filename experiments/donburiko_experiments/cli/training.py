@@ -7,8 +7,10 @@ from typing import Annotated, Any
 import typer
 
 import donburiko_agents
-from donburiko_agents.methods import METHODS
-from donburiko_agents.recipe import CONFIG_NAME, Recipe, read_recipe
+from donburiko_agents.methods import DEFAULT_METHOD, METHODS, RUN_ARGUMENTS
+from donburiko_agents.recipe import CONFIG_NAME, RUN_KEYS, read_recipe
+from donburiko_agents.settings import OpponentSettings
+from donburiko_env.rules import as_rules
 from donburiko_env.settings import named_rules
 from donburiko_env.utils.extras import command_line
 from donburiko_env.utils.textfiles import json_text
@@ -19,19 +21,23 @@ from donburiko_experiments.sweeps import run as sweeps
 from donburiko_experiments.sweeps.hiding import measure_hiding
 
 _METHODS = f"How to learn: {', '.join(METHODS)}, or package.module:Class."
+_DEFAULTS = OpponentSettings()
 
 
 def train(
-    method: Annotated[str | None, typer.Option(help=f"{_METHODS} By default ppo.")] = None,
-    steps: Annotated[int | None, typer.Option(help=f"How long to train. By default {Recipe.steps:,}.")] = None,
+    method: Annotated[str | None, typer.Option(help=f"{_METHODS} By default {DEFAULT_METHOD}.")] = None,
+    steps: Annotated[int | None, typer.Option(help=f"How long to train. By default {_DEFAULTS.steps:,}.")] = None,
     opponents: Annotated[
         list[str] | None,
         typer.Option("--opponents", "--opponent", help="Agents to train against too. Repeat it, or use commas."),
     ] = None,
     opponent_share: Annotated[
-        float | None, typer.Option(help=f"Of the games, those against --opponents. By default {Recipe.opponent_share}.")
+        float | None,
+        typer.Option(help=f"Of the games, those against --opponents. By default {_DEFAULTS.opponent_share}."),
     ] = None,
-    reward: Annotated[str | None, typer.Option(help="win (the default) or margin.")] = None,
+    reward: Annotated[
+        str | None, typer.Option(help="win, or margin, which is the default under rules of one round.")
+    ] = None,
     honest: Annotated[bool, typer.Option("--honest", help="Bar the learner from hiding cards.")] = False,
     setting: Annotated[
         list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Any other setting, such as entropy=0.2.")
@@ -66,7 +72,7 @@ def train(
     given |= {"method": method, "first_rounds": first_rounds, "eval_every": eval_every}
     given |= {"rules": os.path.abspath(rules) if rules and os.path.isfile(rules) else rules}
     typed = dict(shared.name_and_value(one, "--set", "entropy=0.2") for one in setting or ())
-    for name in typed.keys() & {"out", "resume", "device", "callback", "progress", "policy_kwargs", "extra_measure"}:
+    for name in typed.keys() & RUN_ARGUMENTS - {*RUN_KEYS, "method", "threads"}:
         raise ValueError(f"{name} is not a method's setting, so --set doesn't take it: see --help")
     settings = typed | {key: value for key, value in given.items() if value is not None}
     if resume and out is None:
@@ -94,7 +100,7 @@ def train(
     with working("Training") as update:
         if config is not None:
             settings = read_recipe(config, **settings)
-        else:
+        elif settings.keys() & {"rules", "players"}:
             settings["rules"] = named_rules(settings.get("rules", "standard"), settings.pop("players", None))
         reports = []
 
@@ -112,7 +118,8 @@ def train(
     if len(reports) == 1:  # there is one before each update, and one at the end
         say("The run was already finished, so this is its stored result.")
     recipe = result.config["recipe"]
-    hiding = None if recipe.get("honest") else measure_hiding(result.agent, settings["rules"], result.config["seed"])
+    trained_for = as_rules(result.config["rules"])
+    hiding = None if recipe.get("honest") else measure_hiding(result.agent, trained_for, result.config["seed"])
     if as_json:
         print(json_text(result.to_dict() | {"hiding": hiding and hiding.to_dict()}), end="")
         return
@@ -124,8 +131,8 @@ def train(
 
 
 def demo(
-    method: Annotated[str, typer.Option(help=_METHODS)] = "mmd",
-    steps: Annotated[int, typer.Option(help="The learner's decisions.")] = the_demo.STEPS,
+    method: Annotated[str, typer.Option(help=_METHODS)] = DEFAULT_METHOD,
+    steps: Annotated[int, typer.Option(help="How long to train.")] = the_demo.STEPS,
     games: Annotated[int, typer.Option(help="Against each scripted agent.")] = the_demo.GAMES,
     rules: RulesOption = None,
     rule: shared.RuleOption = None,

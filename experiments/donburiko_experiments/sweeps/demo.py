@@ -5,6 +5,7 @@ from typing import Any
 
 import donburiko_agents
 from donburiko_agents.entrants import SCRIPTED
+from donburiko_agents.methods import DEFAULT_METHOD
 from donburiko_agents.results.run_folder import Progress
 from donburiko_env.rules import Rules, RulesLike, as_rules
 from donburiko_env.utils import PathLike, whole_number
@@ -37,7 +38,7 @@ def run_demo(
     out: PathLike | None = None,
     progress: Progress | None = None,
     *,
-    method: Any = "ppo",
+    method: Any = DEFAULT_METHOD,
 ) -> Demo:
     """Train at 2-player `standard`, or under `rules`, and play `games` against a table of each scripted agent."""
     rules, games = as_rules(rules or Rules(players=2)), whole_number("games", games, 1)

@@ -10,6 +10,7 @@ from donburiko_agents import recipe
 from donburiko_agents.results.display import Displayed
 from donburiko_agents.results.run_folder import Progress, RunKind
 from donburiko_agents.results.tables import Part, Table
+from donburiko_agents.settings import Settings
 from donburiko_env.rules import Rules
 from donburiko_env.settings import FIELDS, named_rules
 from donburiko_env.utils import ConfigFile, InvalidValueError, PathLike, known_keys, whole_number
@@ -152,7 +153,7 @@ def _all_rules(runs: dict[str, dict[str, Any]]) -> list[Rules]:
 
 def read_sweep(path: PathLike) -> tuple[dict[str, dict[str, Any]], dict[str, list[str]], dict[str, Any]]:
     """Each run's arguments, each variant's runs, and what the tournaments share; all checked before any training."""
-    settings = ConfigFile(path)
+    settings = ConfigFile(path, newest=recipe.VERSION)
     values = settings.values
     shared = {key: value for key, value in values.items() if key not in _OWN_KEYS}
     recipe.arguments(settings, {key: shared[key] for key in shared.keys() & {"rules", "players"}})  # checks them
@@ -172,19 +173,19 @@ def read_sweep(path: PathLike) -> tuple[dict[str, dict[str, Any]], dict[str, lis
             if not _NAME.fullmatch(name) or name.lower() in map(str.lower, variants):
                 raise ValueError(f"a variant needs a name of its own, in letters, digits, spaces and + . - _: {name!r}")
             together = shared | known_keys(changes, None, f"the variant {name}")
-            keys = recipe.keys_of(method := together.get("method", "ppo"))
+            keys = recipe.keys_of(method := recipe.method_in(settings, together))
             here.check_placed(f"variants.{name}", changes, {"players", *_OWN_KEYS})
             own = _with_rules(here, name, known_keys(changes, None, name), shared)
             recipe.refuse_others_settings(method, together)
             known_keys(own, ("rules", "players", *recipe.CURVE_KEYS, *keys), f"the variant {name}")
         with settings.blame():
             known_keys(values, (*recipe.RUN_KEYS, *_OWN_KEYS, *keys), "the file")
-        arguments = {"steps": recipe.Recipe.steps} | recipe.arguments(here, shared | own)
+        arguments = {"steps": Settings().steps} | recipe.arguments(here, shared | own)
         variants[name] = [f"{name}-{seed}" for seed in seeds]
         runs |= {run: arguments | {"seed": seed} for run, seed in zip(variants[name], seeds, strict=True)}
     against = {}
     for rules in _all_rules(runs) if values.get("against") else ():  # each must be able to play them all
-        against = written_agents(settings, "against", rules, {*_OWN_KEYS, *recipe.KEYS, "rules", "players"})
+        against = written_agents(settings, "against", rules, {*_OWN_KEYS, *keys, "rules", "players"})
     with settings.blame("against"):
         if against.keys() & runs.keys():
             raise ValueError(f"against names {min(against.keys() & runs.keys())}, which is a run of this sweep")

@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import donburiko_agents
 from donburiko_agents.networks.network import TrainedAgent
-from donburiko_agents.recipe import CURVE_KEYS
+from donburiko_agents.recipe import CURVE_KEYS, RUN_KEYS
 from donburiko_agents.results.run_folder import Progress
 from donburiko_agents.results.tensor_files import WEIGHTS_NAME
 from donburiko_env.rules import Rules
@@ -37,15 +37,14 @@ def _per_round(agent: Any, rules: Rules, rounds: int, seed: int) -> dict[str, An
 def check_all(runs: dict[str, dict[str, Any]]) -> None:
     """Refuse any run whose learner can't be made, before the first of them trains."""
     require("sb3_contrib", "train")
-    from donburiko_agents.training.run import make_learner
-    from donburiko_agents.training.runs.curves import measuring
+    from donburiko_agents.training.runs.curves import CurveSettings
+    from donburiko_agents.training.runs.run_settings import RunSettings
 
     for name, run in runs.items():
-        # The run's own device may be on another machine.
-        on_cpu: dict[str, Any] = {**run, "device": "cpu"}
+        values = {key: value for key, value in run.items() if key not in RUN_KEYS}
         with _TORCH, _blamed(name):
-            measuring(**{key: on_cpu.pop(key) for key in CURVE_KEYS if key in on_cpu})
-            make_learner(**on_cpu)
+            CurveSettings(**{key: run[key] for key in CURVE_KEYS if key in run})
+            RunSettings.of(run["rules"], run["seed"], **values).learner("cpu")  # its own device may be elsewhere
 
 
 @contextlib.contextmanager

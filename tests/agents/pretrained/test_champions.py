@@ -2,7 +2,7 @@ import pytest
 
 from donburiko_agents import load
 from donburiko_agents.pretrained.champions import CHAMPIONS, weights_path
-from donburiko_agents.recipe import checked_settings, read_recipe
+from donburiko_agents.recipe import Recipe, read_recipe
 from donburiko_env import Rules
 from donburiko_experiments import tournament
 
@@ -17,7 +17,7 @@ def test_each_champion_is_small_strong_and_made_by_its_config(name, generation):
     config = read_recipe(path.with_suffix(".toml"))
     assert path.stat().st_size < 2e6
     assert (config.pop("rules"), config.pop("seed")) == (rules, agent.training["seed"])
-    assert all(agent.training.get(key, value) == value for key, value in checked_settings(**config)[1].items())
+    assert all(agent.training.get(key, value) == value for key, value in Recipe(**config).to_dict().items())
     assert agent.sha256 in path.with_suffix(".md").read_text(encoding="utf-8")
     result = tournament({"it": agent, "honest": "honest"}, rules, 600, seed=77, versus=True).to_dict()
     assert result["agents"]["it"]["interval"][0] > 1 / rules.players

@@ -10,7 +10,7 @@ from stable_baselines3.common import callbacks
 from donburiko_agents import train
 
 pytestmark = pytest.mark.slow
-RUN = {"rules": "micro", "steps": 1000, "rollout": 256, "batch_size": 128, "width": 16}
+RUN = {"rules": "micro", "steps": 1000, "method": "ppo", "rollout": 256, "batch_size": 128, "width": 16}
 
 
 class Watcher(callbacks.BaseCallback):
@@ -27,7 +27,7 @@ class Watcher(callbacks.BaseCallback):
 
 @pytest.mark.parametrize("method", ["ppo", "mirror"])
 def test_a_callback_sees_dones_and_losses(method):
-    model = train(**RUN, method=method, callback=(watcher := Watcher())).model
+    model = train(**RUN | {"method": method}, callback=(watcher := Watcher())).model
     assert "train/loss" in watcher.logged
     assert bool(watcher.ended) == bool(model.ep_info_buffer) == (method == "ppo")
 

@@ -54,9 +54,9 @@ def test_the_curves_are_drawn_at_each_checkpoint_that_has_new_points(seconds, po
 @pytest.mark.parametrize(
     ("more", "cause"),
     [
-        ({"entropy": 0.1}, "unknown setting 'entropy'"),
+        ({"entropy": 0.1}, "has no use for entropy"),
         ({"games": "many"}, "games must be a valid integer"),
-        ({"callback": print}, "for ppo and mirror"),
+        ({"callback": print}, "no use for callback, which belongs to ppo, mirror"),
         ({"method": dict}, "no learner: it lacks agent, state_dict"),
         ({"method": "nowhere:Learner"}, "can't import the method"),
     ],
@@ -84,7 +84,7 @@ def test_every_method_counts_the_moves_that_the_engine_made(method, monkeypatch)
 
 def test_the_user_sets_how_often_a_curve_gets_a_point(monkeypatch):
     monkeypatch.setattr("donburiko_agents.training.runs.curves.GAMES", 20)
-    result = train("micro", 2000, rollout=128, width=8, past_share=1.0, eval_every=700)
+    result = train("micro", 2000, method="ppo", rollout=128, width=8, past_share=1.0, eval_every=700)
     *points, last = result.curves
     assert [point["env_steps"] // 700 for point in points] == list(range(1, len(points) + 1))
     assert len(points) > 2000 // 700  # the snapshots' moves are not among ppo's own steps

@@ -107,7 +107,7 @@ def test_a_model_plays_with_the_statistics_that_it_learnt_from(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("honest", [False, True])
 def test_a_model_hides_cards_only_if_it_did_in_training(tmp_path, honest):
-    model = train("micro", 1, rollout=128, batch_size=128, width=16, honest=honest).model
+    model = train("micro", 1, method="ppo", rollout=128, batch_size=128, width=16, honest=honest).model
     model.save(path := tmp_path / "model.zip")
     for source in (model, f"trusted:{path}"):
         assert load(source, "micro").policy(*infostates("micro"))[:, FACE_DOWN].any() != honest

@@ -16,11 +16,12 @@ pytest.importorskip("sb3_contrib", reason="needs the [train] extra")
 
 import torch
 
-from donburiko_agents import MemoryAgent, Settings, load, read_recipe, train
+from donburiko_agents import MemoryAgent, Settings, enter, load, read_recipe, train
 from donburiko_agents.methods import METHODS
 from donburiko_agents.training import ShortRunWarning, pack, unpack
 from donburiko_agents.training.runs import resume
 from donburiko_agents.training.runs.curves import gain_interval
+from donburiko_env import Rules
 from experiments.examples.token_learner import TokenPPO
 from tests.helpers import COMMAND, ROOT, donburiko, infostates
 
@@ -146,6 +147,18 @@ def test_a_state_that_cannot_be_saved_is_refused_by_name_at_the_start(key, value
         train("duel", 30, method=learner(state={key: value}, update=None), out=tmp_path / "run")
 
 
+@pytest.mark.parametrize("kind", [torch.bfloat16, torch.float8_e4m3fn, torch.complex128, torch.uint16])
+def test_a_state_may_hold_tensors_of_any_type(kind, tmp_path):
+    state = {"matrix": torch.arange(6).view(2, 3).to(kind).T, "scalar": torch.tensor(3).to(kind)}
+    state["empty"] = torch.zeros(0, 2, dtype=kind)
+    own = learner(state=state)
+    train("duel", 10, method=own, out=tmp_path)
+    train("duel", 10, method=own, out=tmp_path, resume=True)
+    for name, tensor in state.items():
+        found = own.restored[name]
+        assert (found.dtype, found.shape, found.tolist()) == (kind, tensor.shape, tensor.tolist())
+
+
 class Decaying(Idle):
     def __init__(self, *arguments):
         super().__init__(*arguments)
@@ -261,13 +274,21 @@ class Remembering(Idle):
 def test_an_agent_with_memory_trains_under_small_rules_and_is_loaded_back(tmp_path):
     assert "nash_conv" not in train("micro", 30, method=Remembering, out=tmp_path, eval_every=10).curves[-1]
     assert isinstance(load(f"trusted:{tmp_path}", "micro"), FirstMove)
-    with pytest.warns(UserWarning, match="trained for other rules"):
+    with pytest.raises(ValueError, match="trained for other rules"):
         load(f"trusted:{tmp_path}", "mini")
+
+
+def test_a_trusted_run_is_cited_by_its_checkpoint_and_knows_its_rules(tmp_path):
+    for name, steps in (("first", 10), ("same", 10), ("longer", 20)):
+        train("micro", steps, method=Decaying, out=tmp_path / name)
+    first, same, longer = (enter(f"trusted:{tmp_path / name}") for name in ("first", "same", "longer"))
+    assert first.sha256 == same.sha256 != longer.sha256
+    assert first.rules == Rules.preset("micro")
 
 
 def test_a_policy_of_ones_own_under_ppo_is_loaded_back(tmp_path):
     options = {"net_arch": [12], "activation_fn": torch.nn.Tanh}
-    trained = train("duel", 200, policy="raw", policy_kwargs=options, rollout=64, out=tmp_path).agent
+    trained = train("duel", 200, method="ppo", policy="raw", policy_kwargs=options, rollout=64, out=tmp_path).agent
     assert load(f"trusted:{tmp_path}", "duel").sha256 == trained.sha256
 
 

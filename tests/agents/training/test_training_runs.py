@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+from unittest import mock
 
 import pytest
 
@@ -17,10 +18,10 @@ from donburiko_agents.recipe import read_recipe
 from donburiko_agents.training import DivergedError
 from donburiko_agents.training.runs import loop
 from donburiko_env import Rules
-from tests.helpers import COMMAND, STORED, donburiko
+from tests.helpers import COMMAND, STORED, donburiko, some_row_network
 
 RUN = {"rules": "micro", "steps": 4000, "rollout": 256, "batch_size": 128, "width": 16, "reward": "margin"}
-RUN |= {"opponents": ["bluffer"], "past_share": 0.5}
+RUN |= {"method": "ppo", "opponents": ["bluffer"], "past_share": 0.5}
 
 
 class Before(BaseCallback):
@@ -107,10 +108,14 @@ def test_the_command_goes_on_after_a_signal(tmp_path, sent):
         ({"rules": Rules.preset("micro", rows=1)}, "rules: it has rows 2, not 1"),
         ({"entropy": 0.3}, "entropy: it has 0.1, not 0.3"),
         ({"seed": 4}, "seed: it has 0, not 4"),
-        ({"opponents": ["honest"]}, "opponents"),
+        ({"opponents": []}, r'opponents: it has \["bluffer"\], not \[\]'),
+        ({"start": "its own weights"}, r"start: it has \[\], not"),
+        ({"reward": "win"}, 'reward: it has "margin", not "win"'),
+        ({"method": "mirror"}, 'method: it has "ppo", not "mirror"'),
     ],
 )
 def test_a_resume_with_other_settings_names_the_difference(whole, change, cause):
+    change = {"start": whole.path} if "start" in change else change
     with pytest.raises(ValueError, match=f"differs in {cause}"):
         train(**RUN | change, out=whole.path.parent, resume=True)
 
@@ -143,6 +148,8 @@ def test_a_config_reads_however_it_was_typed_and_a_fault_has_its_line(tmp_path):
     )
     assert read_recipe(path) == {
         "rules": Rules.preset("duel"),
+        "method": "ppo",
+        "reward": "win",
         "steps": 2_000_000,
         "final_entropy": 0,
         "opponents": ["honest"],
@@ -166,3 +173,58 @@ def test_a_stored_run_goes_on(name, tmp_path):
     resumed = train(**config, out=place, resume=True)
     assert stored["steps"] < config["steps"] <= resumed.steps
     assert resumed.curves[: len(stored["curves"])] == stored["curves"]
+
+
+def test_a_resume_with_another_opponent_names_it(whole):
+    with pytest.raises(ValueError, match=r"its 'opponents\[0\]' has class .Bluffer., not .Honest."):
+        train(**RUN | {"opponents": ["honest"]}, out=whole.path.parent, resume=True)
+
+
+@pytest.mark.parametrize("name", ["run.json", "config.json", "checkpoint.safetensors", "agent.safetensors"])
+def test_a_disk_that_fills_as_a_run_begins_leaves_that_run_or_none(name, tmp_path, monkeypatch):
+    def full(source, target, replace=os.replace):
+        if os.path.basename(target) == name:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        replace(source, target)
+
+    asked = {"rules": "micro", "steps": 100, "width": 8, "opponents": ["bluffer"], "out": tmp_path / "run"}
+    monkeypatch.setattr("donburiko_agents.training.runs.curves.Curves.needs_point", lambda *_: False)
+    with mock.patch.object(os, "replace", full), pytest.raises(OSError, match="No space"):
+        train(**asked)
+    if has_begun := name != "run.json":
+        with pytest.raises(ValueError, match="began with other agents"):
+            train(**asked | {"opponents": ["honest"]}, resume=True)
+    finished = train(**asked, resume=has_begun)
+    assert train(**read_recipe(tmp_path / "run" / "config.json")).agent.sha256 == finished.agent.sha256
+
+
+@pytest.mark.parametrize(("rules", "reward"), [("micro", "margin"), ("duel", "win")])
+def test_by_default_it_is_mmd_that_plays_for_what_exploit_scores(rules, reward):
+    recipe = train(rules, 1, width=8, games=4).config["recipe"]
+    assert (recipe["method"], recipe["reward"]) == ("mmd", reward)
+
+
+@pytest.mark.parametrize(
+    "setting", [{"policy": "raw"}, {"rollout": 64}, {"callback": print}, {"policy_kwargs": {"a": 1}}]
+)
+def test_a_call_with_a_setting_of_ppo_is_told_to_name_it(setting):
+    with pytest.raises(ValueError, match=f'no use for {min(setting)}.*add method="ppo"'):
+        train("micro", 1, **setting)
+
+
+def test_without_rules_a_run_takes_those_of_its_agents(tmp_path):
+    for rules in ("duel", "micro"):
+        some_row_network(rules).save(tmp_path / f"{rules}.safetensors")
+    start = tmp_path / "duel.safetensors"
+    (tmp_path / "c.toml").write_text('start = "duel.safetensors"')
+    assert train(steps=1, start=start, games=4).agent.rules == read_recipe(tmp_path / "c.toml")["rules"]
+    assert read_recipe(tmp_path / "c.toml")["rules"] == Rules.preset("duel")
+    with pytest.raises(ValueError, match=r"duel.safetensors and .*micro.safetensors were made for different rules"):
+        train(steps=1, start=start, opponents=[tmp_path / "micro.safetensors"])
+
+
+def test_a_run_stores_the_full_names_of_its_agents(tmp_path, monkeypatch):
+    monkeypatch.setattr("donburiko_agents.training.runs.curves.Curves.needs_point", lambda *_: False)
+    agent = train("duel", 1, games=4, start="champion", opponents=["Champion + honest"], out=tmp_path).agent
+    for stored in (agent.training, json.loads((tmp_path / "config.json").read_text())):
+        assert (stored["start"], stored["opponents"]) == ("champion:2", ["champion:3+honest"])

@@ -144,7 +144,7 @@ def test_replay():
         ("train --opponents nobody", "unknown agent"),
         ("train --set entrpy=1", "did you mean 'entropy'"),
         ("train --set entropy=high", "entropy must"),
-        ("train --set policy=json:loads", "subclass of"),
+        ("train --method ppo --set policy=json:loads", "subclass of"),
         ("train --set start=honest", "start must"),
         ("train --device tpu", "can't use the device 'tpu'"),
         ("train --resume", "--resume needs --out"),

@@ -2,13 +2,24 @@
 
 from donburiko_agents.base.policy import Policy, draw, policy_of
 from donburiko_agents.base.repeats import distinct
-from donburiko_agents.entrants import name_of
 from donburiko_agents.networks.row_features import RowFeatures
 from donburiko_agents.networks.row_network import layer_sizes
-from donburiko_agents.settings import AgentSetting, AgentsSetting, Count, Share, Weight
+from donburiko_agents.settings import (
+    AgentSetting,
+    AgentsSetting,
+    Count,
+    Momentum,
+    OpponentSettings,
+    PolicyGradientSettings,
+    Rollout,
+    Share,
+    Weight,
+    Width,
+    name_of,
+)
 from donburiko_agents.training.common.average_policy import AveragePolicy, ReservoirModel
 from donburiko_agents.training.common.averaging import snapshot, update_average
-from donburiko_agents.training.common.base_learner import BaseLearner, BaseSettings, BufferSettings
+from donburiko_agents.training.common.base_learner import BaseLearner, BaseSettings, BufferSettings, fitted_iterations
 from donburiko_agents.training.common.branches import Branches, InfoStates
 from donburiko_agents.training.common.buffers import ReplayBuffer, ReservoirBuffer
 from donburiko_agents.training.common.collector import LAST, Collector, Experience, Ply, gae, reward_unit, self_play
@@ -60,14 +71,18 @@ __all__ = [
     "Experience",
     "InfoStates",
     "Metrics",
+    "Momentum",
     "MuonWithAdam",
     "OngoingGames",
+    "OpponentSettings",
     "Opponents",
     "Ply",
     "Policy",
+    "PolicyGradientSettings",
     "ReplayBuffer",
     "ReservoirBuffer",
     "ReservoirModel",
+    "Rollout",
     "Rounds",
     "RowActorCritic",
     "RowFeatures",
@@ -76,6 +91,7 @@ __all__ = [
     "ShortRunWarning",
     "State",
     "Weight",
+    "Width",
     "arrays_of",
     "as_tensor",
     "as_tensors",
@@ -84,6 +100,7 @@ __all__ = [
     "draw",
     "embed",
     "entropy_of",
+    "fitted_iterations",
     "gae",
     "layer_sizes",
     "log_probs_of",

@@ -1,5 +1,7 @@
 """`BaseLearner`: the counters, state and agent that most methods have in common."""
 
+import functools
+import math
 from abc import ABC, abstractmethod
 from typing import Annotated, Any, ClassVar
 
@@ -7,9 +9,9 @@ import numpy as np
 import torch
 from pydantic import Field
 
-from donburiko_agents.methods import method_of
+from donburiko_agents.methods import method_name
 from donburiko_agents.networks.row_network import RowNetwork
-from donburiko_agents.settings import Count, Settings, Share
+from donburiko_agents.settings import Count, NetworkSettings, Rollout
 from donburiko_agents.training.common.row_layers import arrays_of
 from donburiko_agents.training.common.state import pack, unpack
 from donburiko_agents.training.learner import Metrics, State
@@ -20,20 +22,14 @@ _FEWEST_GAMES = 8
 _FIRST_GAMES = 32
 
 
-class BaseSettings(Settings):
+class BaseSettings(NetworkSettings):
     """What a `BaseLearner` and a `RowModel` read. A step is one move of any seat, whatever it was made for.
 
     Attributes:
-        width: of the networks' layers; some are twice as wide.
         rollout: about how many steps each update plays.
-        learning_rate: of Muon, at the start. It falls to zero in a straight line.
-        weight_decay: each step shrinks the weights by this times the learning rate.
     """
 
-    width: Annotated[int, Field(ge=8, le=1024)] = 48
-    rollout: Annotated[int, Field(ge=64, le=1 << 22)] = 4096
-    learning_rate: Share = 0.025
-    weight_decay: Share = 0.02
+    rollout: Rollout = 4096
 
 
 class BufferSettings(BaseSettings):
@@ -54,10 +50,11 @@ class BaseLearner(ABC):
     """A `Learner` for which you write `set_up`, `learn` and `parts`.
 
     Attributes:
-        Settings: a subclass of `BaseSettings`.
+        Settings: a subclass of `BaseSettings`; or of `Settings`, if it has its own `next_games`.
         two_players_only: whether to refuse rules for more.
         policy: the layers of the `RowModel` that `agent` hands out. For any other network, write `agent` too.
         games: how many to play in this update, so that it has about `rollout` steps.
+        random_seed: that of the `random` which this update's `learn` is given.
     """
 
     Settings: ClassVar[Any] = BaseSettings
@@ -66,13 +63,12 @@ class BaseLearner(ABC):
 
     def __init__(self, rules: Rules, settings: Any, seed: int, device: torch.device) -> None:
         if self.two_players_only and rules.players != 2:
-            method = method_of(type(self))
+            method = method_name(type(self))
             raise ValueError(f"the method {method} is for two players, not {rules.players}: use mmd or nfsp")
         self.rules = rules
         self.settings = settings
         self.seed = seed
         self.device = device
-        self.rollout = settings.rollout
         self.games = _FIRST_GAMES
         self.steps = 0
         self.updates = 0
@@ -108,18 +104,30 @@ class BaseLearner(ABC):
         """The part of the run that came before this update."""
         return min(self.steps / self.settings.steps, 1.0)
 
+    @functools.cached_property
+    def rollout(self) -> int:
+        return self.settings.rollout
+
+    def next_games(self, steps: int) -> int:
+        """How many games the next update plays, after one that made this many steps."""
+        return int(np.clip(self.games * self.rollout // steps, _FEWEST_GAMES, self.rollout))
+
     def update(self) -> Metrics:
-        metrics = self.learn(np.random.default_rng(int(torch.randint(2**62, ()))))
+        self.random_seed = int(torch.randint(2**62, ()))
+        metrics = self.learn(np.random.default_rng(self.random_seed))
         self.updates += 1
-        if (steps := metrics.get("env_steps", 0)) >= 1:  # otherwise the run loop says what is wrong
+        if (steps := metrics.get("steps", metrics.get("env_steps", 0))) >= 1:  # or the run loop says what is wrong
             self.steps += int(steps)
-            self.games = int(np.clip(self.games * self.rollout // steps, _FEWEST_GAMES, self.rollout))
+            self.games = self.next_games(int(steps))
         return metrics
 
     def agent(self) -> AnyAgent:
+        return RowNetwork(arrays_of(self.policy), self.rules, self.seed, self.provenance())
+
+    def provenance(self) -> dict[str, Any]:
+        """How the agent was trained, as its file keeps it."""
         settings = self.settings.model_dump(mode="json")
-        training = {"method": method_of(type(self)), **settings, "seed": self.seed, "steps_done": self.steps}
-        return RowNetwork(arrays_of(self.policy), self.rules, self.seed, training)
+        return {"method": method_name(type(self)), **settings, "seed": self.seed, "steps_done": self.steps}
 
     def state_dict(self) -> State:
         state = pack(**self.parts())
@@ -133,3 +141,8 @@ class BaseLearner(ABC):
         self.steps = state["steps"]
         self.updates = state["updates"]
         self.games = state["games"]
+
+
+def fitted_iterations(steps: int, steps_for_one: int) -> int:
+    """A run of n² times `steps_for_one` has n iterations, so that both they and their length grow."""
+    return max(round(math.sqrt(steps / steps_for_one)), 2)

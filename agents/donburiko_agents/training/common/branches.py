@@ -54,6 +54,31 @@ class _Level(NamedTuple):
     branches: np.ndarray
 
 
+class _Nodes(NamedTuple):
+    """The nodes of one depth."""
+
+    states: Array
+    weights: Array  # (n, seats)
+    lines: Array
+
+
+class _Behaviour(NamedTuple):
+    """How the movers of those nodes play."""
+
+    which: Array  # each node's information state
+    probs: Array  # by information state
+    exploration: float
+    honest: bool
+
+
+class _Draws(NamedTuple):
+    """Which of their moves are followed. The first two are (lines, actions as an onlooker sees them)."""
+
+    probs: Array
+    next_lines: Array  # NONE where a move is not followed
+    uniforms: Array  # for each node
+
+
 class Branches:
     """About `games` games, of one round for two. Call `grow` for each of `plies()`, and then `infostates`.
 
@@ -82,11 +107,11 @@ class Branches:
         drawn = np.minimum(probs * max(games / len(_deals(rules, starts[0])[0]), 1), 1)
         chosen = np.flatnonzero(self._choose(drawn[None]))
         dealt = [_deals(rules, starts[index]) for index in chosen]
-        self._states = new_states(rules, sum(len(decks) for decks, _ in dealt))
-        _deal(np.concatenate([decks for decks, _ in dealt]), self._states)
-        self._lines = np.arange(len(dealt)).repeat([len(decks) for decks, _ in dealt])
+        states = new_states(rules, sum(len(decks) for decks, _ in dealt))
+        _deal(np.concatenate([decks for decks, _ in dealt]), states)
+        lines = np.arange(len(dealt)).repeat([len(decks) for decks, _ in dealt])
         shares = np.concatenate([ways / ways.sum() for _, ways in dealt])
-        self._weights = (games * shares * (probs / drawn)[chosen][self._lines]).repeat(2).reshape(-1, 2)
+        self._nodes = _Nodes(states, (games * shares * (probs / drawn)[chosen][lines]).repeat(2).reshape(-1, 2), lines)
 
     def _choose(self, probs: np.ndarray) -> np.ndarray:
         """Each with its probability. One draw serves a whole row, so that the number chosen varies least."""
@@ -94,11 +119,11 @@ class Branches:
 
     def plies(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The different observations at each depth, and their masks."""
-        while len(self._states):
-            seen = np.empty((len(self._states), OBSERVATION_SIZE), np.int8)
-            _observe(self._states, seen)
+        while len(states := self._nodes.states):
+            seen = np.empty((len(states), OBSERVATION_SIZE), np.int8)
+            _observe(states, seen)
             first, self._which = distinct(seen)
-            masks = masks_of(self._states["legal"][first])
+            masks = masks_of(states["legal"][first])
             masks[:, FACE_DOWN] *= not self._honest
             self._asked = seen[first], masks.view(np.bool_)
             yield self._asked
@@ -108,42 +133,37 @@ class Branches:
 
         Returns the number of moves that were followed.
         """
-        states = self._states
-        weights = self._weights
+        states, weights, lines = self._nodes
         which = self._which
-        asked = states, weights, which, self._lines, np.exp(log_probs), self._exploration, self._honest
-        drawn = np.zeros((self._lines.max() + 1, NUM_ACTIONS))
-        _weigh_moves(asked, drawn)
+        behaviour = _Behaviour(which, np.exp(log_probs), self._exploration, self._honest)
+        drawn = np.zeros((lines.max() + 1, NUM_ACTIONS))
+        _weigh_moves(self._nodes, behaviour, drawn)
         chosen = self._choose(drawn)
         next_lines = np.where(chosen, chosen.cumsum().reshape(chosen.shape) - 1, NONE)
+        draws = _Draws(drawn, next_lines, self._random.random(len(states)))
         most = self._asked[1].sum(axis=1)[which].sum()
-        children = np.empty(most * STATE.itemsize, np.uint8).view(STATE)
-        child_weights = np.empty((most, 2))
-        lines = np.empty(most, np.int64)
+        room = np.empty(most * STATE.itemsize, np.uint8).view(STATE)
+        children = _Nodes(room, np.empty((most, 2)), np.empty(most, np.int64))
         branches = np.empty(most, _BRANCH)
-        draws = self._random.random(len(states))
-        made = np.zeros(2), children, child_weights, lines, branches
-        nodes, count = _grow(asked, drawn, next_lines, draws, self._reward, made)
+        nodes, count = _grow(self._nodes, behaviour, draws, self._reward, np.zeros(2), children, branches)
         branches["reward"][:count] /= self._unit
         movers = states["mover"]
         own = np.maximum(weights[np.arange(len(states)), movers], _TINY)
         infostates = InfoStates(*self._asked, np.bincount(which, own), estimates, log_probs)
         self._grown.append(_Level(infostates, which, 1.0 - 2 * movers, own, branches[:count]))
-        self._states = children[:nodes]
-        self._weights = child_weights[:nodes]
-        self._lines = lines[:nodes]
+        self._nodes = _Nodes(*(part[:nodes] for part in children))
         return count
 
     def infostates(self) -> InfoStates:
         found = []
         values = np.zeros(0)  # seat 0's, at the nodes one ply deeper
-        for estimated, which, signs, weights, branches in reversed(self._grown):
+        for level in reversed(self._grown):
+            estimated = level.infostates
             probs = np.exp(estimated.log_probs)
             action_values = estimated.action_values.copy()
             later = values
-            values = np.einsum("ij,ij->i", probs, action_values)[which] * signs
-            shares = weights / estimated.weights[which]
-            _back_up((branches, which, signs, shares), probs, estimated.action_values, later, values, action_values)
+            values = np.einsum("ij,ij->i", probs, action_values)[level.which] * level.signs
+            _back_up(level, probs, later, values, action_values)
             found.append(estimated._replace(action_values=action_values))
         return InfoStates(*map(np.concatenate, zip(*found, strict=True)))
 
@@ -174,9 +194,10 @@ def _weights_after(weights: Array, mover: int, prob: float, moves: int, explorat
 
 
 @entry_point
-def _weigh_moves(ply: tuple, drawn: Array) -> None:
+def _weigh_moves(nodes: _Nodes, behaviour: _Behaviour, drawn: Array) -> None:
     """The probability of following each move of each line, which its heaviest node sets."""
-    states, weights, which, lines, probs, exploration, honest = ply
+    states, weights, lines = nodes
+    which, probs, exploration, honest = behaviour
     for node in range(len(states)):
         legal = _open_moves(states[node], honest)
         mover = states[node]["mover"]
@@ -189,22 +210,25 @@ def _weigh_moves(ply: tuple, drawn: Array) -> None:
 
 
 @entry_point
-def _grow(ply: tuple, line_probs: Array, next_lines: Array, draws: Array, reward: int, made: tuple) -> tuple[int, int]:
-    states, weights, which, lines, probs, exploration, honest = ply
-    rewards, children, child_weights, child_lines, branches = made
+def _grow(
+    parents: _Nodes, behaviour: _Behaviour, draws: _Draws, reward: int, rewards: Array, made: _Nodes, branches: Array
+) -> tuple[int, int]:
+    states, weights, lines = parents
+    which, probs, exploration, honest = behaviour
+    children, child_weights, child_lines = made
     nodes = count = 0
     for parent in range(len(states)):
         legal = _open_moves(states[parent], honest)
         mover = states[parent]["mover"]
-        cumulative = draws[parent]
+        cumulative = draws.uniforms[parent]
         moves = count_actions(legal)
         for move in range(moves):
             action = nth_action(legal, move)
-            line = next_lines[lines[parent], as_seen(action)]
+            line = draws.next_lines[lines[parent], as_seen(action)]
             if line == NONE:
                 continue
             own, other = _weights_after(weights[parent], mover, probs[which[parent], action], moves, exploration)
-            drawn = line_probs[lines[parent], as_seen(action)]
+            drawn = draws.probs[lines[parent], as_seen(action)]
             # Systematic sampling: a branch is kept each time the sum of the probabilities passes 1.
             kept = min(max(own, other) / (drawn * _LIGHT), 1.0)
             cumulative += kept
@@ -242,14 +266,14 @@ def _play_to_a_choice(state: Record, action: int, honest: bool, reward: int, rew
 
 
 @entry_point
-def _back_up(ply: tuple, probs: Array, estimates: Array, later: Array, values: Array, action_values: Array) -> None:
+def _back_up(level: _Level, probs: Array, later: Array, values: Array, action_values: Array) -> None:
     """Correct the nodes' `values` and the states' `action_values`, which start from the estimates."""
-    branches, which, signs, shares = ply
+    estimated, which, signs, weights, branches = level
     for index in range(len(branches)):
         branch = branches[index]
         node = branch["parent"]
         action = branch["action"]
         outcome = branch["reward"] + (0.0 if branch["child"] == NONE else later[branch["child"]])
-        correction = (signs[node] * outcome - estimates[which[node], action]) / branch["drawn"]
+        correction = (signs[node] * outcome - estimated.action_values[which[node], action]) / branch["drawn"]
         values[node] += signs[node] * probs[which[node], action] * correction
-        action_values[which[node], action] += shares[node] * correction
+        action_values[which[node], action] += weights[node] / estimated.weights[which[node]] * correction

@@ -17,10 +17,10 @@ class Opponents:
     """Agents to train against. Each is anything that `load` takes, so it may have memory, or only name a move."""
 
     def __init__(self, agents: Sequence[AgentLike], rules: Rules, seed: int) -> None:
-        self.entrants = enter_all(agents, rules, seed)
-        self.agents = [one.agent for one in self.entrants]
+        entrants = enter_all(agents, rules, seed)
+        self.agents = [entrant.agent for entrant in entrants]
         self.need_histories = any(map(remembers, self.agents))
-        self._names = [one.name for one in self.entrants]
+        self._names = [entrant.name for entrant in entrants]
         self._rules = rules
 
     def seated(self, seating: np.ndarray, seed: int, reward: str) -> Table:
@@ -31,7 +31,7 @@ class Opponents:
 
     def seated_at(self, batch: BatchEnv, seating: np.ndarray, seed: int) -> Table:
         """The same for a batch of your own, which keeps histories if they `need_histories`."""
-        reseed(self.agents, seed)  # seeds them anew, since no checkpoint holds their generators
+        reseed(self.agents, seed)  # since no checkpoint holds their generators
         table = Table(batch, self.agents, streams(seed, CHOICES, np.arange(len(seating))), self._names)
         table.seating[:] = np.maximum(seating, NOBODY)
         return table

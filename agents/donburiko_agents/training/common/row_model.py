@@ -8,7 +8,7 @@ from torch import nn
 
 from donburiko_agents.networks.row_features import RowFeatures, describe
 from donburiko_agents.networks.row_network import RowNetwork, layer_sizes
-from donburiko_agents.training.common.base_learner import BaseSettings
+from donburiko_agents.settings import NetworkSettings
 from donburiko_agents.training.common.optimizer import MOMENTUM, MuonWithAdam, descend
 from donburiko_agents.training.common.row_layers import (
     arrays_of,
@@ -30,7 +30,12 @@ class RowModel:
     """
 
     def __init__(
-        self, rules: Rules, settings: BaseSettings, device: torch.device, momentum: float = MOMENTUM, **heads: nn.Module
+        self,
+        rules: Rules,
+        settings: NetworkSettings,
+        device: torch.device,
+        momentum: float = MOMENTUM,
+        **heads: nn.Module,
     ) -> None:
         self.rules = rules
         self.settings = settings
@@ -74,7 +79,9 @@ class RowModel:
 class RowActorCritic(RowModel):
     """A `RowModel` that also values each observation for its mover. Unlike `Critic`, it sees no hidden card."""
 
-    def __init__(self, rules: Rules, settings: BaseSettings, device: torch.device, momentum: float = MOMENTUM) -> None:
+    def __init__(
+        self, rules: Rules, settings: NetworkSettings, device: torch.device, momentum: float = MOMENTUM
+    ) -> None:
         heads = make_layers({"critic": (2 * settings.width, settings.width), "value": (settings.width, 1)})
         super().__init__(rules, settings, device, momentum, **heads)
 

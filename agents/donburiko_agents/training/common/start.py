@@ -1,15 +1,13 @@
 """The setting `start`: training that begins from an agent's weights."""
 
-import contextlib
 from collections.abc import Callable
 
 import numpy as np
 import torch
 
 from donburiko_agents.base.no_hiding import unwrapped
-from donburiko_agents.entrants import AgentLike, Loader, name_of, tidy_name, without_suffixes
+from donburiko_agents.entrants import AgentLike, enter
 from donburiko_agents.networks.row_network import RowNetwork, layer_sizes
-from donburiko_agents.pretrained.champions import generations_for, has_champion
 from donburiko_agents.training.common.row_layers import NEVER
 from donburiko_env.agent import AnyAgent
 from donburiko_env.rules import Rules
@@ -18,16 +16,19 @@ Pairs = list[tuple[torch.Tensor, np.ndarray]]  # each of the learner's tensors, 
 
 
 def start_from(start: AgentLike, rules: Rules, seed: int, pair: Callable[[AnyAgent], Pairs]) -> AnyAgent:
-    """Load an agent, copy its weights as `pair` says, and return it. A bare `champion` is the newest that fits.
+    """Load an agent, copy its weights as `pair` says, and return it.
 
     `pair` takes the agent, and gives each of the learner's tensors with the agent's array for it, as `row_pairs` does.
     """
-    is_bare = isinstance(start, str) and without_suffixes(tidy_name(start)) == "champion" and has_champion(rules)
-    *newer, oldest = generations_for(rules) if is_bare else [None]
-    for generation in newer:
-        with contextlib.suppress(ValueError):
-            return _copy_weights(Loader(generation).enter(start, rules, seed).agent, pair)
-    return _copy_weights(Loader(oldest).enter(start, rules, seed).agent, pair)
+    entrant = enter(start, rules, seed)
+    if not (pairs := pair(unwrapped(entrant.agent))):
+        raise ValueError(f"start must be weights that this policy trained, which {entrant.name} is not")
+    for own, given in pairs:
+        if own.shape != given.shape:
+            raise ValueError(f"start has a layer of shape {given.shape}, not {tuple(own.shape)}: give the same width")
+        # An agent that was barred from hiding may learn to.
+        own.data.copy_(torch.from_numpy(np.where(given < NEVER / 2, 0, given)))
+    return entrant.agent
 
 
 def row_pairs(layers: torch.nn.Module, network: type[RowNetwork], agent: AnyAgent) -> Pairs:
@@ -56,14 +57,3 @@ def _fitted(own: torch.Tensor, given: np.ndarray) -> tuple[torch.Tensor, np.ndar
     if given.ndim == 2:
         given = np.pad(given, ((0, 0), (0, own.shape[1] - given.shape[1])))
     return own[: len(given)], given
-
-
-def _copy_weights(agent: AnyAgent, pair: Callable[[AnyAgent], Pairs]) -> AnyAgent:
-    if not (pairs := pair(unwrapped(agent))):
-        raise ValueError(f"start must be weights that this policy trained, which {name_of(agent)} is not")
-    for own, given in pairs:
-        if own.shape != given.shape:
-            raise ValueError(f"start has a layer of shape {given.shape}, not {tuple(own.shape)}: give the same width")
-        # An agent that was barred from hiding may learn to.
-        own.data.copy_(torch.from_numpy(np.where(given < NEVER / 2, 0, given)))
-    return agent

@@ -16,33 +16,14 @@ import numpy as np
 import torch
 
 from donburiko_agents import RowNetwork
-from donburiko_agents.training.common import (
-    AveragePolicy,
-    BaseLearner,
-    BufferSettings,
-    Critic,
-    Metrics,
-    OngoingGames,
-    Policy,
-    ReservoirModel,
-    RowFeatures,
-    RowModel,
-    Share,
-    arrays_of,
-    as_tensors,
-    draw,
-    embed,
-    logits_of,
-    masked,
-    reward_unit,
-)
+from donburiko_agents.training import common
 from donburiko_env.batch import BatchEnv
 from donburiko_env.rules import Rules
 
 _MOST_BRANCHES = 2000  # of one traversal
 
 
-class DeepCFRSettings(BufferSettings):
+class DeepCFRSettings(common.BufferSettings):
     """For `deep_cfr`. Each move of a traversal is a step, in every branch.
 
     Attributes:
@@ -53,8 +34,8 @@ class DeepCFRSettings(BufferSettings):
     """
 
     sampling: Literal["auto", "external", "escher"] = "auto"
-    exploration: Share = 1.0
-    trace_decay: Share = 0.5
+    exploration: common.Share = 1.0
+    trace_decay: common.Share = 0.5
 
 
 class Samples(NamedTuple):
@@ -77,8 +58,10 @@ class _Level(NamedTuple):
     rewards: np.ndarray
 
 
-class Advantages(ReservoirModel):
-    def errors(self, scores: torch.Tensor, masks: torch.Tensor, targets: torch.Tensor) -> tuple[torch.Tensor, Metrics]:
+class Advantages(common.ReservoirModel):
+    def errors(
+        self, scores: torch.Tensor, masks: torch.Tensor, targets: torch.Tensor
+    ) -> tuple[torch.Tensor, common.Metrics]:
         errors = ((scores - targets) * masks).square().sum(1)
         return errors, {"advantage_loss": errors.mean().item()}
 
@@ -86,20 +69,20 @@ class Advantages(ReservoirModel):
 class RegretMatching(RowNetwork):
     """The policy of an iteration."""
 
-    def __init__(self, advantages: RowModel) -> None:
-        super().__init__(arrays_of(advantages.layers), advantages.rules)
+    def __init__(self, advantages: common.RowModel) -> None:
+        super().__init__(common.arrays_of(advantages.layers), advantages.rules)
         self._model = advantages
 
     @torch.no_grad()
-    def from_features(self, features: RowFeatures, masks: np.ndarray) -> np.ndarray:
+    def from_features(self, features: common.RowFeatures, masks: np.ndarray) -> np.ndarray:
         model = self._model
-        inputs = as_tensors([features], model.device)
-        _, moves = embed(model.layers, inputs)
-        advantages = logits_of(model.layers, inputs, moves)
+        inputs = common.as_tensors([features], model.device)
+        _, moves = common.embed(model.layers, inputs)
+        advantages = common.logits_of(model.layers, inputs, moves)
         return match_regrets(advantages, model.tensor(masks).bool()).cpu().numpy()
 
 
-class DeepCFR(BaseLearner):
+class DeepCFR(common.BaseLearner):
     Settings = DeepCFRSettings
     settings: DeepCFRSettings
 
@@ -112,14 +95,16 @@ class DeepCFR(BaseLearner):
             raise ValueError("external sampling is for one round with small hands, such as mini: use sampling escher")
         self.is_external = is_small and settings.sampling != "escher"
         self.advantages = Advantages(rules, settings, self.device)
-        self.average = AveragePolicy(rules, settings, self.device)
+        self.average = common.AveragePolicy(rules, settings, self.device)
         self.policy = self.average.layers
         if not self.is_external:
-            self.values = RowModel(rules, settings, self.device, critic=Critic(rules, settings.reward, settings.width))
+            self.values = common.RowModel(
+                rules, settings, self.device, critic=common.Critic(rules, settings.reward, settings.width)
+            )
             moves_a_round = rules.players * (rules.hand_size + 1)
-            self.ongoing = OngoingGames(rules, max(settings.rollout // moves_a_round, 2))
+            self.ongoing = common.OngoingGames(rules, max(settings.rollout // moves_a_round, 2))
 
-    def learn(self, random: np.random.Generator) -> Metrics:
+    def learn(self, random: np.random.Generator) -> common.Metrics:
         policy = RegretMatching(self.advantages)
         if self.is_external:
             traversers = np.arange(self.games) % self.rules.players
@@ -143,9 +128,9 @@ class DeepCFR(BaseLearner):
         model = self.values
         played = self.ongoing.play_round(policy, seed, self.settings.exploration)
         moves = played.moves
-        features = as_tensors([played.features], self.device)
+        features = common.as_tensors([played.features], self.device)
         probs = model.tensor(moves.probs)
-        vectors = embed(model.layers, features)
+        vectors = common.embed(model.layers, features)
         values, _, loss = model.layers["critic"](played, features, vectors, probs, self.settings.trace_decay)
         model.descend(loss, self.done)
         regrets = (values - (probs * values).sum(1, keepdim=True)).cpu().numpy() * moves.masks
@@ -161,7 +146,7 @@ class DeepCFR(BaseLearner):
 
 def match_regrets(advantages: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
     """In proportion to the positive advantages. With none, the paper takes the best action."""
-    legal = masked(advantages, masks)
+    legal = common.masked(advantages, masks)
     positive = legal.clamp(min=0)
     most = legal.amax(1, keepdim=True)
     weights = torch.where(most > 0, positive, legal == most)
@@ -169,7 +154,7 @@ def match_regrets(advantages: torch.Tensor, masks: torch.Tensor) -> torch.Tensor
 
 
 def traverse(
-    rules: Rules, reward: str, policy: Policy, traversers: np.ndarray, random: np.random.Generator
+    rules: Rules, reward: str, policy: common.Policy, traversers: np.ndarray, random: np.random.Generator
 ) -> tuple[Samples, int]:
     """External sampling of a new deal for each of `traversers`, breadth first. It also returns the moves made."""
     batch = BatchEnv(rules, len(traversers), int(random.integers(2**62)), reward, autoreset=False, threads=1)
@@ -185,11 +170,11 @@ def traverse(
         probs[has_choice] = policy(observations[has_choice], masks[has_choice])
 
         followed = masks * traverses[:, None]
-        followed[np.arange(len(live)), draw(probs, random.random(len(live)))] = 1
+        followed[np.arange(len(live)), common.draw(probs, random.random(len(live)))] = 1
         parents, actions = np.nonzero(followed)
         batch = batch.select(live[parents])
         traversers = traversers[live[parents]]
-        rewards = batch.step(actions)[0][np.arange(len(actions)), traversers] / reward_unit(reward)
+        rewards = batch.step(actions)[0][np.arange(len(actions)), traversers] / common.reward_unit(reward)
         samples = Samples(observations, masks, probs, np.zeros(masks.shape), traverses)
         levels.append(_Level(samples, is_live, parents, actions, rewards))
 

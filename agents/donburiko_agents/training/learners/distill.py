@@ -5,29 +5,16 @@ also learns the teacher's answers to moves that the teacher would never make.
 """
 
 import math
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import torch
-from pydantic import Field
 
-from donburiko_agents import load
-from donburiko_agents.training.common import (
-    AgentSetting,
-    BaseLearner,
-    BaseSettings,
-    Count,
-    Metrics,
-    RowModel,
-    Share,
-    distinct,
-    name_of,
-    policy_of,
-    self_play,
-)
+from donburiko_agents import enter
+from donburiko_agents.training import common
 
 
-class DistillSettings(BaseSettings):
+class DistillSettings(common.BaseSettings):
     """For `distill`.
 
     Attributes:
@@ -36,34 +23,36 @@ class DistillSettings(BaseSettings):
         batch_size: observations in each minibatch.
     """
 
-    teacher: AgentSetting = "nash"
-    rollout: Annotated[int, Field(ge=64, le=1 << 22)] = 65_536
-    learning_rate: Share = 0.01
-    weight_decay: Share = 0.01
-    exploration: Share = 0.3
-    batch_size: Count = 1024
+    teacher: common.AgentSetting = "nash"
+    rollout: common.Rollout = 65_536
+    learning_rate: common.Share = 0.01
+    weight_decay: common.Share = 0.01
+    exploration: common.Share = 0.3
+    batch_size: common.Count = 1024
 
 
-class Distill(BaseLearner):
+class Distill(common.BaseLearner):
     Settings = DistillSettings
     settings: DistillSettings
 
     def set_up(self) -> None:
-        self.teacher = load(self.settings.teacher, self.rules, self.seed)
-        self.targets = policy_of(self.teacher, self.rules, name_of(self.settings.teacher), "distill")
-        self.student = RowModel(self.rules, self.settings, self.device)
+        teacher = enter(self.settings.teacher, self.rules, self.seed)
+        self.targets = common.policy_of(teacher.agent, self.rules, teacher.name, "distill")
+        self.student = common.RowModel(self.rules, self.settings, self.device)
         self.policy = self.student.layers
 
-    def learn(self, random: np.random.Generator) -> Metrics:
+    def learn(self, random: np.random.Generator) -> common.Metrics:
         settings = self.settings
         student = self.student
         explores = random.integers(self.rules.players, size=(self.games, 1)) == np.arange(self.rules.players)
         exploration = settings.exploration * explores
-        played = self_play(self.rules, [self.targets], self.games, random, settings.reward, exploration=exploration)
+        played = common.self_play(
+            self.rules, [self.targets], self.games, random, settings.reward, exploration=exploration
+        )
         kept = np.flatnonzero(~explores[played.games, played.seats])
 
         # A repeated observation counts by a square root, to leave room for the rare ones that a best response seeks.
-        first, which = distinct(played.observations[kept])
+        first, which = common.distinct(played.observations[kept])
         weights = np.sqrt(np.bincount(which))
         losses = []
         for _ in range(math.ceil(int(weights.sum()) / settings.batch_size)):
@@ -73,9 +62,6 @@ class Distill(BaseLearner):
             divergence = torch.nn.functional.kl_div(log_probs, targets, reduction="batchmean")
             losses.append(student.descend(divergence, self.done))
         return {"env_steps": played.env_steps} | ({"policy_loss": float(np.mean(losses))} if losses else {})
-
-    def given_agents(self) -> dict[str, Any]:
-        return {"teacher": self.teacher}
 
     def parts(self) -> dict[str, Any]:
         return self.student.parts("student")

@@ -13,10 +13,10 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from donburiko_agents.training.common import DQN, AveragePolicy, BaseLearner, DQNSettings, Metrics, self_play
+from donburiko_agents.training import common
 
 
-class NFSPSettings(DQNSettings):
+class NFSPSettings(common.DQNSettings):
     """For `nfsp`.
 
     Attributes:
@@ -26,22 +26,24 @@ class NFSPSettings(DQNSettings):
     anticipatory: Annotated[float, Field(gt=0, le=1)] = 0.25
 
 
-class NFSP(BaseLearner):
+class NFSP(common.BaseLearner):
     Settings = NFSPSettings
     settings: NFSPSettings
 
     def set_up(self) -> None:
-        self.response = DQN(self.rules, self.settings, self.device)
-        self.average = AveragePolicy(self.rules, self.settings, self.device)
+        self.response = common.DQN(self.rules, self.settings, self.device)
+        self.average = common.AveragePolicy(self.rules, self.settings, self.device)
         self.policy = self.average.layers
 
-    def learn(self, random: np.random.Generator) -> Metrics:
+    def learn(self, random: np.random.Generator) -> common.Metrics:
         settings = self.settings
         responds = random.random((self.games, self.rules.players)) < settings.anticipatory
         policies = self.average.network().probabilities, self.response.network().sharpened().probabilities
         seating = responds.astype(int)
         exploration = settings.exploration * responds
-        played = self_play(self.rules, policies, self.games, random, settings.reward, seating, exploration=exploration)
+        played = common.self_play(
+            self.rules, policies, self.games, random, settings.reward, seating, exploration=exploration
+        )
         best = responds[played.games, played.seats]
         self.response.remember(played, np.arange(len(best)), random)
         self.average.remember(played.observations[best], played.masks[best], played.probs[best], random)

@@ -13,17 +13,7 @@ import torch
 from sb3_contrib import MaskablePPO
 
 from donburiko_agents import PPOSettings
-from donburiko_agents.training.common import (
-    LAST,
-    Collector,
-    Experience,
-    Opponents,
-    Ply,
-    distinct,
-    gae,
-    reward_unit,
-    snapshot,
-)
+from donburiko_agents.training import common
 from donburiko_agents.training.sb3 import Decisions, SB3Learner, TrajectoryBuffer, declares, log_probs_and_values
 from donburiko_env import BatchEnv
 from donburiko_env.core.rewards import final_values, win_reward, win_shares
@@ -57,7 +47,7 @@ class Actor:
     @torch.no_grad()
     def __call__(self, seen: np.ndarray, masks: np.ndarray) -> np.ndarray:
         started = time.perf_counter()
-        first, which = distinct(seen)
+        first, which = common.distinct(seen)
         inputs = torch.from_numpy(seen[first]).to(self.policy.device)
         legal = torch.from_numpy(masks[first]).to(self.policy.device)
         log_probs, values = log_probs_and_values(self.policy, inputs, legal)
@@ -68,29 +58,29 @@ class Actor:
 
 
 class PPO(SB3Learner):
-    name = "ppo"
     Settings = PPOSettings
     settings: PPOSettings
 
     def set_up(self) -> None:
-        self.opponents = Opponents(self.settings.opponents, self.rules, self.seed)
+        self.make_model(secrets=self.settings.secrets, barrier=self.settings.barrier)
+        self.opponents = common.Opponents(self.settings.opponents, self.rules, self.seed)
         self.games = min(_FIRST_GAMES, max(self.settings.rollout // 8, _FEWEST_GAMES))
 
     def collect(self, seed: int) -> Iterator[dict[str, Any]]:
         model = self.model
         random = np.random.default_rng(seed)
-        seats = seating(self.settings, self.rules.players, self.games, bool(model.past), random)
-        if model.past:
-            self.frozen.load_state_dict(model.past[random.integers(len(model.past))])
+        seats = seating(self.settings, self.rules.players, self.games, bool(self.past), random)
+        if self.past:
+            self.frozen.load_state_dict(self.past[random.integers(len(self.past))])
         table = self.opponents.seated(seats, seed, "margin")
         learner = Actor(self.policy)
         past = Actor(self.frozen)
-        collector = Collector(
+        collector = common.Collector(
             table.batch,
             [learner, past],
             random,
             np.select([seats == LEARNER, seats == PAST], [0, 1], -1),
-            unit=reward_unit("margin"),
+            unit=common.reward_unit("margin"),
             honest=self.settings.honest,
             forced_moves=True,
             states=declares(self.policy, "takes_whole_states"),
@@ -103,7 +93,7 @@ class PPO(SB3Learner):
             was_over = table.batch.is_over
             with self.in_the_game():
                 ply, rewards = collector.step(self.opponents.actions(table))
-            model.game_seconds -= learner.seconds + past.seconds
+            self.game_seconds -= learner.seconds + past.seconds
             learner.seconds = past.seconds = 0.0
             decisions = _decisions(ply, seats, learner)
             lengths[decisions.games] += decisions.seats == first_seats[decisions.games]
@@ -117,24 +107,20 @@ class PPO(SB3Learner):
         is_own = seats[played.games, played.seats] == LEARNER
         values = np.zeros(len(is_own))
         values[is_own] = decisions.values
-        advantages = gae(played._replace(rewards=self._mixed_rewards(played, table.batch)), values, model.gae_lambda)
+        played = played._replace(rewards=self._mixed_rewards(played, table.batch))
+        advantages = common.gae(played, values, self.settings.gae_lambda)
         model.rollout_buffer = TrajectoryBuffer(decisions, advantages[is_own], random, model.device)  # type: ignore[assignment]
         model.logger.record("rollout/decisions_a_game", is_own.sum() / self.games)
         self.env_steps = played.env_steps
-        self.games = max(_FEWEST_GAMES, self.games * self.settings.rollout // max(len(decisions.games), 1))
 
-    def improve(self) -> int:
+    def next_games(self, steps: int) -> int:
+        return max(_FEWEST_GAMES, self.games * self.rollout // steps)
+
+    def improve(self) -> None:
         MaskablePPO.train(self.model)
-        return len(self.model.rollout_buffer.values)
-
-    def remember(self) -> None:
-        past = self.model.past
         snapshots = self.settings.snapshots
-        if self.settings.past_share and len(past) < min(snapshots, (snapshots + 1) * self.done // 1):
-            past.append(snapshot(self.policy))
-
-    def given_agents(self) -> dict[str, Any]:
-        return super().given_agents() | {"opponents": self.opponents.agents}
+        if self.settings.past_share and len(self.past) < min(snapshots, (snapshots + 1) * self.done // 1):
+            self.past.append(common.snapshot(self.policy))
 
     def _episodes(
         self, batch: BatchEnv, was_over: np.ndarray, seats: np.ndarray, lengths: np.ndarray
@@ -149,18 +135,18 @@ class PPO(SB3Learner):
                 infos[game]["episode"] = {"r": paid, "l": int(lengths[game])}
         return {"dones": dones, "infos": infos}
 
-    def _mixed_rewards(self, played: Experience, batch: BatchEnv) -> np.ndarray:
+    def _mixed_rewards(self, played: common.Experience, batch: BatchEnv) -> np.ndarray:
         """The games paid margins. Under `win`, those give way to the result until the part `margin_until` is over."""
         if self.settings.reward == "margin":
             return played.rewards
         until = self.settings.margin_until
         margin_share = max(0.0, 1 - self.done / until) if until else 0.0
         results = win_reward(win_shares(batch.final_winners), self.rules.players)
-        wins = np.where(played.following == LAST, results[played.games, played.seats], 0)
+        wins = np.where(played.following == common.LAST, results[played.games, played.seats], 0)
         return margin_share * played.rewards + (1 - margin_share) * wins
 
 
-def _decisions(ply: Ply, seats: np.ndarray, learner: Actor) -> Decisions:
+def _decisions(ply: common.Ply, seats: np.ndarray, learner: Actor) -> Decisions:
     """The learner's part of a ply."""
     rows = np.flatnonzero(seats[ply.games, ply.seats] == LEARNER)
     actions = ply.actions[rows]

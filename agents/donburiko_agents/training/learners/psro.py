@@ -10,7 +10,6 @@ trains. That agent is as fast as any other, but can't remember from one round to
 Q-learning is that of `nfsp`.
 """
 
-import math
 import warnings
 from typing import Annotated, Any, Literal
 
@@ -20,26 +19,15 @@ from pydantic import Field
 from scipy import optimize
 
 from donburiko_agents import RowNetwork
-from donburiko_agents.training.common import (
-    DQN,
-    AveragePolicy,
-    BaseLearner,
-    DQNSettings,
-    Metrics,
-    Policy,
-    Share,
-    ShortRunWarning,
-    State,
-    self_play,
-)
+from donburiko_agents.training import common
 
-_STEPS_FOR_ONE_ITERATION = 1000  # and n² times as many give n iterations, so that both they and their length grow
+_STEPS_FOR_ONE_ITERATION = 1000
 _MOST_FITTED_ITERATIONS = 32  # with more, each pair of members would play too few games
 _UPDATES_AN_ITERATION = 12  # at least, where `rollout` would give fewer
 _SMALLEST_ROLLOUT = 64
 
 
-class PSROSettings(DQNSettings):
+class PSROSettings(common.DQNSettings):
     """For `psro`.
 
     Attributes:
@@ -54,37 +42,37 @@ class PSROSettings(DQNSettings):
     iterations: Annotated[int, Field(ge=2, le=500)] | None = None
     payoff_share: Annotated[float, Field(gt=0, le=0.9)] = 0.5
     meta_solver: Literal["nash", "uniform"] = "nash"
-    uniform_share: Share = 0.1
+    uniform_share: common.Share = 0.1
 
 
-class PSRO(BaseLearner):
+class PSRO(common.BaseLearner):
     Settings = PSROSettings
     two_players_only = True
     settings: PSROSettings
 
     def set_up(self) -> None:
         settings = self.settings
-        fitted = round(math.sqrt(settings.steps / _STEPS_FOR_ONE_ITERATION))
-        self.iterations = settings.iterations or min(max(fitted, 2), _MOST_FITTED_ITERATIONS)
+        fitted = common.fitted_iterations(settings.steps, _STEPS_FOR_ONE_ITERATION)
+        self.iterations = settings.iterations or min(fitted, _MOST_FITTED_ITERATIONS)
         fewest_steps = self.iterations * _UPDATES_AN_ITERATION * _SMALLEST_ROLLOUT
         if settings.steps < fewest_steps:
             fault = (
                 f"psro needs {fewest_steps:,} steps to train {self.iterations} responses, and has {settings.steps:,}"
             )
-            warnings.warn(f"{fault}: it will learn little or nothing", ShortRunWarning, stacklevel=2)
+            warnings.warn(f"{fault}: it will learn little or nothing", common.ShortRunWarning, stacklevel=2)
         longest_rollout = max(settings.steps // (self.iterations * _UPDATES_AN_ITERATION), _SMALLEST_ROLLOUT)
         self.rollout = min(settings.rollout, longest_rollout)
 
-        self.response = DQN(self.rules, settings, self.device)
-        self.mixture = AveragePolicy(self.rules, settings, self.device)
+        self.response = common.DQN(self.rules, settings, self.device)
+        self.mixture = common.AveragePolicy(self.rules, settings, self.device)
         self.policy = self.mixture.layers
         self.population: list[dict[str, torch.Tensor]] = []
-        self._members: list[Policy] = []
+        self._members: list[common.Policy] = []
         # Seat 0's total return and number of games, by its member and then by seat 1's.
         self.totals = np.zeros((self.iterations, self.iterations))
         self.counts = np.zeros((self.iterations, self.iterations))
 
-    def learn(self, random: np.random.Generator) -> Metrics:
+    def learn(self, random: np.random.Generator) -> common.Metrics:
         iteration, part = divmod(self.done * self.iterations, 1)
         if len(self.population) < min(iteration + 1, self.iterations):
             self._add_member()
@@ -103,18 +91,18 @@ class PSRO(BaseLearner):
         self.response.replay.clear()
         self.mixture.reservoir.clear()
 
-    def members(self) -> list[Policy]:
+    def members(self) -> list[common.Policy]:
         for weights in self.population[len(self._members) :]:
             arrays = {name: tensor.cpu().numpy() for name, tensor in weights.items()}
             self._members.append(RowNetwork(arrays, self.rules).probabilities)
         return self._members
 
-    def _estimate_payoffs(self, random: np.random.Generator) -> Metrics:
+    def _estimate_payoffs(self, random: np.random.Generator) -> common.Metrics:
         """Play the newest member against each, in both seats. The pairs with the fewest games come first."""
         size = len(self.population)
         pairs = np.array([pair for pair in np.ndindex(size, size) if size - 1 in pair or not self.counts[pair]])
         seating = np.resize(pairs[self.counts[*pairs.T].argsort(kind="stable")], (self.games, 2))
-        played = self_play(self.rules, self.members(), self.games, random, self.settings.reward, seating)
+        played = common.self_play(self.rules, self.members(), self.games, random, self.settings.reward, seating)
         np.add.at(self.totals, tuple(seating.T), played.returns[:, 0])
         np.add.at(self.counts, tuple(seating.T), 1)
         return {"env_steps": played.env_steps}
@@ -128,7 +116,7 @@ class PSRO(BaseLearner):
         equilibrium = np.array([maximin(payoffs), maximin(-payoffs.T)])
         return (1 - self.settings.uniform_share) * equilibrium + self.settings.uniform_share / size
 
-    def _respond(self, random: np.random.Generator, done: float) -> Metrics:
+    def _respond(self, random: np.random.Generator, done: float) -> common.Metrics:
         settings = self.settings
         size = len(self.population)
         policies = *self.members(), self.response.network().sharpened().probabilities
@@ -136,7 +124,9 @@ class PSRO(BaseLearner):
         responds = np.arange(self.games)[:, None] % 2 == np.arange(2)
         seating = np.where(responds, size, drawn)
         exploration = settings.exploration * responds
-        played = self_play(self.rules, policies, self.games, random, settings.reward, seating, exploration=exploration)
+        played = common.self_play(
+            self.rules, policies, self.games, random, settings.reward, seating, exploration=exploration
+        )
 
         own = responds[played.games, played.seats]
         self.response.remember(played, own, random)
@@ -151,7 +141,7 @@ class PSRO(BaseLearner):
         meta_game = {"population": self.population, "totals": self.totals, "counts": self.counts}
         return self.response.parts("response") | self.mixture.parts("mixture") | meta_game
 
-    def load_state_dict(self, state: State) -> None:
+    def load_state_dict(self, state: common.State) -> None:
         super().load_state_dict(state)
         self._members = []
 

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,15 +11,16 @@ from scipy import special
 from donburiko_agents.arena.decisions import BAIT, STASH, play_and_log
 from donburiko_agents.arena.wilson import wilson
 from donburiko_agents.entrants import load
+from donburiko_agents.recipe import CURVE_KEYS
 from donburiko_agents.search.responder import responder
 from donburiko_agents.search.responses import Task, gains_by_deal, play_task
 from donburiko_agents.solver.exploit import exploitability
 from donburiko_agents.solver.size import log_nodes
+from donburiko_agents.training.runs.run_settings import RunSettings
 from donburiko_env.actions import TAKE
 from donburiko_env.agent import Agent, has_policy
 from donburiko_env.core.random_keys import TRAINING, streams
 from donburiko_env.core.rewards import UNITS
-from donburiko_env.rules import Rules
 from donburiko_env.utils import whole_number
 
 YARDSTICKS = ("greedy", "honest", "bluffer")
@@ -37,35 +39,32 @@ Point = dict[str, Any]
 Measure = Callable[[Any], Point]  # from an agent to more figures for its point
 
 
-def measuring(first_rounds: int = 0, eval_every: int = 0) -> dict[str, int]:
-    """What a user asks of the curves, checked, and without what is left at its default."""
-    asked = {
-        "first_rounds": whole_number("first_rounds", first_rounds, 0, _MOST_ROUNDS),
-        "eval_every": whole_number("eval_every", eval_every, 0),
-    }
-    return {name: value for name, value in asked.items() if value}
+@dataclass(frozen=True)
+class CurveSettings:
+    """What a user asks of the curves, as `train` describes it."""
+
+    first_rounds: int = 0
+    eval_every: int = 0
+    extra_measure: Measure | None = None
+
+    def __post_init__(self) -> None:
+        whole_number("first_rounds", self.first_rounds, 0, _MOST_ROUNDS)
+        whole_number("eval_every", self.eval_every, 0)
+
+    def to_dict(self) -> dict[str, int]:
+        """Without what is left at its default."""
+        return {name: int(getattr(self, name)) for name in CURVE_KEYS if getattr(self, name)}
 
 
 class Curves:
-    def __init__(
-        self,
-        rules: Rules,
-        reward: str,
-        steps: int,
-        seed: int,
-        points: list[Point],
-        first_rounds: int = 0,
-        eval_every: int = 0,
-        extra_measure: Measure | None = None,
-    ) -> None:
-        self._extra_measure = extra_measure
-        self.rules = rules
-        self.reward = reward
+    def __init__(self, settings: RunSettings, asked: CurveSettings, points: list[Point]) -> None:
+        self.rules = rules = settings.rules
+        self.reward = settings.recipe.settings.reward
+        self.asked = asked
         self.points = points
-        self._first_rounds = first_rounds
-        self._every = eval_every
-        self._seed = int(streams(seed, TRAINING, 0)[0])
-        self._gap = max(steps // _MOST_POINTS, _FEWEST_STEPS)
+        self._every = asked.eval_every
+        self._seed = int(streams(settings.seed, TRAINING, 0)[0])
+        self._gap = max(settings.recipe.settings.steps // _MOST_POINTS, _FEWEST_STEPS)
         self._nodes = 10 ** log_nodes(rules) if (rules.players, rules.rounds) == (2, 1) else np.inf
 
     def needs_point(self, steps: int, env_steps: int | None, is_last: bool) -> bool:
@@ -82,9 +81,8 @@ class Curves:
         seating = (np.arange(GAMES)[:, None] % self.rules.players != np.arange(self.rules.players)).astype(int)
         cards = []
         for name in YARDSTICKS:
-            games, rows = play_and_log(
-                [agent, load(name, self.rules)], self.rules, [], seed=self._seed, seating=seating
-            )
+            players = [agent, load(name, self.rules)]
+            games, rows = play_and_log(players, self.rules, [], seed=self._seed, seating=seating)
             share = float(games.shares[seating == 0].mean())
             own = rows[seating[rows["game"], rows["seat"]] == 0]
             point["win_share"][name] = share
@@ -97,16 +95,16 @@ class Curves:
         affordable = _MOST_NODES if self._every else _NODES_A_STEP * (16 * steps if is_last else since)
         if has_policy(agent) and self._nodes <= min(_MOST_NODES, affordable):
             point["nash_conv"] = exploitability(agent, self.rules, self.reward, mistakes=0, threads=1).nash_conv
-        if self._first_rounds:
+        if self.asked.first_rounds:
             point |= self._first_round_gain(agent)
-        if self._extra_measure is not None:
-            point |= self._extra_measure(agent)
+        if self.asked.extra_measure is not None:
+            point |= self.asked.extra_measure(agent)
         self.points.append(point)
         return point
 
     def _first_round_gain(self, agent: Agent) -> Point:
         searcher = responder(agent, self.rules, self._seed, self.reward, rollouts=RESPONDER_ROLLOUTS)
-        deals = max(-(-self._first_rounds // self.rules.players), 2)
+        deals = max(-(-self.asked.first_rounds // self.rules.players), 2)
         gains = gains_by_deal(play_task({False: searcher}, Task(False, False, 0, deals)), self.rules.players)
         return {"first_round_gain": float(gains.mean()), "first_round_gain_interval": gain_interval(gains, self.reward)}
 

@@ -17,17 +17,18 @@ from donburiko_agents.results.run_folder import Progress, RunFolder
 from donburiko_agents.results.tensor_files import WEIGHTS_NAME
 from donburiko_agents.training.learner import Learner, Metrics, ShortRunWarning, StoppedError, update_seed
 from donburiko_agents.training.runs import checkpoint
-from donburiko_agents.training.runs.curves import Curves, Point
-from donburiko_env.rules import as_rules
+from donburiko_agents.training.runs.curves import Curves, CurveSettings, Point
+from donburiko_agents.training.runs.run_settings import RunSettings
 from donburiko_env.utils import write_whole
 
 CHECKPOINT_SECONDS = 30
+_LOGGED = {"bait_rate", "stash_rate", "nash_conv", "first_round_gain", "round_exploitability"}
 _MOST_IDLE_UPDATES = 100  # in a row; a learner may spend a few on stored samples alone
 
 
 @dataclass
 class Notes:
-    """How far a run has come, and how it began."""
+    """How far a run has come."""
 
     steps: int = 0
     updates: int = 0
@@ -38,25 +39,22 @@ class Notes:
     entropy: float | None = None  # in the last update that gave one
     curves: list[Point] = field(default_factory=list)
     versions: list[dict[str, Any]] = field(default_factory=list)
-    chosen: list[str] = field(default_factory=list)  # the settings that were not left to their defaults
-    identities: dict[str, Any] = field(default_factory=dict)  # of the agents that the settings name
-    script: str | None = None  # the learner's file, if that is the script that was run
 
 
 class Run:
-    """`asked` has the rules, the seed and the settings. With no folder, the run only reports."""
+    """With no folder, the run only reports."""
 
     def __init__(
-        self, learner: Learner, asked: dict[str, Any], folder: RunFolder | None, notes: Notes, **measuring: Any
+        self, learner: Learner, settings: RunSettings, curves: CurveSettings, folder: RunFolder | None, notes: Notes
     ) -> None:
         self.learner = learner
         self.notes = notes
-        self._asked = asked
+        self._settings = settings
+        self._total = settings.recipe.settings.steps
         self._folder = folder
         self.agent_path: Path | None = None  # once an agent has been written
-        rules = as_rules(asked["rules"])
-        self._measures = bool(folder or any(measuring.values()))
-        self._curves = Curves(rules, asked["reward"], asked["steps"], asked["seed"], notes.curves, **measuring)
+        self._measures = folder is not None or curves != CurveSettings()
+        self._curves = Curves(settings, curves, notes.curves)
         self._saved = time.perf_counter()
         self._drawn_points = 0
         self._idle_updates = 0
@@ -64,7 +62,7 @@ class Run:
     def go_on(self, logger: Logger, progress: Progress | None) -> None:
         notes = self.notes
         with contextlib.suppress(StoppedError):
-            while notes.steps < self._asked["steps"]:
+            while notes.steps < self._total:
                 self._between_updates(logger, progress, is_last=False)
                 self._update(logger)
         self._between_updates(logger, progress, is_last=True)
@@ -73,7 +71,7 @@ class Run:
         notes = self.notes
         started = time.perf_counter()
         cpu_started = time.process_time()
-        torch.manual_seed(update_seed(self._asked["seed"], notes.updates))
+        torch.manual_seed(update_seed(self._settings.seed, notes.updates))
         try:
             metrics = _checked(self.learner.update())
         finally:
@@ -94,10 +92,10 @@ class Run:
         self._check_pace(steps)
 
     def _check_pace(self, steps: int) -> None:
-        total = self._asked["steps"]
+        total = self._total
         if steps > total:
-            fault = f"steps is {total:,}, which is too few for one update of {self._asked['method']}: it took {steps:,}"
-            warnings.warn(f"{fault}, and the agent has hardly learnt", ShortRunWarning, stacklevel=2)
+            fault = f"steps is {total:,}, which is too few for one update of {self._settings.recipe.method}"
+            warnings.warn(f"{fault}: it took {steps:,}, and the agent has hardly learnt", ShortRunWarning, stacklevel=2)
         self._idle_updates = 0 if steps else self._idle_updates + 1
         if self._idle_updates >= _MOST_IDLE_UPDATES:
             self.save()
@@ -108,19 +106,13 @@ class Run:
 
     def _between_updates(self, logger: Logger, progress: Progress | None, is_last: bool) -> None:
         notes = self.notes
-        total = self._asked["steps"]
+        total = self._total
         if self._measures and self._curves.needs_point(notes.steps, notes.env_steps, is_last):
             more = {name: getattr(notes, name) for name in ("env_steps", "entropy", "seconds", "cpu_seconds")}
             point = self._curves.measure(self.learner.agent(), notes.steps, is_last, **more)
             for name, share in point["win_share"].items():
                 logger.record(f"strength/{name}", share)
-            for name in point.keys() & {
-                "bait_rate",
-                "stash_rate",
-                "nash_conv",
-                "first_round_gain",
-                "round_exploitability",
-            }:
+            for name in point.keys() & _LOGGED:
                 logger.record(f"play/{name}", point[name])
         logger.dump(notes.steps)
         if is_last or time.perf_counter() - self._saved >= CHECKPOINT_SECONDS:
@@ -139,7 +131,7 @@ class Run:
     def save(self) -> None:
         if self._folder is not None:
             self.learner.agent()  # it refuses weights that have become NaN, which must not replace good ones
-            checkpoint.save(self._folder.path, self.learner, self._asked, vars(self.notes))
+            checkpoint.save(self._folder.path, self.learner, self._folder.run, vars(self.notes))
             self.save_agent()
             self._saved = time.perf_counter()
 

@@ -7,60 +7,51 @@ from typing import Any
 
 import torch
 
-from donburiko_agents.base.no_hiding import unwrapped
-from donburiko_agents.entrants import searches, weights_hash
-from donburiko_agents.entrants.identity import identity
-from donburiko_agents.methods import class_name, method_name
-from donburiko_agents.recipe import agent_settings, default_settings
-from donburiko_agents.results.identities import Identity, differences
+from donburiko_agents.entrants import enter, tidy_name
+from donburiko_agents.methods import class_name, learner_class, method_name
+from donburiko_agents.recipe import agent_keys
 from donburiko_agents.results.run_folder import RunFolder
 from donburiko_agents.training.learner import Learner
-from donburiko_agents.training.runs.checkpoint import Checkpoint
-from donburiko_env.rules import Rules
+from donburiko_agents.training.runs.run_settings import RunSettings
+from donburiko_env.utils import as_list
 
 
-def stored_defaults(saved: Checkpoint, method: Any, given: dict[str, Any]) -> dict[str, Any]:
-    """Settings that the run began with by default, and that now have another default. They keep their stored values."""
-    if saved.asked.get("method", "ppo") != method_name(method):
-        return {}
-    defaults = default_settings(method)
+def with_stored_defaults(folder: RunFolder, given: dict[str, Any]) -> dict[str, Any]:
+    """The method and its settings for a resume. Those that the run left to a default keep the values that it had."""
+    saved = folder.run["settings"]
+    method = given.get("method", saved["method"])
+    if method_name(method) != method_name(saved["method"]):
+        folder.check_same(saved, {"method": method_name(method)})
     # A checkpoint of version 1 doesn't say which settings were chosen.
-    chosen = {*given, *saved.notes.get("chosen", ()), "policy", *agent_settings(method)}
-    unchosen = [name for name in defaults if name in saved.asked and name not in chosen]
-    return {name: saved.asked[name] for name in unchosen if saved.asked[name] != defaults[name]}
+    chosen = {*folder.run.get("chosen", ()), "policy", *agent_keys(method)}
+    defaults = _defaults(method) | {"reward": None}  # which the rules decide
+    kept = {name: saved[name] for name in (defaults.keys() & saved.keys()) - chosen if saved[name] != defaults[name]}
+    return kept | given | {"method": method}
 
 
-def what_is_asked(learner: Learner, config: dict[str, Any], policy_kwargs: dict[str, Any] | None) -> dict[str, Any]:
-    """The config as a checkpoint holds it. Weights are known by their hash, so that they and the run can be moved."""
-    asked = config | {"policy_kwargs": json.loads(json.dumps(policy_kwargs or {}, default=_described, sort_keys=True))}
-    for setting, given in _given_agents(learner).items():
-        if isinstance(given, list):
-            asked[setting] = list(map(_hash_or_name, given, config[setting]))
-        else:
-            asked[setting] = _hash_or_name(given, config.get(setting))
-    return asked
-
-
-def identities_of(learner: Learner, rules: Rules) -> dict[str, Identity]:
-    """Of each agent that the learner was given."""
-    agents: dict[str, Any] = {}
-    for setting, given in _given_agents(learner).items():
-        if isinstance(given, list):
-            agents |= {f"{setting}[{index}]": agent for index, agent in enumerate(given)}
-        elif given is not None:
-            agents[setting] = given
-    return {name: identity(agent, rules) for name, agent in agents.items()}
-
-
-def check_same_run(
-    folder: RunFolder, saved: Checkpoint, method: Any, asked: dict[str, Any], identities: dict[str, Identity]
-) -> None:
-    """The saved run may be older than a setting, which then had its default."""
-    defaults = default_settings(method) | {"method": "ppo", "policy_kwargs": asked["policy_kwargs"]}
-    folder.check_same(defaults | saved.asked, {"method": asked["method"]} | asked)
-    for name, was in saved.notes.get("identities", {}).items():
-        for _, words in differences(was, identities.get(name, {})):
-            raise ValueError(f"can't resume {folder.path}, which differs in {name}: it has {words}")
+def begin(folder: RunFolder, settings: RunSettings, learner: Learner) -> None:
+    """Note what a new run is, or refuse to resume another."""
+    described = json.loads(json.dumps(settings.policy_kwargs, default=_described, sort_keys=True))
+    asked = settings.to_dict() | {"policy_kwargs": described}
+    if folder.resumed:  # it may be older than a setting, which then had its default
+        folder.run["settings"] = _defaults(settings.recipe.learner) | folder.run["settings"]
+    entrants = {}
+    for setting, given in (getattr(learner, "given_agents", dict)() | settings.recipe.agents()).items():
+        is_many = isinstance(given, list | tuple)
+        roles = {
+            f"{setting}[{index}]" if is_many else setting: enter(agent, settings.rules)
+            for index, agent in enumerate(as_list(given))
+        }
+        entrants |= roles
+        asked.setdefault(setting, [entrant.name for entrant in roles.values()])
+        if folder.resumed:
+            # Agents are compared by identity and not by name, so that weights can be moved.
+            names = as_list(folder.run["settings"].pop(setting, None))
+            if len(names) != len(roles):
+                folder.check_same({setting: names}, {setting: as_list(asked[setting])})
+            for role, name in zip(roles, names, strict=True):
+                folder.run["entrants"].setdefault(role, _older_identity(name))
+    folder.begin(asked, entrants)
 
 
 def warn_if_inexact(device: torch.device) -> None:
@@ -73,17 +64,16 @@ def warn_if_inexact(device: torch.device) -> None:
         )
 
 
-def _given_agents(learner: Learner) -> dict[str, Any]:
-    return getattr(learner, "given_agents", dict)()
+def _defaults(method: Any) -> dict[str, Any]:
+    return learner_class(method).Settings.model_construct().model_dump(mode="json")
 
 
-def _hash_or_name(agent: Any, name: str | None) -> str | None:
-    digest = weights_hash(agent)
-    if digest is None:
-        return name
-    search = "+search" if searches(agent) else ""
-    honest = "" if unwrapped(agent) is agent else "+honest"
-    return f"weights {digest}{search}{honest}"
+def _older_identity(name: str) -> dict[str, Any]:
+    """A checkpoint of version 1 knew an agent by its name, or as `weights HASH` with its suffixes."""
+    if not (weights := re.match(r"weights (\w+)", name)):
+        return {"source": tidy_name(name), "sha256": None}
+    search = {"class": "Improved"} if "+search" in name else {"rollouts": None}
+    return {"sha256": weights[1], "hiding": "barred" if "+honest" in name else "allowed", **search}
 
 
 def _described(value: Any) -> str:

@@ -8,42 +8,43 @@ from typing import Any
 
 import torch
 
-from donburiko_agents.entrants import is_factory
+from donburiko_agents.base.no_hiding import unwrapped
+from donburiko_agents.entrants import Loader, is_factory, weights_hash
 from donburiko_agents.methods import find_class, learner_class, main_script
-from donburiko_agents.recipe import CONFIG_NAME, CURVE_KEYS, read_recipe
-from donburiko_agents.training.run import make_learner
+from donburiko_agents.recipe import CONFIG_NAME, RUN_KEYS, read_recipe
+from donburiko_agents.results.run_folder import generation_in
 from donburiko_agents.training.runs import checkpoint
+from donburiko_agents.training.runs.run_settings import RunSettings
 from donburiko_env.agent import AnyAgent
-from donburiko_env.rules import Rules, as_rules
+from donburiko_env.rules import Rules
 
 
 def load_run(folder: Path) -> tuple[AnyAgent, Rules]:
-    """The agent, and the rules that it was trained for."""
+    """The agent, and the rules that it was trained for. One with no `sha256` of its own gets its checkpoint's."""
     if not (folder / checkpoint.NAME).is_file():
         raise ValueError(f"{folder} is not the folder of a training run: it has no {checkpoint.NAME}")
     saved = checkpoint.read(folder)
-    return _restored_agent(saved, folder), as_rules(saved.asked["rules"])
-
-
-def _restored_agent(saved: checkpoint.Checkpoint, out: Path) -> AnyAgent:
-    arguments = read_recipe(out / CONFIG_NAME, method=_method(saved))
-    for key in CURVE_KEYS:
-        arguments.pop(key, None)
-    described = saved.asked.get("policy_kwargs", {})
+    written = read_recipe(folder / CONFIG_NAME, method=_method(saved))
+    values = {key: value for key, value in written.items() if key not in RUN_KEYS}
+    described = saved.run["settings"].get("policy_kwargs", {})
     policy_kwargs = {key: find_class(value, key) if is_factory(value) else value for key, value in described.items()}
+    settings = RunSettings.of(written["rules"], written["seed"], policy_kwargs, Loader(generation_in(folder)), **values)
     with torch.random.fork_rng(devices=[]):  # making a learner seeds torch, which the caller may be drawing from
-        learner, _ = make_learner(device="cpu", policy_kwargs=policy_kwargs, **arguments)
+        learner = settings.learner()
         saved.restore(learner, torch.device("cpu"))
-        return learner.agent()
+        agent = learner.agent()
+    if weights_hash(agent) is None and hasattr(core := unwrapped(agent), "__dict__"):
+        vars(core)["sha256"] = saved.sha256
+    return agent, settings.rules
 
 
 def _method(saved: checkpoint.Checkpoint) -> Any:
     """The run's method. A class from the script that trained it is found in that script's file."""
-    method = saved.asked.get("method", "ppo")
+    method = saved.run["settings"]["method"]
     module, _, name = method.partition(":")
     if "<locals>" in name:
         raise ValueError(f"the learner {name} was defined inside a function: move it to the top level of a module")
-    script = saved.notes.get("script")
+    script = saved.run["script"]
     if module == "__main__" and script != main_script():
         if script is None:
             raise ValueError(f"the learner {name} was defined in a notebook or at a prompt: move it into a module")

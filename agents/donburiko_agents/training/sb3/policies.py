@@ -1,4 +1,4 @@
-"""From a recipe to a torch policy, and from its weights to an agent."""
+"""From settings to a torch policy, and from its weights to an agent."""
 
 import copy
 from types import SimpleNamespace
@@ -13,7 +13,7 @@ from donburiko_agents.base.no_hiding import without_hiding
 from donburiko_agents.methods import find_class
 from donburiko_agents.networks.features import NUM_FEATURES, featurize
 from donburiko_agents.networks.network import Network
-from donburiko_agents.recipe import Recipe
+from donburiko_agents.settings import SB3Settings
 from donburiko_agents.training.common.optimizer import MuonWithAdam
 from donburiko_agents.training.common.row_layers import NEVER, arrays_of, masked
 from donburiko_agents.training.common.start import Pairs, row_pairs
@@ -39,23 +39,22 @@ class Features(BaseFeaturesExtractor):
         return torch.from_numpy(featurize(observations.to("cpu", torch.int8), self.rules)).to(observations.device)
 
 
-def policy_for(recipe: Recipe, rules: Rules) -> tuple[Any, dict[str, Any]]:
+def policy_for(settings: SB3Settings, rules: Rules, row_arguments: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     """The class, and its arguments."""
-    settings: dict[str, Any] = {
-        "optimizer_class": MuonWithAdam if recipe.optimizer == "muon" else torch.optim.AdamW,
-        "optimizer_kwargs": {"weight_decay": recipe.weight_decay},
+    arguments: dict[str, Any] = {
+        "optimizer_class": MuonWithAdam if settings.optimizer == "muon" else torch.optim.AdamW,
+        "optimizer_kwargs": {"weight_decay": settings.weight_decay},
     }
-    policy = _BUILT_IN.get(recipe.policy) or _own_class(recipe.policy)
+    policy = _BUILT_IN.get(settings.policy) or _own_class(settings.policy)
     if issubclass(policy, RowPolicy):
-        own = {"rules": rules, "width": recipe.width, "secrets": recipe.secrets, "barrier": recipe.barrier}
-        return policy, settings | own
-    if recipe.barrier:
+        return policy, arguments | {"rules": rules, "width": settings.width} | row_arguments
+    if row_arguments.get("barrier"):
         raise ValueError("only the policy rows has a barrier: leave it out")
-    if recipe.policy == "flat":
-        settings |= {"features_extractor_class": Features, "features_extractor_kwargs": {"rules": rules}}
-    if recipe.policy in ("flat", "raw"):
-        settings |= {"net_arch": [2 * recipe.width] * 2, "activation_fn": torch.nn.ReLU}
-    return policy, settings
+    if settings.policy == "flat":
+        arguments |= {"features_extractor_class": Features, "features_extractor_kwargs": {"rules": rules}}
+    if settings.policy in ("flat", "raw"):
+        arguments |= {"net_arch": [2 * settings.width] * 2, "activation_fn": torch.nn.ReLU}
+    return policy, arguments
 
 
 def declares(policy: Any, claim: str) -> bool:

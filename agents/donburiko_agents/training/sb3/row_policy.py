@@ -62,10 +62,6 @@ class RowPolicy(MaskableActorCriticPolicy):
         inputs = torch.cat([tables, torch.from_numpy(known).to(tables)], 1)
         return self.layers["value"](self.layers["critic"](inputs).relu_())
 
-    def chances_and_values(self, seen: torch.Tensor, masks: Any) -> tuple[torch.Tensor, torch.Tensor]:
-        logits, values = self.think(seen)
-        return self._masked(logits, masks)[0], values
-
     def forward(self, obs: Any, deterministic: bool = False, action_masks: Any = None) -> Any:
         logits, values = self.think(obs)
         distribution = self._distribution(logits, action_masks)
@@ -74,14 +70,17 @@ class RowPolicy(MaskableActorCriticPolicy):
 
     def evaluate_actions(self, obs: Any, actions: torch.Tensor, action_masks: Any = None) -> Any:
         logits, values = self.think(obs)
-        probs, log_probs = self._masked(logits, action_masks)
+        if action_masks is not None:
+            masks = torch.as_tensor(action_masks, device=logits.device).bool().view_as(logits)
+            logits = torch.where(masks, logits, _BARRED)
+        probs = logits.softmax(1)
+        log_probs = logits.log_softmax(1)
         entropy = -(probs * log_probs).sum(1)
         if self.barrier:
             legal = log_probs > _BARRED / 2
             mean_log_prob = (log_probs * legal).sum(1) / legal.sum(1)
-            entropy = entropy + self.barrier * (
-                mean_log_prob - mean_log_prob.detach()
-            )  # only its gradient, so the log shows entropy
+            # Only its gradient, so that the log shows the entropy.
+            entropy = entropy + self.barrier * (mean_log_prob - mean_log_prob.detach())
         return values, log_probs.gather(1, actions[:, None])[:, 0], entropy
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
@@ -95,11 +94,6 @@ class RowPolicy(MaskableActorCriticPolicy):
         if masks is not None:
             distribution.apply_masking(masks)
         return distribution
-
-    def _masked(self, logits: torch.Tensor, masks: Any) -> tuple[torch.Tensor, torch.Tensor]:
-        if masks is not None:
-            logits = torch.where(torch.as_tensor(masks, device=logits.device).bool().view_as(logits), logits, _BARRED)
-        return logits.softmax(1), logits.log_softmax(1)
 
 
 class LookaheadPolicy(RowPolicy):

@@ -30,7 +30,7 @@ class SeatVecEnv(VecEnv):
 
     def __init__(
         self,
-        rules: RulesLike = "standard",
+        rules: RulesLike | None = None,
         opponents: AgentLike | Sequence[AgentLike] = ("honest",),
         num_envs: int = 1024,
         seat: int | None = None,

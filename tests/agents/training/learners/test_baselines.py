@@ -12,8 +12,8 @@ import torch
 
 from donburiko_agents import exploitability, load, methods, read_recipe, train
 from donburiko_agents.training import DivergedError
-from donburiko_agents.training.run import make_learner
 from donburiko_env import Rules
+from tests.agents.training.making import make_learner
 from tests.helpers import donburiko, infostates, random_rules
 
 METHODS = [name for name in methods.METHODS if name not in ("ppo", "mirror", "mmd", "distill")]
@@ -78,9 +78,9 @@ def test_rules_that_leave_no_choice_train(method):
     ("asked", "cause"),
     [
         ({"method": "cfr"}, "unknown method 'cfr'.*choose from ppo, .*deep_cfr"),
-        ({"method": "nfsp", "opponents": ["honest"]}, "'opponents' for the method nfsp: it belongs to ppo, mmd$"),
-        ({"method": "rnad", "anticipatory": 0.2}, "'anticipatory' for the method rnad: it belongs to .*nfsp"),
-        ({"method": "ppo", "iterations": 3}, "'iterations' for the method ppo: it belongs to .*psro, .*rnad"),
+        ({"method": "nfsp", "opponents": ["honest"]}, "nfsp has no use for opponents, which belongs to ppo, mmd:"),
+        ({"method": "rnad", "anticipatory": 0.2}, "rnad has no use for anticipatory, which belongs to nfsp"),
+        ({"method": "ppo", "iterations": 3}, "ppo has no use for iterations, which belongs to psro, rnad"),
         ({"method": "psro", "iteratons": 3}, "did you mean 'iterations'"),
         ({"method": "nfsp", "anticipatory": 0}, "anticipatory must be greater than 0"),
         ({"method": "deep_cfr", "sampling": "external"}, "external sampling is for one round"),
@@ -102,7 +102,7 @@ def test_the_command_and_a_config_name_another_methods_setting(tmp_path):
 
 
 def test_values_that_turn_to_nan_stop_the_run_with_the_policy_whole():
-    learner = make_learner(Rules.preset("duel"), 0, "cpu", **QUICK["rnad"])[0]
+    learner = make_learner(Rules.preset("duel"), **QUICK["rnad"])
     learner.target["value"].weight.data.fill_(torch.nan)
     with pytest.raises(DivergedError, match="became NaN"):
         learner.update()

@@ -10,9 +10,9 @@ from donburiko_agents.solver.deals import openings
 from donburiko_agents.solver.tree import build
 from donburiko_agents.solver.values import following, normalised, plan_of, values_of
 from donburiko_agents.training.learners.deep_cfr import RegretMatching, match_regrets, traverse
-from donburiko_agents.training.run import make_learner
 from donburiko_env import Rules
 from donburiko_env.core.legal import masks_of
+from tests.agents.training.making import make_learner
 from tests.helpers import some_row_network
 
 RULES = Rules.preset("micro", deck="1 2 4 5")
@@ -48,7 +48,7 @@ def test_external_sampling_gives_the_solvers_counterfactual_regrets():
 
 @pytest.mark.parametrize("sampling", ["external", "escher"])
 def test_samples_weigh_as_their_iteration_and_regrets_have_no_mean_under_the_policy(sampling):
-    learner = make_learner(RULES, 0, "cpu", method="deep_cfr", sampling=sampling, rollout=256, width=16)[0]
+    learner = make_learner(RULES, method="deep_cfr", sampling=sampling, rollout=256, width=16)
     learner.update()
     before, policy = len(learner.advantages.reservoir), RegretMatching(learner.advantages)
     learner.advantages.learn = lambda *_: {}

@@ -37,7 +37,7 @@ def test_a_run_resumes_from_anywhere_but_only_with_the_same_teacher(tmp_path, mo
     monkeypatch.chdir(place := tmp_path / "run")
     assert train(**read_recipe("config.json"), out=place, resume=True).agent.sha256 == done.sha256
     teacher.sharpened().save(tmp_path / "teacher.safetensors")
-    with pytest.raises(ValueError, match="differs in teacher"):
+    with pytest.raises(ValueError, match="its 'teacher' has weights"):
         train(**read_recipe("config.json"), out=place, resume=True)
 
 
@@ -60,5 +60,5 @@ def test_a_resume_with_another_live_teacher_of_the_same_class_is_refused(tmp_pat
 
     train("duel", 1, teacher=Teacher("greedy"), out=tmp_path, **QUICK)
     train("duel", 1, teacher=Teacher("greedy"), out=tmp_path, resume=True, **QUICK)
-    with pytest.raises(ValueError, match="differs in teacher: it has other probabilities"):
+    with pytest.raises(ValueError, match="its 'teacher' has other probabilities"):
         train("duel", 1, teacher=Teacher("honest"), out=tmp_path, resume=True, **QUICK)

@@ -111,7 +111,8 @@ def test_any_rules_of_one_round_for_two_train_and_hiding_can_be_barred(rules):
         ("duel", {"method": "mirror"}, "two players and one round"),
         (Rules(players=3, rounds=1), {"method": "mirror"}, "two players and one round"),
         ("micro", {"method": "mirror", "opponents": ["honest"]}, "mirror has no use for opponents"),
-        ("micro", {"magnet": 1}, "ppo has no use for magnet"),
+        ("micro", {"method": "ppo", "magnet": 1}, "ppo has no use for magnet"),
+        ("micro", {"method": "mirror", "secrets": False}, "mirror has no use for secrets"),
         ("micro", {"method": "miror"}, "mirror"),
     ],
 )

@@ -181,13 +181,15 @@ def test_a_critic_that_turns_to_nan_stops_the_run_with_the_policy_whole():
 
 def test_ppo_goes_on_from_its_weights_so_that_a_learned_exploiter_can():
     agent, given = train("duel", 2000, **QUICK).agent, infostates("duel")
-    again = train("duel", 1, start=agent, policy="lookahead", width=16, rollout=64, learning_rate=0).agent
+    again = train("duel", 1, start=agent, method="ppo", policy="lookahead", width=16, rollout=64, learning_rate=0).agent
     assert again.policy(*given) == pytest.approx(agent.policy(*given), abs=1e-5)
     with pytest.raises(ValueError, match="start must be weights that this policy trained"):
-        train("duel", 1, start=agent, width=16)
+        train("duel", 1, start=agent, method="ppo", width=16)
 
 
-@pytest.mark.parametrize("how", [{"method": "mmd", "games": 8}, {"policy": "lookahead", "rollout": 64}])
+@pytest.mark.parametrize(
+    "how", [{"method": "mmd", "games": 8}, {"method": "ppo", "policy": "lookahead", "rollout": 64}]
+)
 @pytest.mark.parametrize("kind", [RowNetwork, LookaheadNetwork])
 @pytest.mark.parametrize("more_units", [0, 10])
 def test_a_network_starts_as_the_same_player_as_one_that_is_narrower_or_does_not_look_ahead(how, kind, more_units):
@@ -233,6 +235,18 @@ def test_an_agent_that_hardly_hides_is_pointed_to_mmd(tmp_path):
     timid = some_row_network("micro")
     timid.weights["score.bias"][1] -= 30
     timid.save(path := tmp_path / "timid.safetensors")
-    arguments = "train", "--rules", "micro", "--steps", 1, "--set", "rollout=64", "--set", f"width={timid.width}"
+    arguments = (
+        "train",
+        "--rules",
+        "micro",
+        "--steps",
+        1,
+        "--method",
+        "ppo",
+        "--set",
+        "rollout=64",
+        "--set",
+        f"width={timid.width}",
+    )
     assert "--method mmd" in donburiko(*arguments, "--set", f"start={path}", "--out", tmp_path / "timid").out
     assert "--method mmd" not in donburiko(*arguments, "--out", tmp_path / "fresh").out

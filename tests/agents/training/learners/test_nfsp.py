@@ -7,17 +7,17 @@ import torch
 
 from donburiko_agents import load, play_games, train
 from donburiko_agents.training.common import self_play
-from donburiko_agents.training.run import make_learner
 from donburiko_env import Rules
 from donburiko_env.actions import FACE_DOWN
 from donburiko_env.core.observation import fields
+from tests.agents.training.making import make_learner
 from tests.helpers import infostates
 
 RULES = Rules.preset("micro")
 
 
 def learner(**settings):
-    return make_learner(RULES, 0, "cpu", method="nfsp", width=16, **settings)[0]
+    return make_learner(RULES, method="nfsp", width=16, **settings)
 
 
 def test_the_targets_of_q_learning_are_those_worked_out_by_hand():
@@ -32,7 +32,7 @@ def test_the_targets_of_q_learning_are_those_worked_out_by_hand():
 
 def test_shaping_adds_nothing_to_a_games_return_and_only_a_new_round_is_discounted():
     rules, random = Rules.preset("duel"), np.random.default_rng(0)
-    dqn = make_learner(rules, 0, "cpu", method="nfsp", width=16, discount=0.5)[0].response
+    dqn = make_learner(rules, method="nfsp", width=16, discount=0.5).response
     played = self_play(rules, [load("honest", rules).probabilities], 20, random)
     dqn.remember(played, np.arange(count := len(played.games)), random)
     rewards, discounts = (dqn.replay.arrays[name][:count] for name in ("rewards", "discounts"))

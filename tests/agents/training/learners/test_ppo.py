@@ -4,7 +4,6 @@ import sys
 import numpy as np
 import pytest
 
-from donburiko_agents.training.sb3.model import SelfPlayPPO
 from donburiko_agents.training.sb3.row_policy import RowPolicy
 
 pytest.importorskip("sb3_contrib", reason="needs the [train] extra")
@@ -15,9 +14,8 @@ from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.callbacks import BaseCallback
 
-from donburiko_agents import exploitability, load, train
+from donburiko_agents import PPOSettings, exploitability, load, train
 from donburiko_agents.base.repeats import distinct
-from donburiko_agents.recipe import Recipe
 from donburiko_agents.training import Features, SeatVecEnv
 from donburiko_agents.training.learners.ppo import LEARNER, PAST, seating
 from donburiko_env import BatchEnv, Rules, fields
@@ -26,7 +24,7 @@ from donburiko_experiments import tournament
 from tests.agents.seats.test_seats import ABRUPT
 from tests.helpers import infostates, random_rules
 
-QUICK = {"rollout": 256, "batch_size": 128, "width": 16}
+QUICK = {"method": "ppo", "rollout": 256, "batch_size": 128, "width": 16}
 
 
 class Spy(BaseCallback):
@@ -51,7 +49,9 @@ class Own(MaskableActorCriticPolicy):
 
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
-    return train("duel", 120_000, out=tmp_path_factory.mktemp("run"), rollout=2048, batch_size=512, width=32)
+    return train(
+        "duel", 120_000, method="ppo", out=tmp_path_factory.mktemp("run"), rollout=2048, batch_size=512, width=32
+    )
 
 
 def test_self_play_learns_to_beat_an_agent_that_it_never_met(trained):
@@ -62,7 +62,9 @@ def test_self_play_learns_to_beat_an_agent_that_it_never_met(trained):
 
 
 def test_learning_lowers_exact_exploitability():
-    agent = train("micro", 60_000, reward="margin", rollout=1024, batch_size=256, width=32, entropy=0.3).agent
+    agent = train(
+        "micro", 60_000, method="ppo", reward="margin", rollout=1024, batch_size=256, width=32, entropy=0.3
+    ).agent
     assert exploitability(agent, "micro").nash_conv < 1.2  # 6.3 for random play, 2.7 for greedy
 
 
@@ -73,7 +75,7 @@ def test_a_barrier_keeps_bad_moves_alive():
         rarest.append(np.quantile(probs[given[1] == 1], 0.05))
     assert rarest[1] > 0.0005 > 10 * rarest[0]
     with pytest.raises(ValueError, match="only the policy rows has a barrier"):
-        train("micro", 1, policy="flat", barrier=0.1)
+        train("micro", 1, method="ppo", policy="flat", barrier=0.1)
 
 
 def test_a_seed_repeats():
@@ -120,7 +122,7 @@ def test_each_trajectory_is_one_seats_and_its_return_is_that_seats_result(rules,
 
 
 def test_the_pool_is_seated_in_its_shares():
-    recipe = Recipe(opponents=["honest", "greedy"], opponent_share=0.25, past_share=0.2)
+    recipe = PPOSettings(opponents=["honest", "greedy"], opponent_share=0.25, past_share=0.2)
     seats = seating(recipe, 3, 20_000, True, np.random.default_rng(0))
     kinds = [(seats >= 0).any(axis=1), (seats == PAST).any(axis=1), (seats == LEARNER).all(axis=1)]
     assert np.mean(kinds, axis=1) == pytest.approx([0.25, 0.15, 0.6], abs=0.015)
@@ -161,7 +163,7 @@ def test_features_of_ones_own_are_used_or_refused():
     own = {"features_extractor_class": Features, "features_extractor_kwargs": {"rules": "micro"}}
     assert type(train("micro", 1, policy="raw", policy_kwargs=own, **QUICK).model.policy.features_extractor) is Features
     with pytest.raises(ValueError, match="no use for features_extractor_class"):
-        train("micro", 1, policy_kwargs=own)
+        train("micro", 1, method="ppo", policy_kwargs=own)
 
 
 @pytest.mark.parametrize("policy", ["rows", "flat"])
@@ -170,7 +172,7 @@ def test_a_run_can_start_from_an_agent(policy):
     same = train("micro", 1, 5, policy=policy, start=first, learning_rate=0, **QUICK).agent
     assert np.array_equal(same.policy(*given), first.policy(*given))
     with pytest.raises(ValueError, match="give the same width"):
-        train("micro", 1, policy=policy, start=first, width=QUICK["width"] // 2)
+        train("micro", 1, method="ppo", policy=policy, start=first, width=QUICK["width"] // 2)
 
 
 def test_a_wider_run_starts_from_the_policy_of_an_agent_that_kept_its_critic():
@@ -212,6 +214,7 @@ def test_a_subclass_inherits_no_claim_to_whole_states():
     assert train("micro", 300, policy=Subclass, **QUICK).steps >= 300
 
 
-def test_a_model_that_is_made_directly_learns_like_a_run():
-    model = SelfPlayPPO(Rules.preset("micro"), Recipe(steps=600, **QUICK))
-    assert model.learn(600, log_interval=None).agent().sha256 == train("micro", 600, **QUICK).agent.sha256
+def test_a_runs_model_goes_on_learning_as_the_run_would_have():
+    model = train("micro", 600, callback=lambda here, _: here["self"].updates < 1, **QUICK).model
+    model.learn(600 - model.num_timesteps, log_interval=None, reset_num_timesteps=False)
+    assert model.agent().sha256 == train("micro", 600, **QUICK).agent.sha256

@@ -7,9 +7,9 @@ pytest.importorskip("sb3_contrib", reason="needs the [train] extra")
 from donburiko_agents import RowNetwork, exploitability, train
 from donburiko_agents.training import ShortRunWarning
 from donburiko_agents.training.learners.psro import maximin
-from donburiko_agents.training.run import make_learner
 from donburiko_env import Rules
 from donburiko_experiments import tournament
+from tests.agents.training.making import make_learner
 from tests.helpers import infostates
 
 RULES = Rules.preset("micro")
@@ -21,7 +21,7 @@ def test_the_meta_solver_finds_equilibria_worked_out_by_hand():
 
 
 def test_each_seat_has_its_own_meta_strategy():
-    psro = make_learner(RULES, 0, "cpu", method="psro", iterations=2, uniform_share=0.2)[0]
+    psro = make_learner(RULES, method="psro", iterations=2, uniform_share=0.2)
     psro.population[:], psro.counts[:] = [{}, {}], [[1, 2], [4, 1]]
     psro.totals[:] = psro.counts * [[3, -1], [-2, 1]]
     assert psro.meta_strategies() == pytest.approx(0.8 * np.array([[3, 4], [2, 5]]) / 7 + 0.1)
@@ -29,7 +29,7 @@ def test_each_seat_has_its_own_meta_strategy():
 
 def test_an_iteration_adds_the_solvers_best_response_with_its_payoffs_and_the_agent_imitates_it():
     settings = {"iterations": 2, "uniform_share": 0.0, "width": 32, "rollout": 2048, "batch_size": 256}
-    psro = make_learner(RULES, 0, "cpu", method="psro", steps=120_000, reward="margin", **settings)[0]
+    psro = make_learner(RULES, method="psro", steps=120_000, reward="margin", **settings)
     while psro.done < 1:
         psro.update()
     first, second = (
@@ -45,7 +45,7 @@ def test_an_iteration_adds_the_solvers_best_response_with_its_payoffs_and_the_ag
 
 
 def test_the_uniform_meta_solver_weighs_members_alike_and_plays_no_games_for_payoffs():
-    psro = make_learner(RULES, 0, "cpu", method="psro", steps=6000, iterations=3, meta_solver="uniform", width=8)[0]
+    psro = make_learner(RULES, method="psro", steps=6000, iterations=3, meta_solver="uniform", width=8)
     while psro.done < 1:
         assert "response_return" in psro.update()
     assert psro.meta_strategies() == pytest.approx(np.full((2, 3), 1 / 3))
@@ -53,7 +53,7 @@ def test_the_uniform_meta_solver_weighs_members_alike_and_plays_no_games_for_pay
 
 @pytest.mark.parametrize(("steps", "iterations"), [(4000, 2), (100_000, 10), (5_000_000, 32)])
 def test_the_iterations_fit_the_budget(steps, iterations):
-    psro = make_learner(RULES, 0, "cpu", method="psro", steps=steps, width=8)[0]
+    psro = make_learner(RULES, method="psro", steps=steps, width=8)
     assert psro.iterations == iterations
     assert steps / iterations / psro.rollout >= 12
 
@@ -62,4 +62,4 @@ def test_a_short_run_learns_and_a_shorter_one_says_that_it_cannot():
     agent = train(RULES, 30_000, method="psro", reward="margin", width=24).agent
     assert exploitability(agent, RULES).nash_conv < 4  # 6.3 for random play
     with pytest.warns(ShortRunWarning, match="psro needs 24,576 steps to train 32 responses"):
-        make_learner(RULES, 0, "cpu", method="psro", steps=20_000, iterations=32)
+        make_learner(RULES, method="psro", steps=20_000, iterations=32)

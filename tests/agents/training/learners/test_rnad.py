@@ -5,16 +5,14 @@ pytest.importorskip("sb3_contrib", reason="needs the [train] extra")
 
 import torch
 
-from donburiko_agents.training.common import Experience
+from donburiko_agents.training.common import Experience, neurd_loss, sampled_advantages
 from donburiko_agents.training.learners.rnad import (
     RNaDSettings,
-    neurd_loss,
     opponent_ratios,
-    sampled_advantages,
     v_trace,
 )
-from donburiko_agents.training.run import make_learner
 from donburiko_env import Rules, fields
+from tests.agents.training.making import make_learner
 
 
 @pytest.mark.parametrize(("trace", "first"), [(1.0, 0.5 + 0.2 + (1 - 0.3)), (0.5, 0.5 + 0.2 + (0.4 + 1 - 0.3) / 2)])
@@ -61,9 +59,7 @@ def test_neurd_moves_logits_by_their_advantages_but_not_past_the_threshold():
 
 
 def test_the_target_network_becomes_the_next_regularisation_policy():
-    rnad = make_learner(
-        Rules.preset("micro"), 0, "cpu", method="rnad", steps=1000, iterations=2, rollout=128, width=16
-    )[0]
+    rnad = make_learner(Rules.preset("micro"), method="rnad", steps=1000, iterations=2, rollout=128, width=16)
     start = rnad.target["row"].weight.clone()
     while rnad.done < 0.5:
         rnad.update()
@@ -77,7 +73,7 @@ def test_the_target_network_becomes_the_next_regularisation_policy():
 
 @pytest.mark.parametrize(("steps", "asked", "iterations"), [(1000, None, 2), (25_000_000, None, 10), (1000, 7, 7)])
 def test_the_iterations_fit_the_run_unless_they_are_given(steps, asked, iterations):
-    rnad = make_learner(Rules.preset("micro"), 0, "cpu", method="rnad", steps=steps, iterations=asked, width=8)[0]
+    rnad = make_learner(Rules.preset("micro"), method="rnad", steps=steps, iterations=asked, width=8)
     assert rnad.iterations == iterations
 
 
