@@ -21,7 +21,10 @@ from donburiko_experiments.bluffs.pictures import action_figure
 GAMES = 10_000
 ORACLE_GAMES = 400
 SEED = 2040
-AGENTS = {"mini": ("nash", "champion:1", "champion:2", "bluffer"), "duel": ("champion:1", "champion:2", "bluffer")}
+AGENTS = {
+    "mini": ("nash", "champion:1", "champion:2", "bluffer"),
+    "duel": ("champion:1", "champion:2", "bluffer", "random"),
+}
 TIMED = "duel", "champion:2"
 EARLY_ROUNDS = 2
 
@@ -55,7 +58,7 @@ def study() -> dict[str, Any]:
                 found["agents"][f"{name} at {rules}"] = measured(folder) | {"hide_rate": hide_rate}
                 if (rules, name) == TIMED:
                     found["action_only"] = measured(folder, belief=False, rollouts=0)
-                    beginnings = deception(map(early, played.records()), [name], belief=False, rollouts=0)
+                    beginnings = deception(map(early, played.records()), belief=False, rollouts=0)
                     found["early_rounds"] = beginnings.to_dict()["agents"][name]
     oracle = tournament(["champion:2+oracle", "champion:2"], "duel", ORACLE_GAMES, SEED).to_dict()
     return found | {"oracle": oracle["agents"]["champion:2+oracle"]}

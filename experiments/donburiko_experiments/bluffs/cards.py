@@ -6,11 +6,11 @@ import numpy as np
 
 from donburiko_agents.arena.decisions import BAIT, NEUTRAL, OPEN, STASH, DecisionLog
 from donburiko_agents.arena.positions import after, copies, observations_of
-from donburiko_agents.base.policy import draw
-from donburiko_env.actions import NUM_ACTIONS, PLACES, TAKE, hides
+from donburiko_env.actions import PLACES, hides
 from donburiko_env.cards import NONE
-from donburiko_env.core.legal import masks_of
-from donburiko_env.core.random_keys import CHOICES, MEASURING, fractions, streams
+from donburiko_env.core.legal import pack, random_action, unpack
+from donburiko_env.core.random_keys import CHOICES, MEASURING, streams
+from donburiko_env.jit import Array, entry_point
 from donburiko_env.rules import Rules
 from donburiko_experiments.bluffs.games import Games
 
@@ -70,7 +70,9 @@ def hidden_cards(games: Games, control: bool = False) -> HiddenCards:
     actions = games.actions[hidings].astype(np.int64)
     if control:
         keys = streams(streams(0, MEASURING, games.numbers[played]), CHOICES, steps)
-        actions = interleaved(actions, _blind_actions(before, actions, keys))
+        blind = actions.copy()
+        _choose_blindly(before, keys, blind)
+        actions = interleaved(actions, blind)
         before = copies(before, np.arange(len(before)).repeat(2))
         played = played.repeat(2)
         steps = steps.repeat(2)
@@ -92,11 +94,12 @@ def hidden_cards(games: Games, control: bool = False) -> HiddenCards:
     return HiddenCards(games, table, before, hidden, shown)
 
 
-def _blind_actions(before: np.ndarray, actions: np.ndarray, keys: np.ndarray) -> np.ndarray:
+@entry_point
+def _choose_blindly(states: Array, keys: Array, actions: Array) -> None:
     """The blind hider hides a card on the same row. It chooses as `random` does: each kind in the hand alike."""
-    every = np.arange(NUM_ACTIONS)
-    same_place = (every < TAKE) & (every % PLACES == np.arange(PLACES)[:, None])
-    return draw((masks_of(before["legal"]) & same_place[actions % PLACES]).astype(float), fractions(keys))
+    for index in range(len(actions)):
+        kinds, _, _ = unpack(states[index]["legal"])
+        actions[index] = random_action(pack(kinds, 1 << actions[index] % PLACES, 0), keys[index])
 
 
 def interleaved(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -111,8 +114,8 @@ def labelled(rules: Rules, states: np.ndarray, actions: np.ndarray) -> np.ndarra
 
 
 def _is_free(states: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    masks = masks_of(states["legal"])
-    return (masks[np.arange(len(rows)), TAKE + rows] == 1) & (masks.sum(axis=1) > 1)
+    take = pack(0, 0, 1 << rows)
+    return (states["legal"] & take != 0) & (states["legal"] != take)
 
 
 def posterior_bluffs(table: np.ndarray) -> np.ndarray:

@@ -23,8 +23,8 @@ def asked_again(games: Games, states: np.ndarray, lineup: Lineup, place: int) ->
     played, steps = np.nonzero(games.made)
     own = np.flatnonzero(games.seating[played, states["mover"]] == place)
     moves = played[own], steps[own]
-    probabilities = lineup.ask(place, states, own)
-    given = probabilities[np.arange(len(own)), games.actions[moves]]
+    probabilities, rows = lineup.ask(place, states, own)
+    given = probabilities[rows, games.actions[moves]]
     for wrong in np.flatnonzero((given == 0) | (abs(given - games.drawn[moves]) > _ROUNDING))[:1]:
         game, step = played[own[wrong]], steps[own[wrong]]
         move = f"'{ACTION_TEXTS[games.actions[game, step]]}', action {step + 1} of game {games.numbers[game]}"
@@ -32,7 +32,7 @@ def asked_again(games: Games, states: np.ndarray, lineup: Lineup, place: int) ->
         if given[wrong] == 0:
             fault = f"would never play {move}"
         raise ValueError(f"the agent given for {lineup.names[place]!r} {fault}, so it is not the one that played")
-    return own, probabilities, given
+    return own, probabilities[rows], given
 
 
 def check_moves(games: Games, lineup: Lineup, labels: Collection[str]) -> dict[str, np.ndarray]:

@@ -47,24 +47,24 @@ class Lineup:
         """Of the `quick` agents, by place."""
         return {place: self._policy(place) for place in self.quick()}
 
-    def ask(self, place: int, states: np.ndarray, indices: np.ndarray) -> np.ndarray:
-        """The probabilities of an agent that has them, as the mover in these of the engine's states."""
+    def ask(self, place: int, states: np.ndarray, indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """An agent's probabilities as the mover in these of the engine's states, and which row each state has."""
         if not len(indices):
-            return np.empty((0, NUM_ACTIONS))
+            return np.empty((0, NUM_ACTIONS)), indices
         is_oracle = sees_all_cards(self.agents[place])
         seen = (full_states_of if is_oracle else observations_of)(states, indices, states["mover"][indices])
         first, which = distinct(seen)
         policy = functools.partial(ask_oracle, self.agents[place]) if is_oracle else self._policy(place)
-        return policy(seen[first], masks_of(states["legal"][indices[first]]))[which]
+        return policy(seen[first], masks_of(states["legal"][indices[first]])), which
 
     def measure_action(self, cards: HiddenCards, victim: int) -> None:
         """Fill in how likely the agent in this place is to take the row, with the card hidden and with it shown."""
         table = cards.table
         own = np.flatnonzero(table["free_choice"] & (cards.games.seating[table["game"], table["victim"]] == victim))
-        takes = np.arange(len(own)), TAKE + table["row"][own]
-        if_hidden = self.ask(victim, cards.hidden, own)[takes]
-        table["taken_if_shown"][own] = self.ask(victim, cards.shown, own)[takes]
-        table["taken_if_hidden"][own] = if_hidden
+        hidden, hidden_rows = self.ask(victim, cards.hidden, own)
+        shown, shown_rows = self.ask(victim, cards.shown, own)
+        table["taken_if_hidden"][own] = hidden[hidden_rows, TAKE + table["row"][own]]
+        table["taken_if_shown"][own] = shown[shown_rows, TAKE + table["row"][own]]
 
     def _policy(self, place: int) -> Policy:
         agent = cast(AnyAgent, self.agents[place])

@@ -35,7 +35,7 @@ _ACTION_NOTE = (
     "Both chances come from that opponent's policy, and the effect is their difference in percentage points. "
     "A bait makes its row worse to take than an onlooker expects, and a stash better."
 )
-_BLIND = "The blind hider hides a random card of the same hand on the same row. Only a difference from it shows skill."
+_BLIND = "The blind hider hides a random card of the same hand on the same row: the difference is the choice of card."
 
 
 def tournament_parts(summary: Summary, whole: bool) -> Iterator[Part]:
