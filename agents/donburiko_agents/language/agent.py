@@ -92,10 +92,6 @@ class LanguageAgent:
     def fallbacks(self) -> int:
         return self._counts["fallbacks"]
 
-    @fallbacks.setter
-    def fallbacks(self, count: int) -> None:
-        self._counts["fallbacks"] = count
-
     @property
     def cut_off(self) -> int:
         return self._counts["cut_off"]
@@ -193,7 +189,7 @@ class LanguageAgent:
 
     def _count_fallback(self, reply: Reply) -> None:
         with _COUNTING:
-            self.fallbacks += 1
+            self._counts["fallbacks"] += 1
             self._counts["cut_off"] += int(reply.is_cut_off)
         if reply.is_cut_off:
             warnings.warn(f"a reply reached the token limit before it gave a move. {RAISE_THE_LIMIT}", stacklevel=1)

@@ -4,12 +4,13 @@ import csv
 import html
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from donburiko_agents.results.tables import Bold, Cell, Column, Estimate, Part, Table, cell_text, number
 
 CSV_VERSION = 1
+_NUMBERS = {int, float, bool}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 _LATEX_ESCAPES = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
@@ -32,24 +33,34 @@ def as_csv(table: Table) -> str:
     for column in columns:
         if column.key is not None:
             keys += [column.key, f"{column.key}_low", f"{column.key}_high"] if column.interval else [column.key]
+    rows = table.rows
+    if any(column.key is None or column.interval for column in columns):  # the large tables have neither
+        rows = (_keyed_cells(columns, row) for row in rows)
     file = io.StringIO()
     writer = csv.writer(file)
     writer.writerow([*keys, "version"])
-    writer.writerows([*_csv_cells(columns, row), CSV_VERSION] for row in table.rows)
+    writer.writerows([*map(_csv_cell, row), CSV_VERSION] for row in rows)
     return file.getvalue()
 
 
-def _csv_cells(columns: list[Column], row: Sequence[Cell]) -> Iterator[Cell]:
+def _keyed_cells(columns: list[Column], row: Sequence[Cell]) -> list[Cell]:
+    cells = []
     for column, cell in zip(columns, row, strict=True):
-        if column.key is None:
-            continue
-        if isinstance(cell, str):
-            is_formula = cell.lstrip().startswith(_FORMULA_STARTS) or cell.startswith(("\t", "\r"))
-            yield f"'{cell}" if is_formula else cell
-        else:
-            yield cell.value if isinstance(cell, Estimate) else cell
+        if column.key is not None:
+            cells.append(cell)
         if column.interval:
-            yield from cell.interval if isinstance(cell, Estimate) and cell.interval else (None, None)
+            cells += cell.interval if isinstance(cell, Estimate) and cell.interval else (None, None)
+    return cells
+
+
+def _csv_cell(cell: Cell) -> Cell:
+    """Text that a spreadsheet would run gets an apostrophe before it."""
+    if type(cell) in _NUMBERS:
+        return cell
+    if isinstance(cell, Estimate):
+        return cell.value
+    is_formula = isinstance(cell, str) and (cell.lstrip().startswith(_FORMULA_STARTS) or cell.startswith(("\t", "\r")))
+    return f"'{cell}" if is_formula else cell
 
 
 def as_latex(table: Table) -> str:

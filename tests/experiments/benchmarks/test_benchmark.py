@@ -160,10 +160,18 @@ def test_a_users_words_stay_text_in_every_format(tmp_path):
     result = benchmark("honest", "micro", name=AWKWARD, cost=AWKWARD)
     result.save(tmp_path)
     page, row = (tmp_path / "report.html").read_text(), (tmp_path / "row.tex").read_text().splitlines()[-1]
-    assert ("<script>" in page, page.count("&lt;script&gt;")) == (False, 3)
+    assert ("<script>" in page, page.count("&lt;script&gt;")) == (False, 4)
     assert row == r"\textless{}script\textgreater{}a\textbar{}b\_c \& 5\% {*}x{*} \textbackslash{}end & $0.901$ \\"
     last = leaderboard([tmp_path]).to_markdown().splitlines()[-1]
     assert (last.count("|"), set(last) & set("*_\\"), "<script" in last) == (4, set(), False)
+
+
+def test_the_result_of_many_seeds_opens_though_it_is_larger_than_a_config_may_be(tmp_path):
+    summary = benchmark("honest", "duel").to_dict()
+    summary["members"] = [summary["tracks"]] * 200
+    BenchmarkResult(summary).save(tmp_path)
+    assert (tmp_path / "result.json").stat().st_size > 1 << 20
+    assert BenchmarkResult.load(tmp_path).to_dict() == summary
 
 
 def test_a_leaderboard_ranks_entries_and_gives_their_commands_and_costs():
