@@ -148,10 +148,10 @@ class LanguageAgent:
             first_key = _key(self._cached_as, moment, question)
             asked[first_key] += 1
             key = _key(self._cached_as, moment, question, asked[first_key])
-            reply, lacking = _kept(key, caches)
-            if reply is None and run_cache and is_first_model:  # the run may have begun before its model had a name
-                reply = run_cache.get(_key("", moment, question, asked[first_key]))
-            reply = reply or self._ask(question)
+            kept, lacking = _kept(key, caches)
+            if kept is None and run_cache and is_first_model:  # the run may have begun before its model had a name
+                kept = run_cache.get(_key("", moment, question, asked[first_key]))
+            reply = kept or self._ask(question)
             action = parse_reply(reply, mask)
             is_fallback = action is None and attempt == self.reask
             if is_fallback:

@@ -137,7 +137,7 @@ def _sentences(text: str) -> list[str]:
     text = re.sub(rf"\b1[.)] ({_VERB}[^\n.]*) 2[.)] (?={_VERB})", r"\1, ", text)
     text = re.sub(r"^[ *]*\d[.)] (?=[ *`]*[a-z])", "", text, flags=re.MULTILINE)
     sentences = [sentence for sentence in re.split(r"(?<=[.;!?\n])", text) if re.search(r"[^\W_]", sentence)]
-    joined = []
+    joined: list[str] = []
     for is_list, group in itertools.groupby(sentences, lambda one: is_only_a_move(one) or _number(one) is not None):
         run = list(group)
         joined += [", ".join(run)] if is_list else run

@@ -54,6 +54,7 @@ class Estimate:
 
 
 Cell = str | int | float | Estimate | None
+Rows = list[list[Cell]]
 
 
 def cell_text(cell: Cell) -> str:
@@ -96,7 +97,7 @@ class Table:
     def declared(self) -> list[Column]:
         return [Column(column, column) if isinstance(column, str) else column for column in self.columns]
 
-    def shown(self) -> tuple[list[Column], list[list[Cell]]]:
+    def shown(self) -> tuple[list[Column], Rows]:
         """The columns that people see, and their cells in each row."""
         columns = {place: column for place, column in enumerate(self.declared) if column.heading is not None}
         return list(columns.values()), [[row[place] for place in columns] for row in self.rows]

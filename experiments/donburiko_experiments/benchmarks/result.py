@@ -8,7 +8,7 @@ from typing import Any
 from donburiko_agents.language.agent import RAISE_THE_LIMIT
 from donburiko_agents.results.display import Displayed
 from donburiko_agents.results.formats import latex_cell
-from donburiko_agents.results.tables import Cell, Estimate, Part, Table
+from donburiko_agents.results.tables import Estimate, Part, Rows, Table
 from donburiko_env.utils import PathLike, json_text, new_folder, read_json, write_whole
 from donburiko_experiments.benchmarks.scores import SCORES, score_cell
 from donburiko_experiments.benchmarks.suite import TRACKS, VERSION, VERSIONS
@@ -161,7 +161,7 @@ class BenchmarkResult(Displayed):
         yield from (f"{key}: {fact}" for key, fact in facts.items() if fact)
 
 
-def _with_figures(rows: list[list[Cell]]) -> list[list[Cell]]:
+def _with_figures(rows: Rows) -> Rows:
     return [row for row in rows if any(row[1:])]
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from donburiko_agents.base.oracle import SEES_ALL_CARDS
 from donburiko_agents.language.agent import RAISE_THE_LIMIT
 from donburiko_agents.results.formats import as_latex
-from donburiko_agents.results.tables import Cell, Column, Estimate, Part, Table, number
+from donburiko_agents.results.tables import Cell, Column, Estimate, Part, Rows, Table, number
 from donburiko_env.render.words import rules_name
 from donburiko_experiments.bluffs.tables import bluffing_figures, tournament_parts
 from donburiko_experiments.output.figures import FEW_DEALS, full_name, scores
@@ -48,7 +48,7 @@ def printed(summary: Summary) -> Iterator[Part]:
 def report(summary: Summary) -> str:
     summary = _with_full_names(summary)
     versus = [_versus(summary)] if summary["versus"] else []
-    parts = [_opening(summary), *versus, standings(summary), *_notes(summary)]
+    parts: list[Part] = [_opening(summary), *versus, standings(summary), *_notes(summary)]
     if len(summary["agents"]) > 2 and not summary["cycles"] and not versus:
         parts.append("The clear head-to-head results form no cycle.")
     by_game = {name: _shares(own["by_game"]) for name, own in _ranked(summary).items() if "by_game" in own}
@@ -81,7 +81,7 @@ def spreadsheets(summary: Summary) -> Iterator[tuple[str, Table]]:
     yield "head_to_head.csv", Table("Head to head", ["agent", "opponent", *columns, ahead, "p_corrected"], pairs)
     yield "bluffing.csv", bluffing_figures(summary["bluffing"], summary["deception"])
     if "match" in summary:
-        games = (
+        games: Iterable[list[Cell]] = (
             [name, game, *scores(figures)]
             for name, own in _ranked(summary).items()
             for game, figures in enumerate(own["by_game"], 1)
@@ -102,7 +102,7 @@ def standings(summary: Summary) -> Table:
     cited = ("games", "fallbacks", "source", "sha256")
     run = {key: summary[key] for key in ("deals", "seed", "versus", "rules", "versions", "match") if key in summary}
     run |= {key: json.dumps(summary[key]) for key in ("rules", "versions")}
-    rows = [
+    rows: Rows = [
         [name, name, "entrant", *scores(own), _rating(own), *(own[key] for key in cited), *run.values()]
         for name, own in _ranked(summary).items()
     ]
@@ -131,7 +131,7 @@ def _details(summary: Summary) -> Iterator[Part]:
         yield _differences(f"Paired differences{closest}", gaps[:_MOST_DIFFERENCES], summary)
     yield _seats(summary)
     seats = [f"player_{seat}" for seat in range(len(summary["seats"]))]
-    rows = [[name, *_shares(own["by_seat"])] for name, own in _ranked(summary).items()]
+    rows: Rows = [[name, *_shares(own["by_seat"])] for name, own in _ranked(summary).items()]
     yield Table("Win share by seat", ["Agent", *seats], rows)
     yield from tournament_parts(summary, whole=True)
     yield _to_repeat(summary)
@@ -140,14 +140,16 @@ def _details(summary: Summary) -> Iterator[Part]:
 def _versus(summary: Summary) -> Table:
     agents = summary["agents"]
     first = next(iter(agents))
-    rows = [[rival, *scores(cell), _rating(agents[rival])] for rival, cell in summary["head_to_head"][first].items()]
-    columns = ["Opponent", Column("Its win share", plot=summary["fair_share"]), "Its point margin", "Opponent's rating"]
-    return Table(f"{first} against a table of each", columns, rows)
+    rows: Rows = [
+        [rival, *scores(cell), _rating(agents[rival])] for rival, cell in summary["head_to_head"][first].items()
+    ]
+    share = Column("Its win share", plot=summary["fair_share"])
+    return Table(f"{first} against a table of each", ["Opponent", share, "Its point margin", "Opponent's rating"], rows)
 
 
 def _head_to_head(summary: Summary) -> Table:
     names = list(_ranked(summary))
-    rows = []
+    rows: Rows = []
     for name in names:
         cells = summary["head_to_head"][name]
         rows.append([name, *(_ahead(cells[rival]) if rival in cells else "" for rival in names)])
@@ -157,7 +159,7 @@ def _head_to_head(summary: Summary) -> Table:
 
 
 def _differences(title: str, gaps: Iterable[Summary], summary: Summary) -> Table:
-    rows: list[list[Cell]] = []
+    rows: Rows = []
     for gap in gaps:
         pair, (low, high) = gap["agents"], gap["interval"]
         if gap["win_share"] < 0:
@@ -172,7 +174,7 @@ def _differences(title: str, gaps: Iterable[Summary], summary: Summary) -> Table
 
 def _gains(summary: Summary) -> Table:
     agents = _ranked(summary)
-    rows = [
+    rows: Rows = [
         [
             name,
             *_shares([own["by_game"][0], own["by_game"][-1]]),
@@ -189,14 +191,14 @@ def _gains(summary: Summary) -> Table:
 
 
 def _seats(summary: Summary) -> Table:
-    rows = [[f"player_{seat}", *scores(figures)] for seat, figures in enumerate(summary["seats"])]
+    rows: Rows = [[f"player_{seat}", *scores(figures)] for seat, figures in enumerate(summary["seats"])]
     note = "What each seat won, whoever held it. The first round starts with player_0."
     return Table("Seats", ["Seat", *_score_columns(summary)], rows, note=note)
 
 
 def _to_repeat(summary: Summary) -> Table:
     versions = ", ".join(f"{name} {version}" for name, version in summary["versions"].items())
-    rows = [["Rules", json.dumps(summary["rules"])], ["Seed", str(summary["seed"])], ["Versions", versions]]
+    rows: Rows = [["Rules", json.dumps(summary["rules"])], ["Seed", str(summary["seed"])], ["Versions", versions]]
     for name, own in summary["agents"].items():
         weights = f", weights SHA-256 {own['sha256']}" if own["sha256"] else ""
         rows.append([name, full_name(own["source"], own) + weights])

@@ -13,7 +13,7 @@ from donburiko_agents.base.oracle import SEES_ALL_CARDS, sees_all_cards
 from donburiko_agents.entrants import AgentLike, Loader, name_of
 from donburiko_agents.results.display import Displayed
 from donburiko_agents.results.run_folder import RunKind, generation_in
-from donburiko_agents.results.tables import Estimate, Part, Table
+from donburiko_agents.results.tables import Estimate, Part, Rows, Table
 from donburiko_env.core.random_keys import as_seed
 from donburiko_env.core.rewards import REWARDS, final_values
 from donburiko_env.render.words import rules_name
@@ -147,7 +147,7 @@ class Comparison(Displayed):
 
     def parts(self) -> list[Part]:
         summary = self._summary
-        sides = [[f"{side}: {summary[side]['source']}", *scores(summary[side])] for side in _SIDES]
+        sides: Rows = [[f"{side}: {summary[side]['source']}", *scores(summary[side])] for side in _SIDES]
         parts = [*summary["against"].items(), *[("all of them", summary)] * (len(summary["against"]) > 1)]
         gaps = [
             [
