@@ -22,9 +22,9 @@ from donburiko_agents.networks.row_network import LookaheadNetwork, RowNetwork
 from donburiko_agents.networks.tokens import VOCABULARY, tokens
 from donburiko_agents.recipe import Recipe, read_recipe
 from donburiko_agents.search.adaptive import Adaptive
-from donburiko_agents.search.beliefs import Beliefs, beliefs
-from donburiko_agents.search.responder import responder
+from donburiko_agents.search.beliefs import Beliefs
 from donburiko_agents.search.value_table import ValueTable, round_values
+from donburiko_agents.searching import beliefs, responder
 from donburiko_agents.seats.env import SeatEnv
 from donburiko_agents.seats.vector_env import SeatVectorEnv
 from donburiko_agents.settings import MirrorSettings, PPOSettings, Settings

@@ -6,16 +6,15 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents.arena.play import Played, play_games
-from donburiko_agents.scripted.card_counting import READING, appraise, appraise_shown, read
+from donburiko_agents.scripted.card_counting import READING, InfoState, appraise_as_onlooker, read
 from donburiko_env import fields
 from donburiko_env.actions import FIVES, TAKE, WAIT, hides, kind_played, row_of
 from donburiko_env.agent import AnyAgent
 from donburiko_env.batch import BatchEnv
 from donburiko_env.cards import NONE
 from donburiko_env.core.observation import OBSERVATION
-from donburiko_env.core.scoring import TALLY
 from donburiko_env.core.state import new_states
-from donburiko_env.jit import Array, Record, as_record, entry_point, kernel, record_type
+from donburiko_env.jit import Array, as_record, entry_point, kernel, record_type
 from donburiko_env.records import GameRecord, records_to_arrays
 from donburiko_env.rules import MAX_PLAYERS, MAX_ROWS, Rules
 
@@ -92,21 +91,16 @@ def _describe(states: Array, observations: Array, actions: Array, games: Array, 
             seat = observation["seat"] + offset
             row["points"][seat if seat < rules["players"] else seat - rules["players"]] = observation["points"][offset]
         if hides(action):
-            read(rules, observation, readings[0])
-            row["edge"] = _edge(readings[0], kind_played(action), row_of(action))
+            info = InfoState(rules, observation, readings[0])
+            read(info)
+            row["edge"] = _edge(info, kind_played(action), row_of(action))
             row["bluff"] = BAIT if row["edge"] < 0 else STASH if row["edge"] > 0 else NEUTRAL
 
 
 @kernel
-def _edge(reading: Record, kind: int, row: int) -> float:
+def _edge(info: InfoState, kind: int, row: int) -> float:
     """What the onlooker would add to the row's mean payout on being shown this one card."""
-    onlooker = reading["onlooker"]
-    tally = reading["open_tally"][row]
-    hidden = 0
-    for player in range(MAX_PLAYERS):
-        hidden += reading["hidden_by"][row, player]
-    expected = appraise(onlooker, tally, hidden + 1, 1.0, tally)[0]
-    edge = appraise_shown(onlooker, tally + TALLY[kind], hidden, kind)[0] - expected
+    edge = appraise_as_onlooker(info, row, kind, 0)[0] - appraise_as_onlooker(info, row, NONE, 1)[0]
     return edge if abs(edge) > _EVEN else 0.0
 
 

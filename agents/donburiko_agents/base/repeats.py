@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from donburiko_env.core.random_keys import branch
-from donburiko_env.jit import Array, entry_point
+from donburiko_env.core.random_keys import Key, branch
+from donburiko_env.jit import Array, entry_point, kernel
 
 _MIX = np.random.default_rng(0).integers(2**31, size=256, dtype=np.int32)  # any would do, to hash rows this long
 
@@ -12,14 +12,9 @@ def distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For observations or states: where each different one first stands, and for every row which of those it is."""
     first = np.empty(len(rows), np.int64)
     which = np.empty(len(rows), np.int64)
-    return first[: _number(rows, np.full(2 << len(rows).bit_length(), -1, np.int32), first, which)], which
-
-
-def draw_from(probs: np.ndarray, which: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
-    """An action for each of `which`, from that row of `probs`."""
-    actions = np.empty(len(which), np.int64)
-    _draw(probs.cumsum(axis=1, dtype=np.float64), which, uniforms, actions)
-    return actions
+    slots = np.full(2 << len(rows).bit_length(), -1, np.int32)
+    found = _number(rows, slots, first, which)
+    return first[:found], which
 
 
 @entry_point
@@ -31,13 +26,7 @@ def _number(rows: Array, slots: Array, first: Array, which: Array) -> int:
         for column in range(len(row)):
             slot += int(row[column]) * int(_MIX[column])
         slot &= len(slots) - 1
-        while slots[slot] >= 0:
-            earlier = rows[first[slots[slot]]]
-            differences = 0
-            for column in range(len(row)):
-                differences += row[column] != earlier[column]
-            if not differences:
-                break
+        while slots[slot] >= 0 and not are_equal(row, rows[first[slots[slot]]]):
             slot = (slot + 1) & (len(slots) - 1)
         if slots[slot] < 0:
             slots[slot] = found
@@ -47,11 +36,12 @@ def _number(rows: Array, slots: Array, first: Array, which: Array) -> int:
     return found
 
 
-@entry_point
-def _draw(sums: Array, which: Array, uniforms: Array, actions: Array) -> None:
-    for index in range(len(which)):
-        row = sums[which[index]]
-        actions[index] = np.searchsorted(row, (1 - uniforms[index]) * row[-1])
+@kernel
+def are_equal(one: Array, other: Array) -> bool:
+    differences = 0
+    for place in range(len(one)):
+        differences += one[place] != other[place]
+    return differences == 0
 
 
 def keys_of_rows(rows: np.ndarray) -> np.ndarray:
@@ -64,7 +54,11 @@ def keys_of_rows(rows: np.ndarray) -> np.ndarray:
 @entry_point
 def _hash(rows: Array, keys: Array) -> None:
     for index in range(len(rows)):
-        key = np.uint64(0)
-        for byte in rows[index]:
-            key = branch(key, int(byte) + 1)
-        keys[index] = key
+        keys[index] = key_of_row(np.uint64(0), rows[index])
+
+
+@kernel
+def key_of_row(key: Key, row: Array) -> Key:
+    for byte in row:
+        key = branch(key, int(byte) + 1)
+    return key

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents.networks.row_layout import layout
-from donburiko_agents.scripted.card_counting import READING, appraise, read
+from donburiko_agents.scripted.card_counting import READING, InfoState, appraise, read
 from donburiko_env.cards import KINDS
 from donburiko_env.core.observation import OBSERVATION, OBSERVATION_SIZE, as_observations
-from donburiko_env.core.scoring import TALLY, payout, row_total, tally_of, wild_acorns
+from donburiko_env.core.scoring import TALLY, row_payout, row_total, wild_acorns
 from donburiko_env.core.state import CHOOSING_FIVES, new_states
 from donburiko_env.core.worlds import check_fit
 from donburiko_env.jit import Array, Record, as_record, entry_point, kernel
@@ -55,10 +55,14 @@ def featurize(observations: Any, rules: RulesLike) -> np.ndarray:
     True
     """
     rules = as_rules(rules)
-    array = as_observations(observations, np.ndim(observations))
-    rows = array.reshape(-1, OBSERVATION_SIZE).copy()  # which no other thread can change after the check
+    return expand(rules, fitting_rows(rules, observations)).reshape(*np.shape(observations)[:-1], NUM_FEATURES)
+
+
+def fitting_rows(rules: Rules, observations: Any) -> np.ndarray:
+    """An (n, 75) copy of observations of any shape, which no other thread can change after they are checked."""
+    rows = as_observations(observations, np.ndim(observations)).reshape(-1, OBSERVATION_SIZE).copy()
     check_fit(rules, rows)
-    return expand(rules, rows).reshape(*array.shape[:-1], NUM_FEATURES)
+    return rows
 
 
 def expand(rules: Rules, observations: np.ndarray) -> np.ndarray:
@@ -75,23 +79,24 @@ def _expand(states: Array, observations: Array, readings: Array, rows: Array) ->
     for index in range(len(observations)):
         observation = as_record(observations[index], OBSERVATION)
         features = as_record(rows[index], FEATURES)
-        read(rules, observation, reading)
-        _describe_players(rules, observation, reading, features)
+        info = InfoState(rules, observation, reading)
+        read(info)
+        _describe_players(info, features)
         for row in range(MAX_ROWS):
             if reading["size"][row]:
-                _describe_row(rules, observation, reading, row, features)
+                _describe_row(info, row, features)
         if observation["phase"] == CHOOSING_FIVES and observation["mover"] == 0:
-            tally = tally_of(observation["cards"][observation["took"][0]])
+            tally = reading["tally"][observation["took"][0]]
             for fives in range(wild_acorns(tally) + 1):
-                features["fives_payout"][fives] = payout(row_total(tally, fives), rules["target"]) / 3
+                features["fives_payout"][fives] = row_payout(rules, tally, fives) / 3
 
 
 @kernel
-def _describe_players(rules: Record, observation: Record, reading: Record, features: Record) -> None:
+def _describe_players(info: InfoState, features: Record) -> None:
+    rules, observation, reading = info
     for kind in range(KINDS):
         features["hand"][kind] = observation["hand"][kind]
         features["unseen"][kind] = reading["own"]["unseen"][kind] / 2
-    rivals = 0
     for player in range(rules["players"]):
         points = observation["points"][player]
         in_round = observation["took"][player] < 0
@@ -99,31 +104,28 @@ def _describe_players(rules: Record, observation: Record, reading: Record, featu
         features["near_goal"][player] = max(0, 1 - (rules["goal"] - points) / 8)
         features["in_round"][player] = in_round
         features["cards_left"][player] = in_round * reading["cards_left"][player] / 3
-        rivals += in_round and player > 0
     features["hand_size"][reading["cards_left"][0]] = 1
-    features["alone"] = rivals == 0
+    features["alone"] = reading["rivals"] == 0
     features["bank"] = min(observation["bank"], 20) / 20
     features["last_round"] = observation["last_round"] or observation["round"] == rules["rounds"]
 
 
 @kernel
-def _describe_row(rules: Record, observation: Record, reading: Record, row: int, features: Record) -> None:
-    tally = reading["tally"][row]
-    hidden = reading["hidden"][row]
+def _describe_row(info: InfoState, row: int, features: Record) -> None:
+    rules, observation, reading = info
     features["size"][row, reading["size"][row] - 1] = 1
     features["stakes"][row] = observation["stakes"][row] / 2
-    features["total"][row] = row_total(tally, 0) / rules["target"]
+    features["total"][row] = row_total(reading["tally"][row], 0) / rules["target"]
     features["open_total"][row] = row_total(reading["open_tally"][row], 0) / rules["target"]
     for player in range(MAX_PLAYERS):
         features["hidden_by"][row, player] = reading["hidden_by"][row, player]
-    features["payout"][row], features["six"][row] = _prospect(reading["own"], tally, hidden)
+    features["payout"][row], features["six"][row] = _prospect(info, row, 0)
     for kind in range(KINDS):
         if observation["hand"][kind] and reading["size"][row] < rules["row_limit"]:
-            prospect = _prospect(reading["own"], tally + TALLY[kind], hidden)
-            features["payout_with"][kind, row], features["six_with"][kind, row] = prospect
+            features["payout_with"][kind, row], features["six_with"][kind, row] = _prospect(info, row, TALLY[kind])
 
 
 @kernel
-def _prospect(combinations: Record, tally: int, hidden: int) -> tuple[float, float]:
-    paid, six = appraise(combinations, tally, hidden, 1.0, tally)
+def _prospect(info: InfoState, row: int, added: int) -> tuple[float, float]:
+    paid, six = appraise(info, row, added, 1.0)
     return paid / 3, 2 * six

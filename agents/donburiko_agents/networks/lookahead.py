@@ -12,11 +12,12 @@ from donburiko_agents.networks import minimax
 from donburiko_agents.networks.minimax import POSITION, WON
 from donburiko_agents.networks.row_features import RowFeatures
 from donburiko_agents.networks.row_layout import COLUMNS, layout
-from donburiko_agents.scripted.card_counting import BEST_PAYOUT, READING, read
+from donburiko_agents.scripted.card_counting import READING, InfoState, read
 from donburiko_env.actions import FIVES, TAKE, kind_played, row_of
-from donburiko_env.cards import KINDS, MAX_CARDS, NONE
+from donburiko_env.cards import KINDS, MAX_CARDS
+from donburiko_env.core.best_payouts import best_payout
 from donburiko_env.core.observation import FULL_STATE, OBSERVATION
-from donburiko_env.core.scoring import TALLY, tally_of
+from donburiko_env.core.scoring import TALLY, donburiko_payout, tally_of
 from donburiko_env.core.state import new_states
 from donburiko_env.jit import Array, Record, as_record, copy_into, entry_point, kernel, record_type
 from donburiko_env.rules import Rules
@@ -42,59 +43,57 @@ NUM_LOOKAHEAD = LOOKAHEAD.itemsize // 4
 
 # One way in which the unseen cards may lie, and how many of the deals gave it.
 _WORLD = record_type(position=POSITION, is_suspected="?", deals="i8")
+_WORK = record_type(reading=READING, worlds=(_WORLD, 1 + MAX_CARDS), pool=("i8", MAX_CARDS), values=("i8", _VALUES))
 
 
 def look_ahead(rules: Rules, observations: np.ndarray, features: RowFeatures, privileged: bool = False) -> np.ndarray:
     """(moves, NUM_LOOKAHEAD) for the moves in `features`. With `privileged`, it reads whole states' hidden cards."""
     found = np.zeros((len(features.moves), NUM_LOOKAHEAD), np.float32)
-    worlds = np.empty(1 + MAX_CARDS, _WORLD)
-    work = np.empty(1, READING), worlds, np.empty(MAX_CARDS, np.int64), np.empty(_VALUES, np.int64)
-    _look(new_states(rules), observations, features.columns, minimax.additions(rules.target), privileged, work, found)
+    works = np.empty(1, _WORK)
+    _look(new_states(rules), observations, features.columns, minimax.additions(rules), privileged, works, found)
     return found
 
 
 @entry_point
 def _look(
-    states: Array, observations: Array, columns: Array, table: Array, privileged: bool, work: tuple, found: Array
+    states: Array, observations: Array, columns: Array, table: Array, privileged: bool, works: Array, found: Array
 ) -> None:
-    readings, worlds, pool, values = work
-    rules = states[0]["rules"]
-    reading = readings[0]
+    work = works[0]
+    worlds = work["worlds"]
     stop = 0
     for index in range(len(observations)):
         start = stop
-        observation = as_record(observations[index], OBSERVATION)
         while stop < len(columns) and columns[stop, 0] // COLUMNS == index:
             stop += 1
-        rival = 0
-        for player in range(rules["players"] - 1, 0, -1):
-            rival = player if observation["took"][player] == NONE else rival
+        info = InfoState(states[0]["rules"], as_record(observations[index], OBSERVATION), work["reading"])
+        read(info)
+        rival = info.reading["next_rival"]
         if not rival or start == stop or columns[start, 0] % COLUMNS >= FIVES:
             continue
-        read(rules, observation, reading)
-        _lay_out(rules, observation, reading, rival, worlds[0]["position"])
+        _lay_out(info, worlds[0]["position"])
         worlds[0]["is_suspected"] = False
         worlds[0]["deals"] = 1
         if privileged:
             _reveal(as_record(observations[index], FULL_STATE), rival, worlds[0]["position"])
             different = worlds[:1]
         else:
-            different = worlds[1 : 1 + _deal_worlds(reading, rival, pool, worlds)]
+            different = worlds[1 : 1 + _deal_worlds(info, work["pool"], worlds)]
         for move in range(start, stop):
-            _sum_over(different, table, columns[move, 0] % COLUMNS, values, as_record(found[move], LOOKAHEAD))
+            _sum_over(different, table, columns[move, 0] % COLUMNS, work["values"], as_record(found[move], LOOKAHEAD))
         _summarise(found[start:stop], different)
 
 
 @kernel
-def _lay_out(rules: Record, observation: Record, reading: Record, rival: int, position: Record) -> None:
+def _lay_out(info: InfoState, position: Record) -> None:
     """What the observer sees."""
+    rules, observation, reading = info
     position["rows"] = rules["rows"]
     position["row_limit"] = rules["row_limit"]
     position["goal"] = rules["goal"]
-    position["target"] = rules["target"]
+    position["donburiko_payout"] = donburiko_payout(rules)
     position["show_reward"] = rules["show_reward"]
     position["points"][0] = observation["points"][0]
-    position["points"][1] = observation["points"][rival]
+    position["points"][1] = observation["points"][reading["next_rival"]]
     position["hand"][:] = 0
     position["cards"][:] = 0
     position["rows_left"] = 0
@@ -118,18 +117,18 @@ def _reveal(state: Record, rival: int, position: Record) -> None:
 
 
 @kernel
-def _deal_worlds(reading: Record, rival: int, pool: Array, worlds: Array) -> int:
+def _deal_worlds(info: InfoState, pool: Array, worlds: Array) -> int:
     """Deal onto copies of `worlds[0]`, once from each unseen card. Returns how many different results follow it."""
     unseen = 0
     for kind in range(KINDS):
-        for _ in range(reading["own"]["unseen"][kind]):
+        for _ in range(info.reading["own"]["unseen"][kind]):
             pool[unseen] = kind
             unseen = unseen + 1
     count = 1
     for place in range(max(unseen, 1)):
         copy_into(worlds[count : count + 1], worlds[:1])
         world = worlds[count]
-        world["is_suspected"] = _suppose(reading, rival, pool[:unseen], place, world["position"])
+        world["is_suspected"] = _suppose(info, pool[:unseen], place, world["position"])
         first = 1
         while not _are_alike(worlds[first], world):
             first += 1
@@ -155,9 +154,9 @@ def _same_rows(one: Record, other: Record) -> bool:
 
 
 @kernel
-def _suppose(reading: Record, rival: int, pool: Array, place: int, position: Record) -> bool:
+def _suppose(info: InfoState, pool: Array, place: int, position: Record) -> bool:
     """Deal the unseen cards from a place in their order, so that over all the worlds each has each role once."""
-    target = position["target"]
+    rules, _, reading = info
     is_suspected = False
     stride = _STRIDES[len(pool)]
     for row in range(position["rows"]):
@@ -167,8 +166,8 @@ def _suppose(reading: Record, rival: int, pool: Array, place: int, position: Rec
                 hidden = hidden + TALLY[pool[place]]
                 place = (place + stride) % len(pool)
             position["tally"][row] += hidden
-            is_suspected |= BEST_PAYOUT[target, reading["hidden_at"][row] + hidden] == target
-    for _ in range(reading["cards_left"][rival]):
+            is_suspected |= best_payout(rules, reading["hidden_at"][row] + hidden) == donburiko_payout(rules)
+    for _ in range(reading["cards_left"][reading["next_rival"]]):
         minimax.add_card(position, 1, pool[place])
         place = (place + stride) % len(pool)
     return is_suspected
@@ -198,7 +197,7 @@ def _value_take(position: Record, table: Array, row: int, values: Array) -> None
     values[:] = 0
     minimax.best_take(position, table, 0)
     values[0] = position["takes"][row]
-    values[5] = BEST_PAYOUT[position["target"], position["tally"][row]]
+    values[5] = table[position["tally"][row]]["payout"]
 
 
 @kernel
@@ -210,7 +209,7 @@ def _value_card(position: Record, table: Array, action: int, has_new_rows: bool,
     if has_new_rows:
         values[2] = reward - minimax.best_take(position, table, 1)
         values[1] = reward - position["takes"][row]
-        values[5] = BEST_PAYOUT[position["target"], position["tally"][row]]
+        values[5] = table[position["tally"][row]]["payout"]
     values[3] = values[2]
     if minimax.can_play(position, 1):
         cards = position["cards"][0] + position["cards"][1]

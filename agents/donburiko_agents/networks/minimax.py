@@ -11,31 +11,27 @@ from collections.abc import Callable
 import numpy as np
 from numba.extending import register_jitable
 
-from donburiko_agents.scripted.card_counting import BEST_PAYOUT
 from donburiko_env.cards import KINDS
-from donburiko_env.core.scoring import TALLY
+from donburiko_env.core.best_payouts import best_payout
+from donburiko_env.core.scoring import TALLIES, TALLY, donburiko_payout
+from donburiko_env.core.state import rules_record
 from donburiko_env.jit import Array, Record, count_bits, kernel, record_type
 from donburiko_env.jit.bit_sets import count_overlaps
 from donburiko_env.jit.compiler import OPTIONS
-from donburiko_env.rules import MAX_ROWS
+from donburiko_env.rules import MAX_ROWS, Rules
 
 WON = 12  # the value of reaching the goal, and the most that any position has
 MAX_DEPTH = 4
 _NO_ROW = 100  # minus this is the payout of a row that can't be taken
-_LEVELS = 8  # of payout that are told apart, from the target down
+_LEVELS = 8  # of payout that are told apart, from a Donburiko down
 _POOR = -2  # stands for any payout below those
 
 # A hand is a bit for each way to add cards to a row: one of a kind, two of a kind, or two of different kinds.
 _PAIRS = list(itertools.combinations(range(KINDS), 2))
 _ADDITIONS = [(kind,) for kind in range(KINDS)] + [(kind, kind) for kind in range(KINDS)] + _PAIRS
 _SINGLES = (1 << KINDS) - 1
-_PAIR_BITS = np.sum(
-    [
-        (np.arange(1 << KINDS) >> one & np.arange(1 << KINDS) >> other & 1) << 2 * KINDS + index
-        for index, (one, other) in enumerate(_PAIRS)
-    ],
-    axis=0,
-)
+_HOLDS = np.arange(1 << KINDS)[:, None] >> np.arange(KINDS) & 1  # by a hand's single bits, and kind
+_PAIR_BITS = _HOLDS[:, _PAIRS].prod(axis=2) @ (1 << 2 * KINDS + np.arange(len(_PAIRS)))
 
 POSITION = record_type(
     tally=("i8", MAX_ROWS),
@@ -45,20 +41,21 @@ POSITION = record_type(
     cards=("i8", 2),
     points=("i8", 2),
     takes=("i8", MAX_ROWS),
-    **dict.fromkeys(("rows", "rows_left", "row_limit", "goal", "target", "show_reward"), "i8"),
+    **dict.fromkeys(("rows", "rows_left", "row_limit", "goal", "donburiko_payout", "show_reward"), "i8"),
 )
 _TALLY = record_type(payout="i8", additions=("i8", _LEVELS))
 
 _not_inlined = register_jitable(**OPTIONS)  # or each level of the search would compile a copy of its own
 
 
-@functools.cache
-def additions(target: int) -> Array:
-    """For each tally, its payout; and by level, the additions that make it pay at least the target less the level."""
-    payouts = np.array([np.roll(BEST_PAYOUT[target], -TALLY[list(cards)].sum()) for cards in _ADDITIONS])
-    reaches = payouts[:, :, None] >= target - np.arange(_LEVELS)
+@functools.lru_cache(maxsize=32)
+def additions(rules: Rules) -> Array:
+    """For each tally, its payout; and by level, the additions that leave it at most that far short of a Donburiko's."""
+    payouts = best_payout(rules_record(rules), np.arange(TALLIES))
+    after = np.array([np.roll(payouts, -TALLY[list(cards)].sum()) for cards in _ADDITIONS])
+    reaches = after[:, :, None] >= donburiko_payout(rules_record(rules)) - np.arange(_LEVELS)
     bits = (reaches << np.arange(len(_ADDITIONS))[:, None, None]).sum(axis=0)
-    return np.column_stack([BEST_PAYOUT[target], bits]).view(_TALLY).ravel()
+    return np.column_stack([payouts, bits]).view(_TALLY).ravel()
 
 
 @kernel
@@ -85,26 +82,26 @@ def take_back(position: Record, side: int, kind: int, row: int) -> None:
 
 
 @kernel
-def _best_payout(known: Record, target: int, ways: int) -> int:
+def _payout_after(known: Record, most: int, ways: int) -> int:
     """Of a row, after one of these ways of adding to it. There must be one."""
     levels = count_overlaps(known["additions"], ways)
-    return target - _LEVELS + levels if levels else _POOR
+    return most - _LEVELS + levels if levels else _POOR
 
 
 @kernel
 def _built_alone(position: Record, known: Record, size: int, ways: int) -> int:
     """The most that a row pays a side which is left alone, and has these ways of adding to it."""
-    target = position["target"]
+    most = position["donburiko_payout"]
     room = position["row_limit"] - size
     built = known["payout"] if size > 1 else -_NO_ROW
     if not (room and ways):
         return built
     if position["rows_left"] > 2:
-        return max(built, _best_payout(known, target, ways if room > 1 else ways & _SINGLES))
+        return max(built, _payout_after(known, most, ways if room > 1 else ways & _SINGLES))
     # It would be the last row, so only the cards that go onto it earn anything.
-    built = max(built, _best_payout(known, target, ways & _SINGLES) + position["show_reward"])
+    built = max(built, _payout_after(known, most, ways & _SINGLES) + position["show_reward"])
     if room > 1 and ways > _SINGLES:
-        built = max(built, _best_payout(known, target, ways & ~_SINGLES) + 2 * position["show_reward"])
+        built = max(built, _payout_after(known, most, ways & ~_SINGLES) + 2 * position["show_reward"])
     return built
 
 
@@ -143,10 +140,9 @@ def best_take(position: Record, table: Array, side: int) -> int:
             built = second if position["takes"][row] == first else first
             alone = built if built > -_NO_ROW // 2 else 0
             if position["rows_left"] > 2:
-                alone += (
-                    min(position["cards"][other], places - (position["row_limit"] - size)) * position["show_reward"]
-                )
-            alone = max(alone, -other_points) * (paid != position["target"])
+                places_elsewhere = places - (position["row_limit"] - size)
+                alone += min(position["cards"][other], places_elsewhere) * position["show_reward"]
+            alone = max(alone, -other_points) * (paid != position["donburiko_payout"])
             if own_points + gain >= position["goal"]:
                 value = WON
             elif other_points + alone < position["goal"]:

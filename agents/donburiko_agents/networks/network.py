@@ -38,12 +38,17 @@ class TrainedAgent(PolicyAgent):
         """The weights, by their names in a file."""
 
     @classmethod
-    @abstractmethod
     def _weights_in(cls, tensors: dict[str, np.ndarray]) -> Any:
         """The reverse of `tensors`."""
+        return tensors
 
     @abstractmethod
     def _last_layer(self) -> Layer: ...
+
+    def _check_weights(self) -> None:
+        for name, tensor in self.tensors().items():
+            if not np.isfinite(tensor).all():
+                raise ValueError(f"{name} holds NaN or infinity")
 
     def sharpened(self) -> Self:
         """A copy that all but always makes its likeliest move: a better response to a fixed agent, but readable."""
@@ -110,11 +115,10 @@ class Network(TrainedAgent):
         for index, (weight, bias) in enumerate(self.layers):
             if bias.ndim != 1 or weight.shape != (len(bias), width):
                 raise ValueError(f"layer {index} has shapes {weight.shape} and {bias.shape}, for {width} inputs")
-            if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
-                raise ValueError(f"layer {index} holds NaN or infinity")
             width = len(bias)
         if width != NUM_ACTIONS:
             raise ValueError(f"the last layer has {width} outputs, not {NUM_ACTIONS}")
+        self._check_weights()
 
     @classmethod
     def _weights_in(cls, tensors: dict[str, np.ndarray]) -> list[Layer]:

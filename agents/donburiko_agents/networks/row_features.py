@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from donburiko_agents.networks.row_layout import COLUMNS, LOWEST_TOTAL, MOVE, NEEDS, ROW, SIZES, TABLE, TOTALS
-from donburiko_agents.scripted.card_counting import FINISHERS, READING, appraise, appraise_shown, read
+from donburiko_agents.scripted.card_counting import READING, InfoState, appraise, appraise_as_onlooker, read
 from donburiko_agents.scripted.solo import SOLO, list_plans, starts_plan
 from donburiko_env.actions import FIVES, NUM_ACTIONS, TAKE, play_action
-from donburiko_env.cards import KINDS, LOACH, NONE
+from donburiko_env.cards import KINDS, NONE
+from donburiko_env.core.best_payouts import finishing_kinds
 from donburiko_env.core.engine import starter
 from donburiko_env.core.observation import OBSERVATION
-from donburiko_env.core.scoring import TALLY, payout, row_total, tally_of, wild_acorns
+from donburiko_env.core.scoring import TALLY, donburiko_payout, has_loach, ponds, row_payout, row_total, wild_acorns
 from donburiko_env.core.state import CHOOSING_FIVES, DOWN, UP, hide_cost_of, new_states
-from donburiko_env.jit import Array, Record, as_record, entry_point, kernel, record_type
-from donburiko_env.jit.primitives import copy_into
+from donburiko_env.jit import Array, Record, as_record, copy_into, entry_point, kernel, record_type
 from donburiko_env.rules import MAX_HAND, MAX_PLAYERS, MAX_ROW_LIMIT, MAX_ROWS, RESEARCH_FIELDS, Rules
 
 _SUSPICION = 6.0  # for a second opinion of a row: that a rival's hidden card is this much likelier to have made a six
@@ -28,9 +28,9 @@ _WORK = record_type(
     solo=("f8", (MAX_HAND, MAX_ROWS)),
     solo_best="f8",
     looks_if_down=("f4", (MAX_ROWS, 2)),
-    rival="i8",  # who moves next, or 0 if we are alone
     needs=("i8", 2),
     plans=SOLO,
+    reading=READING,
 )
 
 
@@ -73,44 +73,49 @@ def describe(rules: Rules, observations: np.ndarray) -> RowFeatures:
     """From int8 observations that are known to fit the rules, or whole states, whose hidden cards are not read."""
     count = len(observations)
     most = count * max((rules.hand_size + 1) * rules.rows, NUM_ACTIONS - FIVES)
-    table = np.zeros((count, SIZES["table"]), np.float32)
-    rows = np.zeros((count, rules.rows, SIZES["row"]), np.float32)
-    listed = np.empty((most, SIZES["move"]), np.float32), np.empty(most, np.int64), np.empty((most, 2), np.int64)
-    moves = _describe(new_states(rules), observations, np.empty(1, READING), np.empty(1, _WORK), (table, rows, *listed))
-    return RowFeatures(table, rows, *(array[:moves] for array in listed))
+    features = RowFeatures(
+        table=np.zeros((count, SIZES["table"]), np.float32),
+        rows=np.zeros((count, rules.rows, SIZES["row"]), np.float32),
+        moves=np.empty((most, SIZES["move"]), np.float32),
+        move_rows=np.empty(most, np.int64),
+        columns=np.empty((most, 2), np.int64),
+    )
+    listed = _describe(new_states(rules), observations, np.empty(1, _WORK), features)
+    table, rows, moves, move_rows, columns = features
+    return RowFeatures(table, rows, moves[:listed], move_rows[:listed], columns[:listed])
 
 
 @entry_point
-def _describe(states: Array, observations: Array, readings: Array, works: Array, features: tuple) -> int:
+def _describe(states: Array, observations: Array, works: Array, features: RowFeatures) -> int:
     table, rows, moves, move_rows, columns = features
     rules = states[0]["rules"]
-    reading = readings[0]
     work = works[0]
+    reading = work["reading"]
     count = 0
     for index in range(len(observations)):
-        observation = as_record(observations[index], OBSERVATION)
-        read(rules, observation, reading)
-        _describe_table(rules, observation, reading, work, as_record(table[index], TABLE))
+        info = InfoState(rules, as_record(observations[index], OBSERVATION), reading)
+        read(info)
+        _describe_table(info, work, as_record(table[index], TABLE))
         _describe_turns(reading, as_record(table[index], TABLE), rows[index])
         for row in range(rules["rows"]):
             work["value"][row] = _NO_ROW
             work["six"][row] = 0.0
             if reading["size"][row]:
-                _describe_row(rules, observation, reading, work, row, as_record(rows[index, row], ROW))
-        choosing = observation["phase"] == CHOOSING_FIVES
-        if not work["rival"] and not choosing:
-            _plan_alone(rules, observation, reading, work)
+                _describe_row(info, work, row, as_record(rows[index, row], ROW))
+        choosing = info.observation["phase"] == CHOOSING_FIVES
+        if not reading["rivals"] and not choosing:
+            _plan_alone(info, work)
         for row in range(rules["rows"]):
             for choice in range(KINDS + 1):
-                action = _action(rules, observation, reading, row, choice)
+                action = _action(info, row, choice)
                 if action == NONE:
                     continue
                 moves[count] = 0
                 move = as_record(moves[count], MOVE)
                 if choosing:
-                    _describe_fives(rules, observation, work, row, choice, move)
+                    _describe_fives(info, work, row, choice, move)
                 else:
-                    _describe_move(rules, observation, reading, work, row, choice if choice < KINDS else NONE, move)
+                    _describe_move(info, work, row, choice if choice < KINDS else NONE, move)
                 move_rows[count] = index * rules["rows"] + row
                 columns[count, 0] = index * COLUMNS + action
                 columns[count, 1] = index * COLUMNS + (action + 1 if action < TAKE else NUM_ACTIONS)
@@ -119,8 +124,9 @@ def _describe(states: Array, observations: Array, readings: Array, works: Array,
 
 
 @kernel
-def _action(rules: Record, observation: Record, reading: Record, row: int, choice: int) -> int:
+def _action(info: InfoState, row: int, choice: int) -> int:
     """A row's moves are to play each kind on it and then to take it, or else its fives. NONE for one not open."""
+    rules, observation, reading = info
     if observation["phase"] == CHOOSING_FIVES:
         is_open = row == observation["took"][0] and choice <= wild_acorns(reading["tally"][row])
         return FIVES + choice if is_open else NONE
@@ -131,7 +137,8 @@ def _action(rules: Record, observation: Record, reading: Record, row: int, choic
 
 
 @kernel
-def _describe_table(rules: Record, observation: Record, reading: Record, work: Record, table: Record) -> None:
+def _describe_table(info: InfoState, work: Record, table: Record) -> None:
+    rules, observation, reading = info
     players = rules["players"]
     for kind in range(KINDS):
         held = observation["hand"][kind]
@@ -139,8 +146,8 @@ def _describe_table(rules: Record, observation: Record, reading: Record, work: R
         table["hand"][kind] = held
         table["unseen"][kind] = unseen
         table["own_hidden"][kind] = reading["onlooker"]["unseen"][kind] - held - unseen
-    work["rival"] = rivals = most = 0
-    for player in range(players - 1, -1, -1):
+    most = 0  # of the others' points
+    for player in range(players):
         points = observation["points"][player]
         in_round = observation["took"][player] == NONE
         needs = rules["goal"] - points
@@ -148,24 +155,21 @@ def _describe_table(rules: Record, observation: Record, reading: Record, work: R
         table["points"][player] = points / 10
         table["near_goal"][player, 0] = max(0, 1 - needs / 4)
         table["near_goal"][player, 1] = max(0, 1 - needs / 10)
-        table["within_reach"][player] = in_round and needs <= cards * rules["show_reward"] + rules["target"]
+        table["within_reach"][player] = in_round and needs <= cards * rules["show_reward"] + donburiko_payout(rules)
         table["broke"][player] = points < hide_cost_of(rules, (observation["seat"] + player) % players)
         table["in_round"][player] = in_round
         table["cards_left"][player] = cards / 3
         if player:
             most = max(most, points)
-            if in_round:
-                work["rival"] = player
-                rivals = rivals + 1
     for side in range(2):
-        player = side * work["rival"]
+        player = side * reading["next_rival"]
         work["needs"][side] = rules["goal"] - (observation["points"][player] if player or not side else most)
         for step in range(NEEDS):
             table["needs"][side, step] = work["needs"][side] <= step + 1
         if player or not side:
             table["hand_size"][side, reading["cards_left"][player]] = 1
     table["starts_next"][(starter(observation["round"] + 1, players) - observation["seat"]) % players] = 1
-    table["rivals"][rivals] = 1
+    table["rivals"][reading["rivals"]] = 1
     table["lead"] = (observation["points"][0] - most) / 5
     table["bank"][0] = min(observation["bank"], 20) / 20
     table["bank"][1] = max(0, 1 - observation["bank"] / 8)
@@ -191,9 +195,8 @@ def _describe_turns(reading: Record, table: Record, rows: Array) -> None:
 
 
 @kernel
-def _describe_row(
-    rules: Record, observation: Record, reading: Record, work: Record, row: int, features: Record
-) -> None:
+def _describe_row(info: InfoState, work: Record, row: int, features: Record) -> None:
+    rules, observation, reading = info
     tally = reading["tally"][row]
     hidden = reading["hidden"][row]
     features["size"][reading["size"][row] - 1] = 1
@@ -202,14 +205,14 @@ def _describe_row(
     features["hidden"][1] = hidden > 1
     for player in range(MAX_PLAYERS):
         features["hidden_by"][player] = reading["hidden_by"][row, player]
-    features["loach"] = tally >= TALLY[LOACH]
+    features["loach"] = has_loach(tally)
     features["wilds"] = wild_acorns(tally)
-    features["ponds"] = (row_total(tally % TALLY[LOACH] + TALLY[LOACH], 0) - row_total(tally % TALLY[LOACH], 0)) / 4
+    features["ponds"] = ponds(tally) / 2
     features["open_total"] = row_total(reading["open_tally"][row], 0) / rules["target"]
     features["hidden_at"] = row_total(reading["hidden_at"][row], 0) / rules["target"]
-    value, six = _judge(rules, observation, reading, work, row, NONE, features)
+    value, six = _judge(info, work, row, NONE, features)
     if reading["cards_left"][0] and reading["size"][row] < MAX_ROW_LIMIT:
-        looks = _looks(reading, row, NONE, 1)
+        looks = appraise_as_onlooker(info, row, NONE, 1)
         work["looks_if_down"][row, 0] = looks[0] / 3
         work["looks_if_down"][row, 1] = 2 * looks[1]
     if reading["size"][row] >= 2:
@@ -218,17 +221,15 @@ def _describe_row(
 
 
 @kernel
-def _judge(
-    rules: Record, observation: Record, reading: Record, work: Record, row: int, kind: int, features: Record
-) -> tuple[float, float]:
+def _judge(info: InfoState, work: Record, row: int, kind: int, features: Record) -> tuple[float, float]:
     """Describe a row with one more card face up, or as it is for NONE. Returns its value and probability of a six."""
+    rules, observation, reading = info
     tally = reading["tally"][row] + TALLY[kind]
-    hidden = reading["hidden"][row]
     own = reading["own"]
     features["total"][_place_of(rules, row_total(tally, 0))] = 1
-    paid, six = appraise(own, tally, hidden, 1.0, tally)
-    suspected = appraise(own, tally, hidden, _SUSPICION, reading["hidden_at"][row])
-    looks = _looks(reading, row, kind, 0)
+    paid, six = appraise(info, row, TALLY[kind], 1.0)
+    suspected = appraise(info, row, TALLY[kind], _SUSPICION)
+    looks = appraise_as_onlooker(info, row, kind, 0)
     judged = features["judged"]
     judged[0] = paid / 3
     judged[1] = 2 * six
@@ -237,7 +238,7 @@ def _judge(
     judged[4] = looks[0] / 3
     judged[5] = 2 * looks[1]
     held = unseen = pool = 0
-    finishers = FINISHERS[rules["target"], tally]
+    finishers = finishing_kinds(rules, tally)
     for other in range(KINDS):
         held += (finishers >> other & 1) * (observation["hand"][other] - (other == kind))
         unseen += (finishers >> other & 1) * own["unseen"][other]
@@ -257,22 +258,10 @@ def _place_of(rules: Record, total: int) -> int:
 
 
 @kernel
-def _looks(reading: Record, row: int, shown: int, more_hidden: int) -> tuple[float, float]:
-    """A row's payout and probability of a six to an onlooker, with a card `shown` on it, or more hidden."""
-    onlooker = reading["onlooker"]
-    tally = reading["open_tally"][row] + TALLY[shown]
-    hidden = reading["hidden"][row] + reading["hidden_by"][row, 0] + more_hidden
-    if shown == NONE or not hidden:
-        return appraise(onlooker, tally, hidden, 1.0, tally)
-    return appraise_shown(onlooker, tally, hidden, shown)
-
-
-@kernel
-def _describe_move(
-    rules: Record, observation: Record, reading: Record, work: Record, row: int, kind: int, move: Record
-) -> None:
+def _describe_move(info: InfoState, work: Record, row: int, kind: int, move: Record) -> None:
     """Playing a card of `kind` on the row, or for NONE taking it."""
-    value, six = _judge(rules, observation, reading, work, row, kind, move)
+    rules, observation, reading = info
+    value, six = _judge(info, work, row, kind, move)
     first = _NO_ROW
     second = _NO_ROW
     solo = value
@@ -297,30 +286,30 @@ def _describe_move(
     move["offered"][0] = first / 3
     move["offered"][1] = second / 3
     move["offered_six"] = 2 * six
-    if not work["rival"]:
+    if not reading["rivals"]:
         move["solo_gap"] = np.sqrt(min(max(work["solo_best"] - solo, 0.0), 9.0))
 
 
 @kernel
-def _describe_fives(rules: Record, observation: Record, work: Record, row: int, fives: int, move: Record) -> None:
-    total = row_total(tally_of(observation["cards"][row]), fives)
-    paid = payout(total, rules["target"])
+def _describe_fives(info: InfoState, work: Record, row: int, fives: int, move: Record) -> None:
+    tally = info.reading["tally"][row]
+    paid = row_payout(info.rules, tally, fives)
     move["fives"] = 1
-    move["total"][_place_of(rules, total)] = 1
+    move["total"][_place_of(info.rules, row_total(tally, fives))] = 1
     move["judged"][0] = paid / 3
-    move["judged"][1] = 2 * (total == rules["target"])
+    move["judged"][1] = 2 * (paid == donburiko_payout(info.rules))
     move["wins"][0] = paid >= work["needs"][0]
 
 
 @kernel
-def _plan_alone(rules: Record, observation: Record, reading: Record, work: Record) -> None:
+def _plan_alone(info: InfoState, work: Record) -> None:
     """The most points that the last player left can make, in all and after starting with each card on each row."""
+    rules, observation, reading = info
     solo = work["plans"]
     work["solo"][:] = work["solo_best"] = 3 * _NO_ROW
     for index in range(list_plans(rules, observation["hand"], reading["size"], observation["stakes"], solo)):
         plan = solo["plans"][index]
-        tally = reading["tally"][plan["row"]] + plan["tally"]
-        points = appraise(reading["own"], tally, reading["hidden"][plan["row"]], 1.0, tally)[0] + plan["points"]
+        points = appraise(info, plan["row"], plan["tally"], 1.0)[0] + plan["points"]
         work["solo_best"] = max(work["solo_best"], points)
         for card in range(solo["cards"]):
             for row in range(MAX_ROWS):  # no branch, which would be mispredicted

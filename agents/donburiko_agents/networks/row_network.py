@@ -40,6 +40,7 @@ class RowNetwork(TrainedAgent):
 
     FORMAT, VERSION, FEATURES_VERSION = "row_network", 1, FEATURES_VERSION
     MOVE_FEATURES = SIZES["move"]
+    describe = staticmethod(describe)
     _packed: tuple[tuple[np.ndarray, ...], dict[str, np.ndarray]] | None = None  # the layers, and views of them
 
     def __init__(
@@ -56,23 +57,13 @@ class RowNetwork(TrainedAgent):
             shapes = self.weights[f"{name}.weight"].shape, self.weights[f"{name}.bias"].shape
             if shapes != ((outputs, inputs), (outputs,)):
                 raise ValueError(f"layer {name} has shapes {shapes}, for {inputs} inputs and {outputs} outputs")
-        for name, tensor in self.weights.items():
-            if not np.isfinite(tensor).all():
-                raise ValueError(f"{name} holds NaN or infinity")
-
-    @classmethod
-    def _weights_in(cls, tensors: dict[str, np.ndarray]) -> Any:
-        return tensors
+        self._check_weights()
 
     def tensors(self) -> dict[str, np.ndarray]:
         return self.weights
 
     def _last_layer(self) -> Layer:
         return self.weights["score.weight"], self.weights["score.bias"]
-
-    @staticmethod
-    def describe(rules: Rules, observations: np.ndarray) -> RowFeatures:
-        return describe(rules, observations)
 
     def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         probs = np.empty(masks.shape)
@@ -82,21 +73,18 @@ class RowNetwork(TrainedAgent):
         return probs
 
     def from_features(self, features: RowFeatures, masks: np.ndarray) -> np.ndarray:
-        return self.probs_and_tables(features, masks)[0]
-
-    def probs_and_tables(self, features: RowFeatures, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Beside the policy, the vector that it made of each table, which a critic reads."""
-        found = np.zeros(masks.shape), np.empty((len(masks), 2 * self.width), np.float32)
+        probs = np.zeros(masks.shape)
         scratch = aligned_zeros(_BUFFERS + 2 * MAX_ROWS, SIZES["table"] + 2 * self.width)
-        _forward(tuple(features), self._layers(), self.width, np.require(masks, np.int8, ["C", "W"]), scratch, found)
-        return found
+        _forward(features, self._layers(), self.width, np.require(masks, np.int8, ["C", "W"]), scratch, probs)
+        return probs
 
     def _layers(self) -> tuple[np.ndarray, ...]:
         """Each layer as `dense` reads it, with its bias as a last row. `weights` are views, so edits to them count."""
         if not self._packed or any(self.weights[name] is not view for name, view in self._packed[1].items()):
             layers, views = [], dict[str, np.ndarray]()
             for name, (inputs, outputs) in layer_sizes(self.width, self.MOVE_FEATURES).items():
-                layers.append(layer := aligned_zeros(inputs + 1, outputs))
+                layer = aligned_zeros(inputs + 1, outputs)
+                layers.append(layer)
                 views |= {f"{name}.weight": layer[:-1, :outputs].T, f"{name}.bias": layer[-1, :outputs]}
             for name, view in views.items():
                 view[...] = self.weights[name]
@@ -120,9 +108,9 @@ class LookaheadNetwork(RowNetwork):
 
 
 @entry_point
-def _forward(features: tuple, layers: tuple, width: int, masks: Array, scratch: Array, found: tuple) -> None:
-    """The same sums as `RowPolicy.think`, one observation at a time, and then the masked softmax."""
-    (tables, rows, moves, move_rows, columns), (probs, vectors) = features, found
+def _forward(features: RowFeatures, layers: tuple, width: int, masks: Array, scratch: Array, probs: Array) -> None:
+    """The same sums as `row_layers.embed` and `logits_of`, one observation at a time, and then the masked softmax."""
+    tables, rows, moves, move_rows, columns = features
     row, table, think, table_to_row, row_to_move, move, weigh, score = layers
     given, pooled, first, second, last = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
     by_row, listed = scratch[_BUFFERS:], 0
@@ -137,7 +125,6 @@ def _forward(features: tuple, layers: tuple, width: int, masks: Array, scratch: 
         dense(pooled, table[:-1], table[-1], True, first)
         dense(first, think[:-1], think[-1], True, second)
         _add(first[: 2 * width], second)
-        copy_into(vectors[index], first[: 2 * width])
         dense(first, table_to_row[:-1], table_to_row[-1], False, second)
         _add(second[:width], row_to_move[-1])
         _add(second[:width], move[-1])

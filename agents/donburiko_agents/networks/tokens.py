@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from donburiko_agents.networks.features import fitting_rows
 from donburiko_env.cards import KINDS, LABELS
-from donburiko_env.core.observation import OBSERVATION, OBSERVATION_SIZE, as_observations
+from donburiko_env.core.observation import OBSERVATION
 from donburiko_env.core.state import MAX_TURNS, TOOK
 from donburiko_env.core.turns import TURNS, read_turns
-from donburiko_env.core.worlds import check_fit
 from donburiko_env.jit import Array, Record, as_record, entry_point, kernel
 from donburiko_env.rules import (
     MAX_HIDE_COST,
@@ -83,15 +83,13 @@ def tokens(rules: RulesLike, observations: Any) -> np.ndarray:
     ['card', 'card', 'player', 'card', 'hand']
     """
     rules = as_rules(rules)
-    array = as_observations(observations, np.ndim(observations))
-    rows = array.reshape(-1, OBSERVATION_SIZE).copy()  # which no other thread can change after the check
-    check_fit(rules, rows)
+    rows = fitting_rows(rules, observations)
     deal = 2 + rules.players + rules.rows
     turns = 2 * min(rules.players * (rules.hand_size + 1), MAX_TURNS)
     present = rules.hand_size + rules.rows + rules.players + 4
     sequences = np.zeros((len(rows), deal + turns + present), np.int64)
     _write_tokens(rows, rules.players, rules.rows, np.empty(1, TURNS), sequences)
-    return sequences.reshape(*array.shape[:-1], sequences.shape[1])
+    return sequences.reshape(*np.shape(observations)[:-1], sequences.shape[1])
 
 
 @entry_point
@@ -126,9 +124,8 @@ def _write_deal(observation: Record, players: int, rows: int, sequence: Array) -
 def _write_turns(observation: Record, turns: Record, sequence: Array, length: int) -> int:
     for index in range(turns["count"]):
         turn = turns["list"][index]
-        length = _append(
-            sequence, length, _TURN + _TURNS_A_PLAYER * int(turn["player"]) + int(observation["turns"][index])
-        )
+        players_first = _TURN + _TURNS_A_PLAYER * int(turn["player"])
+        length = _append(sequence, length, players_first + int(observation["turns"][index]))
         if turn["move"] == TOOK:
             length = _append(sequence, length, _FIVES + int(observation["fives"][turn["row"]]))
         else:

@@ -1,31 +1,15 @@
 """Counting cards: what follows from one observation about each row, each player and the cards not seen."""
 
-from typing import Any
-
-import numpy as np
+from typing import NamedTuple
 
 from donburiko_env.cards import HIDDEN, KINDS, NONE
-from donburiko_env.core.scoring import TALLIES, TALLY, payout, row_total, wild_acorns
+from donburiko_env.core.best_payouts import best_payout
+from donburiko_env.core.scoring import TALLY, donburiko_payout, payable
 from donburiko_env.core.state import DOWN, TOOK
 from donburiko_env.core.turns import TURNS, read_turns
 from donburiko_env.core.worlds import count_unseen
 from donburiko_env.jit import Record, kernel, record_type
-from donburiko_env.rules import MAX_PLAYERS, MAX_ROW_LIMIT, MAX_ROWS, MAX_TARGET
-
-
-def _best_payouts() -> np.ndarray:
-    choices = [[row_total(tally, min(fives, wild_acorns(tally))) for fives in range(4)] for tally in range(TALLIES)]
-    totals, places = np.unique(choices, return_inverse=True)
-    payouts = np.array([[payout(total, target) for total in totals] for target in range(MAX_TARGET + 1)], np.int8)
-    return np.ascontiguousarray(payouts[:, places.reshape(TALLIES, -1)].max(axis=2))
-
-
-# BEST_PAYOUT[target, tally] is what a row pays when the taker makes the best choice for its wild acorns.
-BEST_PAYOUT = _best_payouts()
-# FINISHERS[target, tally] has a bit for each kind of card that would make the row a Donburiko.
-FINISHERS: Any = np.sum(
-    [(np.roll(BEST_PAYOUT, -TALLY[kind], 1) == np.c_[: MAX_TARGET + 1]) << kind for kind in range(KINDS)], 0, np.int16
-)
+from donburiko_env.rules import MAX_PLAYERS, MAX_ROW_LIMIT, MAX_ROWS
 
 _MOST_COMBINATIONS = 1 + 9 + 43 + 140 + 343 + 665  # the multisets of 0 to 5 cards in the full deck
 
@@ -37,7 +21,6 @@ COMBINATIONS = record_type(
     highest=("i1", _MOST_COMBINATIONS),  # kind
     starts=("i8", MAX_ROW_LIMIT + 1),
     depth="i8",
-    target="i8",  # of the rules
     unseen=("i1", KINDS),
 )
 
@@ -50,15 +33,26 @@ READING = record_type(
     hidden_at=("i8", MAX_ROWS),  # `tally` as it was when the last of those was played
     hidden_by=("i8", (MAX_ROWS, MAX_PLAYERS)),
     cards_left=("i8", MAX_PLAYERS),
+    rivals="i8",  # others who are still in the round
+    next_rival="i8",  # or 0 if there is none
     turns=TURNS,
     own=COMBINATIONS,
     onlooker=COMBINATIONS,  # for one who sees no hand and no hidden card
 )
 
 
+class InfoState(NamedTuple):
+    """All that a seat knows."""
+
+    rules: Record
+    observation: Record
+    reading: Record
+
+
 @kernel
-def read(rules: Record, observation: Record, reading: Record) -> None:
-    """Fill `reading` from an observation that is known to fit the rules."""
+def read(info: InfoState) -> None:
+    """Fill in the reading. The observation must be known to fit the rules."""
+    rules, observation, reading = info
     players = rules["players"]
     own = reading["own"]
     onlooker = reading["onlooker"]
@@ -66,10 +60,13 @@ def read(rules: Record, observation: Record, reading: Record) -> None:
     for kind in range(KINDS):
         onlooker["unseen"][kind] = own["unseen"][kind] + observation["hand"][kind]
     own["depth"] = onlooker["depth"] = NONE
-    own["target"] = onlooker["target"] = rules["target"]
     reading["hidden_by"][:] = 0
-    for player in range(MAX_PLAYERS):
+    reading["rivals"] = reading["next_rival"] = 0
+    for player in range(MAX_PLAYERS - 1, -1, -1):
         reading["cards_left"][player] = rules["hand_size"] if player < players else 0
+        if 0 < player < players and observation["took"][player] == NONE:
+            reading["rivals"] += 1
+            reading["next_rival"] = player
     for row in range(MAX_ROWS):
         reading["size"][row] = row < rules["rows"]
         reading["tally"][row] = reading["open_tally"][row] = TALLY[observation["cards"][row, 0]]
@@ -124,13 +121,12 @@ def _span(combinations: Record, hidden: int) -> tuple[int, int]:
 def _add_a_card(combinations: Record) -> None:
     depth = combinations["depth"]
     end = combinations["starts"][depth + 1]
-    for shorter in range(combinations["starts"][depth], combinations["starts"][depth + 1]):
+    for shorter in range(combinations["starts"][depth], end):
         for kind in range(combinations["highest"][shorter], KINDS):
             used = combinations["copies"][shorter] >> 2 * kind & 3
-            if used < combinations["unseen"][kind]:
-                combinations["ways"][end] = (
-                    combinations["ways"][shorter] * (combinations["unseen"][kind] - used) / (used + 1)
-                )
+            left = combinations["unseen"][kind] - used
+            if left > 0:
+                combinations["ways"][end] = combinations["ways"][shorter] * left / (used + 1)
                 combinations["tally"][end] = combinations["tally"][shorter] + TALLY[kind]
                 combinations["highest"][end] = kind
                 combinations["copies"][end] = combinations["copies"][shorter] + (1 << 2 * kind)
@@ -140,54 +136,59 @@ def _add_a_card(combinations: Record) -> None:
 
 
 @kernel
-def expected_payout(combinations: Record, tally: int, hidden: int, least: int, most: int) -> float:
-    """The mean of a row's payout, kept from `least` to `most`, with each unseen card equally likely."""
-    first, stop = _span(combinations, hidden)
-    payouts = BEST_PAYOUT[combinations["target"]]
-    total = 0.0
-    ways = 0.0
+def expected_gain(info: InfoState, row: int) -> float:
+    """The mean of the points that taking a row brings, stakes included, with each unseen card equally likely."""
+    rules, observation, reading = info
+    own = reading["own"]
+    stakes = observation["stakes"][row]
+    first, stop = _span(own, reading["hidden"][row])
+    total = ways = 0.0
     for index in range(first, stop):
-        total += combinations["ways"][index] * min(max(payouts[tally + combinations["tally"][index]], least), most)
-        ways += combinations["ways"][index]
-    return total / ways
+        due = best_payout(rules, reading["tally"][row] + own["tally"][index])
+        total += own["ways"][index] * payable(due, observation["bank"], observation["points"][0] + stakes)
+        ways += own["ways"][index]
+    return stakes + total / ways
 
 
 @kernel
-def appraise(combinations: Record, tally: int, hidden: int, suspicion: float, hidden_at: int) -> tuple[float, float]:
-    """A row's mean payout and its probability of a Donburiko, given `hidden` unseen cards.
+def appraise(info: InfoState, row: int, added: int, suspicion: float) -> tuple[float, float]:
+    """A row's mean payout and its probability of a Donburiko, once cards with the tally `added` are on it.
 
-    Those that made a Donburiko of the tally `hidden_at`, onto which they were played, are `suspicion` times as likely.
+    Hidden cards that made a Donburiko as they were played are `suspicion` times as likely as any others.
     """
-    target = combinations["target"]
-    payouts = BEST_PAYOUT[target]
-    if hidden == 0:
-        return float(payouts[tally]), 1.0 if payouts[tally] == target else 0.0
-    first, stop = _span(combinations, hidden)
-    total = ways = sixes = 0.0
-    for index in range(first, stop):
-        paid = payouts[tally + combinations["tally"][index]]
-        weight = combinations["ways"][index] * (
-            suspicion if payouts[hidden_at + combinations["tally"][index]] == target else 1.0
-        )
-        total += weight * paid
-        sixes += weight * (paid == target)
-        ways += weight
-    return total / ways, sixes / ways
+    rules, _, reading = info
+    tally = reading["tally"][row] + added
+    return _average(rules, reading["own"], tally, reading["hidden"][row], suspicion, reading["hidden_at"][row], NONE)
 
 
 @kernel
-def appraise_shown(combinations: Record, tally: int, hidden: int, shown: int) -> tuple[float, float]:
-    """`appraise` with no suspicion, once one unseen card of the kind `shown` is known not to be hidden."""
-    target = combinations["target"]
-    payouts = BEST_PAYOUT[target]
+def appraise_as_onlooker(info: InfoState, row: int, shown: int, more_hidden: int) -> tuple[float, float]:
+    """`appraise` with no suspicion, once we add a card of the kind `shown`, or for NONE `more_hidden` face down."""
+    rules, _, reading = info
+    tally = reading["open_tally"][row] + TALLY[shown]
+    hidden = reading["hidden"][row] + reading["hidden_by"][row, 0] + more_hidden
+    return _average(rules, reading["onlooker"], tally, hidden, 1.0, 0, shown)
+
+
+@kernel
+def _average(
+    rules: Record, combinations: Record, tally: int, hidden: int, suspicion: float, hidden_at: int, shown: int
+) -> tuple[float, float]:
+    donburiko = donburiko_payout(rules)
+    if hidden == 0:
+        return float(best_payout(rules, tally)), 1.0 if best_payout(rules, tally) == donburiko else 0.0
     first, stop = _span(combinations, hidden)
     total = ways = sixes = 0.0
     for index in range(first, stop):
-        left = combinations["unseen"][shown] - (combinations["copies"][index] >> 2 * shown & 3)
-        # A combination that leaves no copy to show has no weight, and its tally may lie beyond the table.
-        paid = payouts[tally + combinations["tally"][index] * (left > 0)]
-        weight = combinations["ways"][index] * left
-        total = total + weight * paid
-        sixes = sixes + weight * (paid == target)
-        ways = ways + weight
+        added = combinations["tally"][index]
+        weight = combinations["ways"][index]
+        weight *= suspicion if best_payout(rules, hidden_at + added) == donburiko else 1.0
+        if shown != NONE:
+            left = combinations["unseen"][shown] - (combinations["copies"][index] >> 2 * shown & 3)
+            weight *= left
+            added *= left > 0  # with no copy left to show, its tally may lie beyond the table
+        paid = best_payout(rules, tally + added)
+        total += weight * paid
+        sixes += weight * (paid == donburiko)
+        ways += weight
     return total / ways, sixes / ways

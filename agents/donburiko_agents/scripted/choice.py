@@ -1,7 +1,7 @@
 """From a score for each action to probabilities."""
 
 from donburiko_env.actions import FIVES, NUM_ACTIONS
-from donburiko_env.core.scoring import payout, row_total, tally_of
+from donburiko_env.core.scoring import row_payout, tally_of
 from donburiko_env.jit import Array, Record, kernel
 
 TIE = 1e-9
@@ -33,4 +33,4 @@ def share_among_best(scores: Array, mask: Array, weight: float, probabilities: A
 def score_fives(rules: Record, observation: Record, scores: Array) -> None:
     tally = tally_of(observation["cards"][observation["took"][0]])
     for action in range(FIVES, NUM_ACTIONS):
-        scores[action] = payout(row_total(tally, action - FIVES), rules["target"])
+        scores[action] = row_payout(rules, tally, action - FIVES)

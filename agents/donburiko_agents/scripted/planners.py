@@ -3,18 +3,19 @@
 import numpy as np
 
 from donburiko_agents.base.policy import PolicyAgent
-from donburiko_agents.scripted.card_counting import READING, read
+from donburiko_agents.scripted.card_counting import READING, InfoState, read
 from donburiko_agents.scripted.choice import NEVER, best_score, score_fives, share_among_best
 from donburiko_agents.scripted.outlook import OUTLOOK, score_alone, score_plays, score_takes, survey
 from donburiko_agents.scripted.weights import tuned_weights
 from donburiko_env.actions import NUM_ACTIONS, hides
 from donburiko_env.core.observation import OBSERVATION
 from donburiko_env.core.state import CHOOSING_FIVES, new_states
-from donburiko_env.jit import Array, as_record, entry_point
+from donburiko_env.jit import Array, as_record, entry_point, record_type
 from donburiko_env.rules import RulesLike
 
 DEFAULT_RATE = 0.7
 _LAST_RESORT = NEVER / 2  # any open move comes before hiding a card for no reason
+_WORK = record_type(reading=READING, outlook=OUTLOOK, showing=("f8", NUM_ACTIONS), hiding=("f8", NUM_ACTIONS))
 
 
 class Bluffer(PolicyAgent):
@@ -33,8 +34,7 @@ class Bluffer(PolicyAgent):
 
     def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         probabilities = np.zeros(masks.shape)
-        scratch = np.empty(1, READING), np.zeros(1, OUTLOOK), np.empty(NUM_ACTIONS), np.empty(NUM_ACTIONS)
-        _plan(new_states(self.rules), self.weights, self.rate, (observations, masks), scratch, probabilities)
+        _plan(new_states(self.rules), self.weights, self.rate, observations, masks, np.empty(1, _WORK), probabilities)
         return probabilities
 
 
@@ -46,13 +46,13 @@ class Honest(Bluffer):
 
 
 @entry_point
-def _plan(states: Array, all_weights: Array, rate: float, given: tuple, scratch: tuple, probabilities: Array) -> None:
-    (observations, masks) = given
-    (readings, outlooks, scores, hiding) = scratch
+def _plan(
+    states: Array, weights: Array, rate: float, observations: Array, masks: Array, works: Array, probabilities: Array
+) -> None:
     rules = states[0]["rules"]
-    weights = all_weights[0]
-    reading = readings[0]
-    outlook = outlooks[0]
+    outlook = works[0]["outlook"]
+    scores = works[0]["showing"]
+    hiding = works[0]["hiding"]
     for index in range(len(observations)):
         observation = as_record(observations[index], OBSERVATION)
         mask = masks[index]
@@ -62,16 +62,17 @@ def _plan(states: Array, all_weights: Array, rate: float, given: tuple, scratch:
         if observation["phase"] == CHOOSING_FIVES:
             score_fives(rules, observation, scores)
         else:
-            read(rules, observation, reading)
-            survey(rules, observation, reading, weights, outlook)
-            if outlook["rivals"] == 0:
-                score_alone(rules, observation, reading, weights, outlook, scores)
+            info = InfoState(rules, observation, works[0]["reading"])
+            read(info)
+            if info.reading["rivals"] == 0:
+                score_alone(info, weights[0], outlook, scores)
             else:
-                score_takes(rules, observation, reading, weights, outlook, scores)
-                score_plays(rules, observation, reading, weights, outlook, 0, scores)
+                survey(info, weights[0], outlook)
+                score_takes(info, weights[0], outlook, scores)
+                score_plays(info, weights[0], outlook, 0, scores)
                 if rate > 0:
                     hiding[:] = NEVER
-                    score_plays(rules, observation, reading, weights, outlook, 1, hiding)
+                    score_plays(info, weights[0], outlook, 1, hiding)
                     if best_score(hiding, mask) > max(best_score(scores, mask), _LAST_RESORT):
                         hidden = rate
                         share_among_best(hiding, mask, hidden, probabilities[index])

@@ -3,10 +3,11 @@
 import numpy as np
 
 from donburiko_agents.base.policy import PolicyAgent
-from donburiko_agents.scripted.card_counting import READING, expected_payout, read
+from donburiko_agents.scripted.card_counting import READING, InfoState, expected_gain, read
 from donburiko_agents.scripted.choice import score_fives, share_among_best
 from donburiko_env.actions import NUM_ACTIONS, TAKE, hides
 from donburiko_env.core.observation import OBSERVATION
+from donburiko_env.core.scoring import show_earnings
 from donburiko_env.core.state import CHOOSING_FIVES, hide_cost_of, new_states
 from donburiko_env.jit import Array, as_record, entry_point
 from donburiko_env.rules import MAX_ROWS
@@ -36,20 +37,18 @@ class Greedy(PolicyAgent):
 def _greedy(
     states: Array, observations: Array, masks: Array, readings: Array, scores: Array, probabilities: Array
 ) -> None:
-    rules, reading = states[0]["rules"], readings[0]
+    rules = states[0]["rules"]
     for index in range(len(observations)):
         observation = as_record(observations[index], OBSERVATION)
         if observation["phase"] == CHOOSING_FIVES:
             score_fives(rules, observation, scores)
         else:
-            read(rules, observation, reading)
+            info = InfoState(rules, observation, readings[0])
+            read(info)
             cost = hide_cost_of(rules, observation["seat"])
             for action in range(TAKE):
-                scores[action] = -cost if hides(action) else min(rules["show_reward"], observation["bank"])
+                scores[action] = -cost if hides(action) else show_earnings(rules, observation["bank"])
             for row in range(MAX_ROWS):
                 if masks[index, TAKE + row]:
-                    stakes = observation["stakes"][row]
-                    least, most = -(observation["points"][0] + stakes), observation["bank"]
-                    tally, hidden = reading["tally"][row], reading["hidden"][row]
-                    scores[TAKE + row] = stakes + expected_payout(reading["own"], tally, hidden, least, most)
+                    scores[TAKE + row] = expected_gain(info, row)
         share_among_best(scores, masks[index], 1.0, probabilities[index])

@@ -46,7 +46,6 @@ class Style(PolicyAgent):
         blind &= masks
         allowed = blind if self.style == "thief" else masks - blind
         some = np.flatnonzero(blind.any(axis=1) & allowed.any(axis=1))
-        probabilities[some] += DEFAULT_RATE * (
-            self._script.probabilities(observations[some], allowed[some]) - probabilities[some]
-        )
+        habit = self._script.probabilities(observations[some], allowed[some])
+        probabilities[some] += DEFAULT_RATE * (habit - probabilities[some])
         return probabilities

@@ -1,20 +1,21 @@
 """`adaptive`: Thompson's response to a posterior over the opponents' styles (Southey et al., 2005, "Bayes' bluff")."""
 
 import functools
+import operator
 import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 from scipy import special
 
-from donburiko_agents.base.policy import Policy, PolicyAgent, policy_of
+from donburiko_agents.base.policy import Policy, policy_of
 from donburiko_agents.scripted import STYLES, Honest, Style
 from donburiko_agents.search.over_policy import PolicySearch
 from donburiko_agents.search.posterior import Posterior
 from donburiko_agents.search.rollouts import OwnPlay
-from donburiko_env.actions import NUM_ACTIONS
+from donburiko_agents.search.switch import Switch
 from donburiko_env.adapters.imagined import imagine
 from donburiko_env.agent import Agent, Observation
 from donburiko_env.core.observation import fields
@@ -71,7 +72,7 @@ class Adaptive:
 
     @property
     def name(self) -> str:
-        return "adaptive" + f":{self._reply.rollouts}" * (self._reply.rollouts != ROLLOUTS)
+        return "adaptive" if self._reply.rollouts == ROLLOUTS else f"adaptive:{self._reply.rollouts}"
 
     def reseed(self, seed: int | None) -> None:
         """Start its draws of styles and rollouts afresh."""
@@ -85,16 +86,13 @@ class Adaptive:
         if not memory.drawn:
             logs = memory.log_likelihoods
             memory.drawn = (logs + self._random.gumbel(size=logs.shape)).argmax(axis=1).tolist()
-        agents = list(self.styles.values())
-        seated = [self._reply.base if seat == memory.seat else agents[style] for seat, style in enumerate(memory.drawn)]
-        reply = _Reply(
-            _BySeat(self.rules, seated),
-            "the styles",
-            self.rules,
-            int(self._random.integers(2**63)),
-            "win",
-            self._reply.rollouts,
-        )
+        styles = list(self.styles.items())
+        seated = {seat: styles[style] for seat, style in enumerate(memory.drawn)}
+        seated[memory.seat] = self._reply.base_name, self._reply.base
+        policies = {seat: policy_of(agent, self.rules, name, "a style") for seat, (name, agent) in seated.items()}
+        table = Switch(policies, operator.itemgetter("seat"))
+        seed = int(self._random.integers(2**63))
+        reply = _Reply(table, "the styles", self.rules, seed, "win", self._reply.rollouts)
         reply.values = self._reply.values  # fitted once, and not for each table of styles
         return reply.act(observation)
 
@@ -144,25 +142,6 @@ def _only(seat: int, policy: Policy, observations: np.ndarray, masks: np.ndarray
     return likelihoods
 
 
-class _BySeat(PolicyAgent):
-    """A table of agents as one policy."""
-
-    def __init__(self, rules: Rules, agents: Sequence[Any]) -> None:
-        super().__init__(rules)
-        self._policies = [policy_of(agent, rules, type(agent).__name__, "a style") for agent in agents]
-
-    def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        probabilities = np.empty(masks.shape)
-        seats = fields(observations)["seat"]
-        for seat, policy in enumerate(self._policies):
-            if (own := seats == seat).any():
-                probabilities[own] = policy(observations[own], masks[own])
-        return probabilities
-
-
 class _Reply(PolicySearch):
     own_play = OwnPlay(optimise=True)
     tremble = _TREMBLE
-
-    def choose(self, probs: np.ndarray, values: np.ndarray, best: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        return np.eye(NUM_ACTIONS)[best]

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from donburiko_agents.base.policy import policy_of
-from donburiko_agents.entrants import AgentLike, load, name_of
-from donburiko_agents.scripted.card_counting import READING, read
+from donburiko_agents.base.policy import Policy
+from donburiko_agents.scripted.card_counting import READING, InfoState, read
 from donburiko_agents.search.posterior import Posterior, in_parts
 from donburiko_env.cards import HIDDEN, KINDS
 from donburiko_env.core.observation import OBSERVATION, as_observations
@@ -15,9 +14,8 @@ from donburiko_env.core.random_keys import WORLDS, as_seed, fractions, streams
 from donburiko_env.core.state import new_states
 from donburiko_env.core.worlds import check_fit
 from donburiko_env.game import Game, fit_game
-from donburiko_env.jit.compiler import Array, entry_point
-from donburiko_env.jit.primitives import as_record
-from donburiko_env.rules import MAX_PLAYERS, MAX_ROW_LIMIT, MAX_ROWS, Rules, RulesLike, as_rules
+from donburiko_env.jit import Array, as_record, entry_point
+from donburiko_env.rules import MAX_PLAYERS, MAX_ROW_LIMIT, MAX_ROWS, Rules
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,42 +34,24 @@ class Beliefs:
     explained: np.ndarray
     _rules: Rules = field(repr=False)
     _observations: np.ndarray = field(repr=False)
-    _parts: list[Posterior] = field(repr=False)  # none for counting cards
+    _parts: list[tuple[slice, Posterior]] = field(repr=False)  # none for counting cards
 
     def sample(self, seed: int | None = 0) -> list[Game]:
         """A `Game` for each observation, drawn from the posterior. It can be played on to the end, from any round."""
         keys = streams(as_seed(seed), WORLDS, np.arange(len(self.cards)))
         orders: Any = [None] * len(keys)
-        if self._parts:
-            uniforms = np.split(
-                fractions(keys), np.cumsum([len(part.observations) for part in self._parts[:-1]], dtype=int)
-            )
-            orders = np.concatenate(
-                [part.orders(some[:, None])[:, 0] for part, some in zip(self._parts, uniforms, strict=True)]
-            )
+        for some, part in self._parts:
+            orders[some] = part.orders(fractions(keys[some])[:, None])[:, 0]
         return [
             fit_game(Game(self._rules), observation, keys[index : index + 1], orders[index])
             for index, observation in enumerate(self._observations)
         ]
 
 
-def beliefs(rules: RulesLike, observations: Any, model: AgentLike | None = None) -> Beliefs:
-    """The posterior over hidden cards and hands, for any seat, on its turn or not.
-
-    Args:
-        observations: (n, 75). One that can't arise under the rules is a ValueError.
-        model: the agent that every other player is taken to be: anything that `load` takes and that has a policy.
-            None only counts cards, and takes no hint from how they played.
-
-    >>> game = Game("micro", decks=["1 2 5 4 3 -2 L"])
-    >>> game.step("down 5 a")
-    >>> beliefs("micro", [game.observation(1)]).cards[0, 0, 1].tolist()
-    [0.0, 0.0, 0.25, 0.0, 0.25, 0.0, 0.0, 0.25, 0.25]
-    """
-    rules = as_rules(rules)
+def infer(rules: Rules, observations: Any, policy: Policy | None) -> Beliefs:
+    """With every other player taken to play `policy`, or for None by counting cards."""
     observations = as_observations(observations).copy()
     check_fit(rules, observations)
-    policy = None if model is None else policy_of(load(model, rules), rules, name_of(model), "a model for beliefs")
     count = len(observations)
     cards = np.zeros((count, MAX_ROWS, MAX_ROW_LIMIT, KINDS))
     hands = np.zeros((count, MAX_PLAYERS, KINDS))
@@ -79,9 +59,10 @@ def beliefs(rules: RulesLike, observations: Any, model: AgentLike | None = None)
     explained = np.ones(count, np.bool_)
     parts = []
     for some in [] if policy is None else in_parts(rules, observations):
-        parts.append(Posterior(rules, observations[some], policy))
-        parts[-1].add_marginals(cards[some], hands[some])
-        explained[some] = parts[-1].explained
+        posterior = Posterior(rules, observations[some], policy)
+        posterior.add_marginals(cards[some], hands[some])
+        explained[some] = posterior.explained
+        parts.append((some, posterior))
     return Beliefs(cards, hands, explained, rules, observations, parts)
 
 
@@ -93,11 +74,9 @@ def _add_counts(
     reading = readings[0]
     for index in range(len(observations)):
         observation = as_record(observations[index], OBSERVATION)
-        read(states[0]["rules"], observation, reading)
+        read(InfoState(states[0]["rules"], observation, reading))
         unseen = reading["own"]["unseen"]
-        total = 0
-        for kind in range(KINDS):
-            total += unseen[kind]
+        total = unseen.sum()
         for kind in range(KINDS):
             prob = counting * unseen[kind] / max(total, 1)
             hands[index, 0, kind] = observation["hand"][kind]

@@ -4,33 +4,33 @@ import functools
 
 import numpy as np
 
-from donburiko_agents.scripted.card_counting import BEST_PAYOUT
 from donburiko_agents.scripted.solo import SOLO, list_plans
 from donburiko_env.actions import FIVES, TAKE, play_action
 from donburiko_env.cards import COPIES, HIDDEN, KINDS, NONE
+from donburiko_env.core.best_payouts import best_fives, best_payout
 from donburiko_env.core.engine import next_player
 from donburiko_env.core.random_keys import Key, branch, fraction
-from donburiko_env.core.scoring import TALLIES, TALLY, payout, row_total, tally_of, wild_acorns
-from donburiko_env.core.state import hide_cost_of
+from donburiko_env.core.scoring import TALLIES, TALLY, donburiko_payout, tally_of
+from donburiko_env.core.state import hide_cost_of, rules_record
 from donburiko_env.jit import Record, count_bits, kernel, record_type
-from donburiko_env.rules import MAX_HAND, MAX_ROW_LIMIT, MAX_ROWS
+from donburiko_env.rules import MAX_HAND, MAX_ROW_LIMIT, MAX_ROWS, Rules
 
 # A row as one player sees it: the tally of the cards that they know, plus TALLIES for each that they don't.
 _SIGHT = TALLY.astype(np.int32)
 _SIGHT[HIDDEN] = TALLIES
 
 
-@functools.cache
-def _estimated_payouts(target: int) -> np.ndarray:
+@functools.lru_cache(maxsize=32)
+def estimated_payouts(rules: Rules) -> np.ndarray:
     """The mean payout of each sight, with unknown cards drawn from a full deck: no counting, so it is a look-up."""
-    means = [BEST_PAYOUT[target].astype(np.float32)]
+    means = [best_payout(rules_record(rules), np.arange(TALLIES)).astype(np.float32)]
     for _ in range(MAX_ROW_LIMIT):
         means.append(np.average([np.roll(means[-1], -TALLY[kind]) for kind in range(KINDS)], axis=0, weights=COPIES))
     return np.concatenate(means).astype(np.float32)
 
 
 WORKSPACE = record_type(
-    payouts=("f4", (MAX_ROW_LIMIT + 1) * TALLIES),  # by sight
+    payouts=("f4", (MAX_ROW_LIMIT + 1) * TALLIES),  # by sight: the caller puts `estimated_payouts` here
     sight=("i8", MAX_ROWS),
     value=("f8", MAX_ROWS),
     sizes=("i8", MAX_ROWS),
@@ -55,21 +55,14 @@ _STASH_RATE = 0.05
 _NOISE = 0.15
 
 
-def new_workspace(target: int) -> np.ndarray:
-    workspaces = np.zeros(1, WORKSPACE)
-    workspaces["payouts"] = _estimated_payouts(target)
-    return workspaces
-
-
 @kernel
 def default_action(state: Record, key: Key, workspace: Record) -> int:
     mover = state["mover"]
     rules = state["rules"]
     if state["took"][mover] != NONE:
-        return _best_fives(tally_of(state["cards"][state["took"][mover]]), rules["target"])
+        return FIVES + best_fives(rules, tally_of(state["cards"][state["took"][mover]]))
     if workspace["planned"]:
-        workspace["planned"] -= 1
-        return workspace["plan"][workspace["planned"]]
+        return _next_planned(workspace)
     best_row = NONE
     best = _WORST
     for row in range(rules["rows"]):
@@ -77,10 +70,11 @@ def default_action(state: Record, key: Key, workspace: Record) -> int:
         for slot in range(MAX_ROW_LIMIT):
             sight += _SIGHT[state["seen"][mover, row, slot]]
         takeable = state["takeable_rows"] >> row & 1
-        if takeable and sight < TALLIES and workspace["payouts"][sight] == rules["target"] and not _is_alone(state):
+        paid = workspace["payouts"][sight]
+        if takeable and sight < TALLIES and paid == donburiko_payout(rules) and not _is_alone(state):
             return TAKE + row
         workspace["sight"][row] = sight
-        workspace["value"][row] = workspace["payouts"][sight] + state["stakes"][row] if takeable else _WORST
+        workspace["value"][row] = paid + state["stakes"][row] if takeable else _WORST
         if workspace["value"][row] > best:
             best_row = row
             best = workspace["value"][row]
@@ -88,8 +82,7 @@ def default_action(state: Record, key: Key, workspace: Record) -> int:
         return TAKE + best_row
     if _is_alone(state):
         _plan_alone(state, workspace)
-        workspace["planned"] -= 1
-        return workspace["plan"][workspace["planned"]]
+        return _next_planned(workspace)
     cards = 0
     for kind in range(KINDS):
         cards += state["hands"][mover, kind]
@@ -105,19 +98,13 @@ def default_action(state: Record, key: Key, workspace: Record) -> int:
 
 @kernel
 def _is_alone(state: Record) -> bool:
-    playing = 0
-    for player in range(state["rules"]["players"]):
-        playing += state["took"][player] == NONE
-    return playing == 1
+    return next_player(state["took"], state["mover"], state["rules"]["players"]) == state["mover"]
 
 
 @kernel
-def _best_fives(tally: int, target: int) -> int:
-    best = 0
-    for fives in range(1, wild_acorns(tally) + 1):
-        if payout(row_total(tally, fives), target) > payout(row_total(tally, best), target):
-            best = fives
-    return FIVES + best
+def _next_planned(workspace: Record) -> int:
+    workspace["planned"] -= 1
+    return workspace["plan"][workspace["planned"]]
 
 
 @kernel
@@ -149,7 +136,7 @@ def _quick_play(state: Record, cards: int, key: Key, workspace: Record) -> int:
             value = paid + state["stakes"][row]
             offered = max(first, value)
             left = max(second, min(first, value))
-            completes = paid == rules["target"]
+            completes = paid == donburiko_payout(rules)
             score = -_OFFERED * max(offered, 0.0) - _OFFERED_SIX * completes - _OFFERED_WIN * (offered >= needs)
             if cards == 1:
                 score += _LEFT_FOR_US * max(left, -3.0) - _OFFERED_LAST * offered
@@ -172,9 +159,8 @@ def _plan_alone(state: Record, workspace: Record) -> None:
     best = _WORST
     index_of_best = 0
     for row in range(MAX_ROWS):
-        workspace["sizes"][row] = state["sizes"][row] * (
-            (state["open_rows"] >> 2 * row | state["takeable_rows"] >> row) & 1
-        )
+        is_in_play = (state["open_rows"] >> 2 * row | state["takeable_rows"] >> row) & 1
+        workspace["sizes"][row] = state["sizes"][row] * is_in_play
     for index in range(list_plans(state["rules"], state["hands"][mover], workspace["sizes"], state["stakes"], solo)):
         plan = solo["plans"][index]
         points = np.float64(plan["points"]) + workspace["payouts"][workspace["sight"][plan["row"]] + plan["tally"]]

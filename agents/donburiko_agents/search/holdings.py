@@ -6,10 +6,12 @@ player. Holdings are therefore listed for each player apart, and only their sets
 the posterior exact under any rules.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from donburiko_env.actions import FIVES, TAKE, play_action, row_of
-from donburiko_env.cards import HIDDEN, KINDS, NONE
+from donburiko_env.cards import COPIES, HIDDEN, KINDS, NONE
 from donburiko_env.core import engine
 from donburiko_env.core.observation import OBSERVATION, observe
 from donburiko_env.core.state import TOOK
@@ -21,6 +23,9 @@ from donburiko_env.rules import MAX_HAND, MAX_PLAYERS
 OTHERS = MAX_PLAYERS - 1
 # A set of cards is one number, with 4 bits for each kind. The top bit of each shows whether a subtraction fits.
 _GUARDS, _TWOS = (sum(bits << 4 * kind for kind in range(KINDS)) for bits in (8, 2))
+_COPIES_IN_SETS = np.indices(np.add(COPIES, 1)).reshape(KINDS, -1)
+_ALL_SETS = 16 ** np.arange(KINDS) @ _COPIES_IN_SETS
+_SETS = tuple(np.sort(_ALL_SETS[_COPIES_IN_SETS.sum(axis=0) == size]) for size in range(MAX_HAND + 1))  # by size
 _LOG_2 = float(np.log(2))
 _TINY = 1e-300
 
@@ -41,12 +46,30 @@ UNKNOWN = record_type(
 JOINT = record_type(cumulative="f8", firsts=("i8", OTHERS))
 
 
+class Scratch(NamedTuple):
+    """Working space for going through one observation's worlds."""
+
+    sums: Array  # as `combine` leaves them, like the next two
+    shares: Array
+    joints: Array
+    chosen: Array  # each other player's holding in the world at hand
+    used: Array  # and how many of its cards are placed
+
+
+class Moves(NamedTuple):
+    """The moves of each holding's player, as they would have seen them."""
+
+    observations: Array
+    legal: Array
+    actions: Array
+    holdings: Array  # to which each belongs
+
+
 @entry_point
 def survey(observations: Array, states: Array, worlds: Array, unknowns: Array, holdings: Array, counts: Array) -> None:
     """Fill in all of `unknowns` but `starts`, and count each player's holdings. `holdings` must be empty."""
     rules = states[0]["rules"]
     world = worlds[0]
-    spare = worlds[1]["pool"]
     for index in range(len(observations)):
         observation = as_record(observations[index], OBSERVATION)
         unknown = unknowns[index]
@@ -66,7 +89,7 @@ def survey(observations: Array, states: Array, worlds: Array, unknowns: Array, h
                 unknown["hidden"][other] += turn["kind"] == HIDDEN
                 unknown["size"][other] -= not is_take and turn["kind"] != HIDDEN
         for other in range(OTHERS):
-            counts[index, other] = _list_holdings(unknown, other, spare, holdings)
+            counts[index, other] = _list_holdings(unknown, other, world["pool"], holdings)
 
 
 @kernel
@@ -75,8 +98,9 @@ def _list_holdings(unknown: Record, other: int, kinds: Array, holdings: Array) -
     size = int(unknown["size"][other])
     hidden = int(unknown["hidden"][other])
     count = 0
-    cards = _next_set(unknown["unseen"], 0, size, True)
-    while cards >= 0:
+    for cards in _SETS[size]:
+        if not _fits(unknown["unseen"], cards):
+            continue
         first = count
         _spell(cards, kinds, 0)
         while True:
@@ -92,31 +116,7 @@ def _list_holdings(unknown: Record, other: int, kinds: Array, holdings: Array) -
                 break
         for index in range(first, count if len(holdings) else 0):
             holdings[index]["alike"] = count - index
-        cards = _next_set(unknown["unseen"], cards, size, False)
     return count
-
-
-@kernel
-def _next_set(unseen: int, cards: int, size: int, is_first: bool) -> int:
-    """The next set of `size` unseen cards after `cards`, or -1. The lowest kinds fill up first."""
-    spare = size if is_first else 0
-    kind = -1 if is_first else 0
-    while 0 <= kind < KINDS:
-        copies = cards >> 4 * kind & 15
-        if spare and copies < unseen >> 4 * kind & 15:
-            cards += 1 << 4 * kind
-            spare -= 1
-            break
-        cards -= copies << 4 * kind
-        spare += copies
-        kind += 1
-    if kind == KINDS:
-        return -1
-    for lower in range(KINDS if is_first else kind):
-        copies = min(spare, unseen >> 4 * lower & 15)
-        cards += copies << 4 * lower
-        spare -= copies
-    return cards
 
 
 @kernel
@@ -158,12 +158,11 @@ def list_holdings(unknowns: Array, kinds: Array, holdings: Array) -> None:
 
 
 @entry_point
-def replay(observations: Array, unknowns: Array, holdings: Array, states: Array, worlds: Array, moves: tuple) -> None:
-    """List each move of each holding's player, as they would have seen it. Also write the log prior of each holding.
+def replay(observations: Array, unknowns: Array, holdings: Array, states: Array, worlds: Array, moves: Moves) -> None:
+    """Fill in `moves`, and make each holding's weight the log of its prior.
 
     Given a policy, what counts is the hand that was dealt, so a pair counts as one even if half of it was played.
     """
-    seen, legal, actions, owners, log_priors = moves
     world = worlds[0]
     state = states[1]
     count = 0
@@ -176,9 +175,9 @@ def replay(observations: Array, unknowns: Array, holdings: Array, states: Array,
                 kinds = holdings[place]["kinds"]
                 turns = unknown["turns"]
                 _redeal(states, as_record(observations[index], OBSERVATION), turns, other, player, kinds)
-                log_priors[place] = 0.0
+                holdings[place]["weight"] = 0.0
                 for kind in range(KINDS):
-                    log_priors[place] -= _LOG_2 * (state["hands"][player, kind] == 2)
+                    holdings[place]["weight"] -= _LOG_2 * (state["hands"][player, kind] == 2)
                 made = turn = hidden = 0
                 for step_number in range(world["action_count"]):
                     action = int(world["actions"][step_number])
@@ -188,10 +187,10 @@ def replay(observations: Array, unknowns: Array, holdings: Array, states: Array,
                         if action < TAKE and turns["list"][turn]["kind"] == HIDDEN:
                             action = play_action(int(kinds[hidden]), row_of(action), 1)
                             hidden += 1
-                        observe(state, player, seen[count])
-                        legal[count] = state["legal"]
-                        actions[count] = action
-                        owners[count] = place
+                        observe(state, player, moves.observations[count])
+                        moves.legal[count] = state["legal"]
+                        moves.actions[count] = action
+                        moves.holdings[count] = place
                         count += 1
                         made += 1
                     turn += action < FIVES
@@ -301,7 +300,7 @@ def add_marginals(unknowns: Array, holdings: Array, sums: Array, shares: Array, 
 
 
 @entry_point
-def draw_orders(unknowns: Array, holdings: Array, scratch: tuple, uniforms: Array, orders: Array) -> None:
+def draw_orders(unknowns: Array, holdings: Array, scratch: Scratch, uniforms: Array, orders: Array) -> None:
     """A world for each of each observation's `uniforms`: the unseen cards in the order in which `fit` places them.
 
     One number picks the whole world by its cumulative weight, so evenly spaced numbers give a stratified sample.

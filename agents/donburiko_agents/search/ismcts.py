@@ -3,17 +3,13 @@
 import numpy as np
 
 from donburiko_agents.base.policy import PolicyAgent
-from donburiko_agents.search.default_policy import new_workspace
-from donburiko_agents.search.tree import NODE, WALK, search
+from donburiko_agents.search.tree import new_tree, search
 from donburiko_env.core.random_keys import SEARCH, streams
-from donburiko_env.core.state import new_states
-from donburiko_env.core.worlds import WORLD
 from donburiko_env.jit import run_in_slices, thread_count
 from donburiko_env.rules import RulesLike
 from donburiko_env.utils import whole_number
 
 MAX_SIMULATIONS = 10_000_000
-_MOST_NODES = 1 << 17  # 85 MB; past it the tree stops growing
 _SIMULATIONS_A_CALL = 200_000  # compiled code can't be interrupted, so it returns this often
 
 
@@ -50,12 +46,5 @@ class Search(PolicyAgent):
         probabilities[np.arange(len(masks)), actions] = 1
         return probabilities
 
-    def _search(
-        self, start: int, stop: int, observations: np.ndarray, masks: np.ndarray, keys: np.ndarray, actions: np.ndarray
-    ) -> None:
-        nodes = np.empty(min(self.simulations + 1, _MOST_NODES), NODE)
-        index = np.empty(2 << len(nodes).bit_length(), np.int32)
-        workspaces = new_workspace(self.rules.target)
-        scratch = new_states(self.rules, 2), np.zeros(1, WORLD), nodes, index, np.zeros(1, WALK), workspaces
-        rows = slice(start, stop)
-        search(observations[rows], masks[rows], keys[rows], self.simulations, scratch, actions[rows])
+    def _search(self, start: int, stop: int, *arrays: np.ndarray) -> None:
+        search(new_tree(self.rules, self.simulations), self.simulations, *(array[start:stop] for array in arrays))

@@ -3,6 +3,7 @@
 It learns in NumPy, so that measuring an agent needs no torch.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +48,7 @@ def fit_model(start: RowNetwork, moves: Moves, seed: int) -> RowNetwork:
     validation = Moves(*(array[:held_out] for array in moves))
     random = np.random.default_rng(seed)
     weights = {name: tensor.copy() for name, tensor in start.weights.items()}
-    batches = -(-(len(moves.actions) - held_out) // _BATCH)
+    batches = math.ceil((len(moves.actions) - held_out) / _BATCH)
     optimizer = _Adam(weights, _EPOCHS * batches)
     candidates = [start]
     for _ in range(_EPOCHS):

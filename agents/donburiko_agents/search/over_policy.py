@@ -5,7 +5,6 @@ worse half of the moves after each stage (sequential halving; Karnin, Koren and 
 """
 
 import functools
-from abc import abstractmethod
 from typing import Any
 
 import numpy as np
@@ -26,6 +25,7 @@ from donburiko_env.utils.checks import whole_number
 
 ROLLOUTS = 3000
 MAX_ROLLOUTS = 200_000
+TIE_BREAK = 1e-9  # times the policy, added to values, so that equal ones go to its own choice
 _AT_ONCE = 1 << 15  # rollouts, over all the observations that are searched together
 _GAMES_A_ROLLOUT = 3  # to fit the values of rounds
 _FEWEST_GAMES = 200
@@ -65,9 +65,9 @@ class PolicySearch(PolicyAgent):
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"values": self.values}  # so that each copy for a worker needn't fit them again
 
-    @abstractmethod
     def choose(self, probs: np.ndarray, values: np.ndarray, best: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        """From the base policy, each move's estimated value, and the move that outlasted the others."""
+        """What it plays, from the base policy, each move's estimated value, and the move that outlasted the others."""
+        return np.eye(NUM_ACTIONS)[best]
 
     def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         first, which = distinct(np.hstack([observations, masks.astype(np.int8)]))
@@ -88,26 +88,25 @@ class PolicySearch(PolicyAgent):
         policy = self.base_policy()
         keys = streams(self.seed, SEARCH, 0) ^ keys_of_rows(observations)
         posterior = Posterior(self.rules, observations, policy, self.tremble)
-        alive = np.pad(masks.astype(np.bool_), ((0, 0), (0, 1)))  # a last column for `FOLLOW`, which is not tried
+        alive = masks.astype(np.bool_)
         stages = np.ceil(np.log2(alive.sum(axis=1))).astype(int)
         totals = np.zeros(alive.shape)
         tries = np.zeros(alive.shape)
         for stage in range(stages.max()):
-            tried = alive & (stage < stages)[:, None]
-            counts = np.maximum(self.rollouts // (stages * alive.sum(axis=1)), 1) * (stage < stages)
-            found = action_values(
-                posterior,
-                tried,
-                np.maximum(counts, 1),
-                streams(keys, SEARCH, stage),
-                policy,
-                self.values,
-                self.own_play,
-            )
+            undecided = stage < stages
+            tried = alive & undecided[:, None]
+            counts = np.maximum(undecided * self.rollouts // (stages * alive.sum(axis=1)), 1)
+            stage_keys = streams(keys, SEARCH, stage)
+            found = action_values(posterior, tried, counts, stage_keys, policy, self.values, self.own_play)
             totals += found * counts[:, None]
             tries += tried * counts[:, None]
-            values = (totals / np.maximum(tries, 1))[:, :NUM_ACTIONS]
-            # Equal values go to the policy's own choice.
-            ranks = np.where(alive[:, :NUM_ACTIONS], -values - 1e-9 * prior, np.inf).argsort(kind="stable").argsort()
-            alive[:, :NUM_ACTIONS] &= ranks < -(-alive.sum(axis=1, keepdims=True) // 2)
+            values = totals / np.maximum(tries, 1)
+            alive = keep_best_half(alive, values + TIE_BREAK * prior)
         return values, alive.argmax(axis=1)
+
+
+def keep_best_half(alive: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The better half of each row's `alive` moves, rounded up. Of equal scores, the earlier stays."""
+    best_first = np.where(alive, -scores, np.inf).argsort(kind="stable")
+    ranks = best_first.argsort()
+    return ranks < alive.sum(axis=1, keepdims=True) / 2

@@ -7,7 +7,7 @@ import numpy as np
 from donburiko_agents.base.policy import Policy
 from donburiko_agents.base.repeats import distinct
 from donburiko_agents.search import holdings as kernels
-from donburiko_agents.search.holdings import HOLDING, JOINT, OTHERS, UNKNOWN
+from donburiko_agents.search.holdings import HOLDING, JOINT, OTHERS, UNKNOWN, Moves, Scratch
 from donburiko_env.cards import MAX_CARDS
 from donburiko_env.core.legal import masks_of
 from donburiko_env.core.observation import OBSERVATION_SIZE
@@ -31,7 +31,8 @@ class Posterior:
         self.observations = observations
         self._unknowns, counts = _survey(rules, observations)
         starts = np.append(0, counts.cumsum())
-        self._unknowns["starts"] = starts[OTHERS * np.arange(len(counts))[:, None] + np.arange(OTHERS + 1)]
+        self._unknowns["starts"][:, :-1] = starts[:-1].reshape(-1, OTHERS)
+        self._unknowns["starts"][:, -1] = starts[OTHERS::OTHERS]
         self._holdings = np.zeros(starts[-1], HOLDING)
         kernels.list_holdings(self._unknowns, np.zeros(MAX_CARDS, np.int8), self._holdings)
         self._sums, self._shares = np.zeros((2, starts[-1]))
@@ -53,21 +54,18 @@ class Posterior:
     def _log_weights(self, model: Policy, tremble: float, counts: np.ndarray) -> np.ndarray:
         """The log prior of each holding, plus the log probability that the model makes its player's moves."""
         total = int((counts * self._unknowns["moves"]).sum())
-        logs = np.zeros(len(self._holdings))
         seen = np.empty((total, OBSERVATION_SIZE), np.int8)
-        legal = np.empty(total, np.int32)
-        (actions, owners) = np.empty((2, total), np.int64)
-        scratch = new_states(self.rules, 2), np.zeros(1, WORLD)
-        kernels.replay(
-            self.observations, self._unknowns, self._holdings, *scratch, (seen, legal, actions, owners, logs)
-        )
+        moves = Moves(seen, np.empty(total, np.int32), *np.empty((2, total), np.int64))
+        states = new_states(self.rules, 2)
+        kernels.replay(self.observations, self._unknowns, self._holdings, states, np.zeros(1, WORLD), moves)
+        log_priors = self._holdings["weight"]
         if not total:
-            return logs
+            return log_priors
         first, which = distinct(seen)
-        masks = masks_of(legal[first])
-        probs = (1 - tremble) * model(seen[first], masks)[which, actions] + tremble / masks.sum(axis=1)[which]
+        masks = masks_of(moves.legal[first])
+        probs = (1 - tremble) * model(seen[first], masks)[which, moves.actions] + tremble / masks.sum(axis=1)[which]
         with np.errstate(divide="ignore"):
-            return logs + np.bincount(owners, np.log(probs), len(logs))
+            return log_priors + np.bincount(moves.holdings, np.log(probs), len(log_priors))
 
     def _count_joints(self) -> np.ndarray:
         counts = np.empty(len(self._unknowns), np.int64)
@@ -75,25 +73,23 @@ class Posterior:
         return counts
 
     def add_marginals(self, cards: np.ndarray, hands: np.ndarray) -> None:
-        self._count_joints()
         kernels.add_marginals(self._unknowns, self._holdings, self._sums, self._shares, cards, hands)
 
     def orders(self, uniforms: np.ndarray) -> np.ndarray:
         """(n, draws, 16) worlds, each as the order in which `fit` places the unseen cards, by (n, draws) numbers."""
         orders = np.empty((*uniforms.shape, MAX_CARDS), np.int8)
-        scratch = (
-            *np.zeros((2, len(self._holdings))),
-            np.empty(self._most_joints, JOINT),
-            *np.zeros((2, OTHERS), np.int64),
-        )
-        kernels.draw_orders(self._unknowns, self._holdings, scratch, np.ascontiguousarray(uniforms), orders)
+        kernels.draw_orders(self._unknowns, self._holdings, self._scratch(), np.ascontiguousarray(uniforms), orders)
         return orders
+
+    def _scratch(self) -> Scratch:
+        sums, shares = np.zeros((2, len(self._holdings)))
+        return Scratch(sums, shares, np.empty(self._most_joints, JOINT), *np.zeros((2, OTHERS), np.int64))
 
 
 def _survey(rules: Rules, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     unknowns = np.zeros(len(observations), UNKNOWN)
     counts = np.empty((len(observations), OTHERS), np.int64)
-    kernels.survey(observations, new_states(rules), np.zeros(2, WORLD), unknowns, np.empty(0, HOLDING), counts)
+    kernels.survey(observations, new_states(rules), np.zeros(1, WORLD), unknowns, np.empty(0, HOLDING), counts)
     return unknowns, counts
 
 

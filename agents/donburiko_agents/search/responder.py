@@ -11,18 +11,18 @@ For each move, it goes down through these modules, each of which calls only late
 """
 
 import copy
+import math
 from typing import Any, Self
 
 import numpy as np
 
-from donburiko_agents.entrants import AgentLike, load, name_of, resolves
-from donburiko_agents.search.over_policy import ROLLOUTS, PolicySearch
+from donburiko_agents.search.over_policy import PolicySearch
 from donburiko_agents.search.posterior import Posterior
 from donburiko_agents.search.rollouts import FOLLOW, OwnPlay, action_values
 from donburiko_agents.search.value_table import round_values
-from donburiko_env.actions import FACE_DOWN, NUM_ACTIONS
+from donburiko_env.actions import FACE_DOWN
 from donburiko_env.agent import AnyAgent
-from donburiko_env.rules import Rules, RulesLike, as_rules
+from donburiko_env.rules import Rules
 
 # The log odds by which it expects to outplay its target in a whole game's later rounds; the first round is played with
 # half. Blind to that, it would gamble whenever it fell behind.
@@ -32,19 +32,7 @@ _EDGE = 2.5
 class Responder(PolicySearch):
     """Makes the move with the best value, supposing that every other seat plays the target's policy."""
 
-    def __init__(
-        self,
-        base: AnyAgent,
-        name: str,
-        rules: RulesLike,
-        seed: int | None,
-        reward: str,
-        rollouts: int,
-        *,
-        honest: bool = False,
-    ) -> None:
-        super().__init__(base, name, rules, seed, reward, rollouts)
-        self.own_play = OwnPlay(optimise=True, honest=bool(honest), edge=_EDGE)
+    own_play = OwnPlay(optimise=True, edge=_EDGE)
 
     @property
     def name(self) -> str:
@@ -62,9 +50,6 @@ class Responder(PolicySearch):
         allowed[:, FACE_DOWN] *= not self.own_play.honest
         return super().probabilities(observations, np.where(allowed.any(axis=1, keepdims=True), allowed, masks))
 
-    def choose(self, probs: np.ndarray, values: np.ndarray, best: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        return np.eye(NUM_ACTIONS)[best]
-
     def advantages(
         self, observations: np.ndarray, actions: np.ndarray, keys: np.ndarray, rollouts: int = 0
     ) -> np.ndarray:
@@ -79,7 +64,7 @@ class Responder(PolicySearch):
             first = np.eye(FOLLOW + 1, dtype=np.bool_)[actions[some]]
             first[:, FOLLOW] = True
             posterior = Posterior(self.rules, observations[some], policy)
-            counts = np.full(len(some), rollouts or -(-self.rollouts // 8))
+            counts = np.full(len(some), rollouts or math.ceil(self.rollouts / 8))
             values = action_values(posterior, first, counts, keys[some], policy, self.values, OwnPlay())
             gains[some] = values[np.arange(len(some)), actions[some]] - values[:, FOLLOW]
         return gains
@@ -91,32 +76,9 @@ class RoundResponder(Responder):
     `tremble` is the share of the target's moves that it takes to be random, for a `model` that may be wrong.
     """
 
+    own_play = OwnPlay(optimise=True)
+
     def __init__(self, model: AnyAgent, name: str, rules: Rules, seed: int, rollouts: int, tremble: float = 0) -> None:
         super().__init__(model, name, rules, seed, "win", rollouts)
-        self.own_play = OwnPlay(optimise=True)
         self.values = round_values(rules)
         self.tremble = tremble
-
-
-def responder(
-    target: AgentLike,
-    rules: RulesLike = "standard",
-    seed: int | None = 0,
-    reward: str = "win",
-    *,
-    rollouts: int = ROLLOUTS,
-    honest: bool = False,
-) -> Responder:
-    """An agent that knows the target's policy, and searches for the best reply. It sees only its own observations.
-
-    Args:
-        target: anything that `load` takes and that has a policy. Every other seat is taken to hold a copy of it.
-        reward: `win` or `margin`, which it plays for.
-        rollouts: its effort for each move.
-        honest: bar it from hiding cards.
-    """
-    rules = as_rules(rules)
-    live = load(target, rules, seed)
-    if resolves(live) and rules.rounds > 1:
-        raise ValueError(f"{name_of(target)} re-solves, which is too slow to roll out: use round_exploitability")
-    return Responder(live, name_of(target), rules, seed, reward, rollouts, honest=honest)

@@ -1,12 +1,14 @@
 """One chunk of the responder's games against a target, with what each move of its first rounds gained."""
 
-from typing import NamedTuple
+from types import SimpleNamespace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from donburiko_agents.arena.play import play_games
 from donburiko_agents.search.fitted_values import play_on
 from donburiko_agents.search.responder import Responder
+from donburiko_agents.search.switch import Switch
 from donburiko_env import fields
 from donburiko_env.actions import WAIT
 from donburiko_env.batch import BatchEnv
@@ -32,22 +34,6 @@ def gains_by_deal(played: Responses, players: int, moves: np.ndarray | None = No
     """Each deal's first-round gain in all, or from some moves."""
     gains = np.bincount(played["games"], played["gains"] * (1 if moves is None else moves), len(played["later"]))
     return (gains + played["later"] * (moves is None)).reshape(-1, players).mean(axis=1)
-
-
-class _Seat:
-    """Responds up to a round, and from then on plays the target's policy."""
-
-    def __init__(self, responder: Responder, last_round: int) -> None:
-        self._responder = responder
-        self._last_round = last_round
-
-    def policy(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        probs = np.empty(masks.shape)
-        responds = fields(observations)["round"] <= self._last_round
-        for policy, some in ((self._responder.probabilities, responds), (self._responder.base_policy(), ~responds)):
-            if some.any():
-                probs[some] = policy(observations[some], masks[some])
-        return probs
 
 
 def play_task(responders: dict[bool, Responder], task: Task) -> Responses:
@@ -76,7 +62,10 @@ def play_task(responders: dict[bool, Responder], task: Task) -> Responses:
         ends[begun] = batch.points[begun]
 
     seed, later_seed, gains_seed = streams(streams(responder.seed, MEASURING, task.first_deal), 0, range(3)).tolist()
-    agents = [_Seat(responder, rules.rounds if task.whole else 1), _Seat(responder, 0)]
+    policies = {True: responder.probabilities, False: policy}
+    responding = Switch(policies, lambda seen: task.whole | (seen["round"] == 1))
+    target = SimpleNamespace(policy=policy)  # what it states, even if it would draw anew in play
+    agents: list[Any] = [responding, target]
     seating = (np.arange(rules.players) != seats[:, None]).astype(int)
     names = [responder.name, responder.base_name]
     dealt = streams(responder.seed, RESPONSES, deals)

@@ -7,6 +7,7 @@ from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.base.oracle import Oracle
 from donburiko_agents.base.policy import Policy, policy_of
 from donburiko_agents.base.repeats import keys_of_rows
+from donburiko_agents.search.over_policy import TIE_BREAK
 from donburiko_agents.search.value_table import round_values
 from donburiko_env.agent import AnyAgent
 from donburiko_env.cards import HIDDEN, KINDS
@@ -70,9 +71,8 @@ class RolloutOracle(Oracle):
         rollouts = copies(moved, np.arange(len(moved)).repeat(self.rollouts))
         position_keys = streams(self.seed, SEARCH, 0) ^ keys_of_rows(states)
         # Every move of a position meets the same luck.
-        keys = streams(
-            position_keys[owners].repeat(self.rollouts), SEARCH, np.tile(np.arange(self.rollouts), len(moved))
-        )
+        numbers = np.tile(np.arange(self.rollouts), len(moved))
+        keys = streams(position_keys[owners].repeat(self.rollouts), SEARCH, numbers)
         policy = self._base_policy()
         play_out(rollouts, {0: policy}, np.zeros((len(rollouts), self.rules.players), np.int64), keys)
         points = rollouts["points"][:, : self.rules.players].astype(np.int64)
@@ -83,8 +83,7 @@ class RolloutOracle(Oracle):
         own = shares[np.arange(len(shares)), worlds["mover"][owners].repeat(self.rollouts)]
         values = np.full(masks.shape, -1.0)
         values[owners, actions] = own.reshape(-1, self.rollouts).mean(axis=1)
-        # Equal values go to the policy's own choice.
-        return values + 1e-9 * policy(np.ascontiguousarray(states[:, :OBSERVATION_SIZE]), masks)
+        return values + TIE_BREAK * policy(np.ascontiguousarray(states[:, :OBSERVATION_SIZE]), masks)
 
 
 @entry_point

@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from donburiko_agents.arena.positions import observations_of
 from donburiko_agents.base.policy import Policy
-from donburiko_agents.base.repeats import distinct
+from donburiko_agents.base.repeats import are_equal, distinct
 from donburiko_agents.search.fitted_values import RoundValues
 from donburiko_agents.search.posterior import Posterior
 from donburiko_agents.search.value_table import ValueTable
@@ -20,7 +21,6 @@ from donburiko_env.actions import NUM_ACTIONS
 from donburiko_env.cards import KINDS, NONE
 from donburiko_env.core import engine
 from donburiko_env.core.legal import count_actions, face_up_only, masks_of, nth_action
-from donburiko_env.core.observation import OBSERVATION_SIZE, observe
 from donburiko_env.core.random_keys import branch, fraction, fractions
 from donburiko_env.core.rewards import final_values
 from donburiko_env.core.state import DEALING, STATE, new_states
@@ -53,22 +53,33 @@ class OwnPlay(NamedTuple):
     edge: float = 0.0  # the log odds by which it expects to outplay the policy in later rounds
 
 
+class _Roots(NamedTuple):
+    """For each observation: its worlds, the first actions to try, how many rollouts of each, and a random key."""
+
+    observations: Array
+    orders: Array
+    first: Array
+    counts: Array
+    keys: Array
+
+
+class _Ply(NamedTuple):
+    states: Array
+    nodes: Array
+    live: Array  # the nodes whose round goes on
+    which: Array  # for each of those, its mover's distinct observation
+
+
 def action_values(
-    posterior: Posterior,
-    first: Array,
-    counts: Array,
-    keys: Array,
-    policy: Policy,
-    values: Values,
-    own_play: OwnPlay,
+    posterior: Posterior, first: Array, counts: Array, keys: Array, policy: Policy, values: Values, own_play: OwnPlay
 ) -> Array:
     """The mean values of the actions that `first` marks, over `counts` rollouts of each, in the same worlds.
 
-    Like `first`, they have a row for each observation, and a column for each action and for `FOLLOW`.
+    Like `first`, they have a row for each observation, and a column for each action, and perhaps one for `FOLLOW`.
     """
     uniforms = np.minimum((np.arange(counts.max()) + fractions(keys)[:, None]) / counts[:, None], 1.0)
     states, nodes = _room(int((first.sum(axis=1) * counts).sum()))
-    given = posterior.observations, posterior.orders(uniforms), first, counts, keys
+    given = _Roots(posterior.observations, posterior.orders(uniforms), first, counts, keys)
     made = _start(given, new_states(posterior.rules), np.zeros(1, WORLD), states, nodes)
     plies, ends = _play_out(states[:made], nodes[:made], posterior.rules.players, policy, own_play)
     _score(plies, ends, values, own_play.edge)
@@ -88,17 +99,19 @@ def _play_out(states: Array, nodes: Array, players: int, policy: Policy, own_pla
         live = np.flatnonzero(states["legal"])
         ended = np.flatnonzero(states["legal"] == 0)
         ends.append((ended, states["points"][ended, :players], states["round"][ended], states["phase"][ended]))
-        seen = np.empty((len(live), OBSERVATION_SIZE), np.int8)
-        _observe(states, live, seen)
+        movers = states["mover"][live]
+        seen = observations_of(states, live, movers)
         firsts, which = distinct(seen)
-        groups = np.zeros(np.count_nonzero((states["mover"] == nodes["seat"])[live]) * own_play.optimise, _GROUP)
-        most_children = _group(states, nodes, live, which, own_play, np.full((len(firsts), 2), NONE), groups)
+        ply = _Ply(states, nodes, live, which)
+        own_turns = np.count_nonzero(movers == nodes["seat"][live])
+        groups = np.zeros(own_turns if own_play.optimise else 0, _GROUP)
+        most_children = _group(ply, own_play, np.full((len(firsts), 2), NONE), groups)
         plies.append((nodes, groups))
         if not len(live):
             break
         probs = policy(seen[firsts], masks_of(states["legal"][live[firsts]]))
         child_states, children = _room(most_children)
-        made = _expand(states, nodes, live, which, probs, own_play, child_states, children)
+        made = _expand(ply, probs, own_play, child_states, children)
         states = child_states[:made]
         nodes = children[:made]
     return plies, ends
@@ -126,7 +139,7 @@ def _score(plies: list[tuple[Array, Array]], ends: Sequence[tuple[Array, ...]], 
 
 
 @entry_point
-def _start(given: tuple, scratch: Array, worlds: Array, states: Array, nodes: Array) -> int:
+def _start(given: _Roots, scratch: Array, worlds: Array, states: Array, nodes: Array) -> int:
     """Make a node for each first action in each drawn world, and return how many. Equal draws share one."""
     observations, orders, first, counts, keys = given
     world = worlds[0]
@@ -136,11 +149,11 @@ def _start(given: tuple, scratch: Array, worlds: Array, states: Array, nodes: Ar
         draw = 0
         while draw < counts[root]:
             copies = 1
-            while draw + copies < counts[root] and _are_equal(orders[root, draw], orders[root, draw + copies]):
+            while draw + copies < counts[root] and are_equal(orders[root, draw], orders[root, draw + copies]):
                 copies += 1
             copy_into(world["pool"], orders[root, draw])
             fit(scratch[0], observations[root], np.uint64(0), world)
-            for action in range(FOLLOW + 1):
+            for action in range(first.shape[1]):
                 if first[root, action]:
                     node = nodes[made]
                     copy_into(states[made : made + 1], scratch)
@@ -160,14 +173,6 @@ def _start(given: tuple, scratch: Array, worlds: Array, states: Array, nodes: Ar
 
 
 @kernel
-def _are_equal(one: Array, other: Array) -> bool:
-    differences = 0
-    for place in range(len(one)):
-        differences += one[place] != other[place]
-    return differences == 0
-
-
-@kernel
 def _play_to_a_choice(state: Record, action: int) -> None:
     while True:
         engine.step(state, action)
@@ -176,25 +181,18 @@ def _play_to_a_choice(state: Record, action: int) -> None:
         action = nth_action(state["legal"], 0)
 
 
-@entry_point
-def _observe(states: Array, live: Array, seen: Array) -> None:
-    for index in range(len(live)):
-        observe(states[live[index]], states[live[index]]["mover"], seen[index])
-
-
 @kernel
 def _own_moves(state: Record, own_play: OwnPlay) -> int:
     return face_up_only(state["legal"]) if own_play.honest else state["legal"]
 
 
 @entry_point
-def _group(
-    states: Array, nodes: Array, live: Array, which: Array, own_play: OwnPlay, latest: Array, groups: Array
-) -> int:
+def _group(ply: _Ply, own_play: OwnPlay, latest: Array, groups: Array) -> int:
     """Mark the searcher's information states that have rollouts enough to try every move. Returns the most children.
 
     `latest` has the root and the group that each distinct observation last came with, and a root's nodes are together.
     """
+    states, nodes, live, which = ply
     count = most = 0
     for index in range(len(live) if own_play.optimise else 0):
         state = states[live[index]]
@@ -225,17 +223,9 @@ def _group(
 
 
 @entry_point
-def _expand(
-    states: Array,
-    nodes: Array,
-    live: Array,
-    which: Array,
-    probs: Array,
-    own_play: OwnPlay,
-    child_states: Array,
-    children: Array,
-) -> int:
+def _expand(ply: _Ply, probs: Array, own_play: OwnPlay, child_states: Array, children: Array) -> int:
     """Share each live node's rollouts out among its moves, evenly in a group. Returns the number of children."""
+    states, nodes, live, which = ply
     made = 0
     for index in range(len(live)):
         parent = live[index]
@@ -253,7 +243,7 @@ def _expand(
             action = nth_action(legal, move)
             key = branch(node["key"], shared)
             if node["group"] != NONE:
-                count = -(-node["count"] // moves)
+                count = (node["count"] + moves - 1) // moves
                 share = 1.0
             else:
                 cumulative += node["count"] * (row[action] / total if total else 1 / moves)

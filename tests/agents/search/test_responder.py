@@ -6,6 +6,7 @@ import pytest
 from donburiko_agents import LanguageAgent, exploitability, load, play_games, responder, with_search
 from donburiko_agents.entrants import name_of, tidy_name
 from donburiko_agents.search.fitted_values import RoundValues, play_on
+from donburiko_agents.search.over_policy import keep_best_half
 from donburiko_agents.solver.deals import openings
 from donburiko_agents.solver.tree import build
 from donburiko_agents.solver.values import evaluate
@@ -13,7 +14,7 @@ from donburiko_env import Game, Rules
 from donburiko_env.actions import FACE_DOWN
 from donburiko_env.core.legal import masks_of
 from donburiko_env.core.rewards import final_values
-from tests.helpers import PRESETS, infostates, positions, random_rules, some_network
+from tests.helpers import PRESETS, infostates, positions, random_rules, some_network, some_row_network
 
 
 def exact_value(agent, target, reward):
@@ -141,3 +142,15 @@ def test_search_is_named_after_any_agent(tmp_path):
 def test_bad_input_is_refused_with_its_reason(call, cause):
     with pytest.raises(ValueError, match=cause):
         call()
+
+
+def test_with_no_rules_it_takes_those_of_its_target(tmp_path):
+    some_row_network("mini").save(tmp_path / "agent.safetensors")
+    assert responder(tmp_path).rules == responder(load("bluffer", "mini")).rules == Rules.preset("mini")
+    assert responder("champion", "mini", honest=True).name == "responder(champion:3)+honest"
+
+
+def test_halving_keeps_the_better_half_of_the_moves_that_are_alive_rounded_up():
+    alive = np.array([[1, 1, 0, 1, 1], [1, 0, 1, 1, 0], [0, 0, 0, 1, 0]], bool)
+    kept = keep_best_half(alive, np.tile([1.0, 3.0, 9.0, 1.0, 0.0], (3, 1)))
+    assert [np.flatnonzero(row).tolist() for row in kept] == [[0, 1], [0, 2], [3]]

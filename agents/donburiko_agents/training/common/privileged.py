@@ -3,10 +3,12 @@
 import numpy as np
 
 from donburiko_agents.networks.row_layout import layout
-from donburiko_agents.scripted.card_counting import BEST_PAYOUT, FINISHERS, is_taken
+from donburiko_agents.scripted.card_counting import is_taken
 from donburiko_env.cards import HIDDEN, KINDS, NONE
+from donburiko_env.core.best_payouts import best_payout, finishing_kinds
 from donburiko_env.core.observation import FULL_STATE
-from donburiko_env.core.scoring import tally_of
+from donburiko_env.core.scoring import donburiko_payout, tally_of
+from donburiko_env.core.state import new_states
 from donburiko_env.jit import Array, as_record, entry_point
 from donburiko_env.rules import MAX_PLAYERS, MAX_ROW_LIMIT, MAX_ROWS, Rules
 
@@ -25,12 +27,14 @@ NUM_PRIVILEGED = PRIVILEGED.itemsize // 4
 def privileged_features(rules: Rules, states: np.ndarray) -> np.ndarray:
     """(n, NUM_PRIVILEGED) float32, from whole states that the engine gave."""
     rows = np.zeros((len(states), NUM_PRIVILEGED), np.float32)
-    _describe(rules.target, states, rows)
+    _describe(new_states(rules), states, rows)
     return rows
 
 
 @entry_point
-def _describe(target: int, states: Array, rows: Array) -> None:
+def _describe(blanks: Array, states: Array, rows: Array) -> None:
+    rules = blanks[0]["rules"]
+    most = donburiko_payout(rules)
     for index in range(len(states)):
         state = as_record(states[index], FULL_STATE)
         features = as_record(rows[index], PRIVILEGED)
@@ -47,10 +51,10 @@ def _describe(target: int, states: Array, rows: Array) -> None:
                 if state["cards"][row, slot] == HIDDEN:
                     features["hidden"][state["true_cards"][row, slot]] += 1
                     hidden = True
-            paid = int(BEST_PAYOUT[target, tally])
+            paid = int(best_payout(rules, tally))
             value = (paid + state["stakes"][row]) / 3
             if hidden:
-                features["hidden_payouts"][(paid > -2) + (paid > 0) + (2 * paid > target) + (paid == target)] += 1
+                features["hidden_payouts"][(paid > -2) + (paid > 0) + (2 * paid > most) + (paid == most)] += 1
                 features["hidden_value"] += value
             if state["cards"][row, 1] != NONE:
                 second = max(second, min(first, value))
@@ -58,7 +62,7 @@ def _describe(target: int, states: Array, rows: Array) -> None:
             for player in range(MAX_PLAYERS):
                 finishes = False
                 for kind in range(KINDS):
-                    finishes |= state["hands"][player, kind] > 0 and FINISHERS[target, tally] >> kind & 1 == 1
+                    finishes |= state["hands"][player, kind] > 0 and finishing_kinds(rules, tally) >> kind & 1 == 1
                 features["finishers"][player] += finishes and state["took"][player] == NONE
         features["best"][0] = first
         features["best"][1] = second

@@ -12,8 +12,8 @@ from donburiko_agents.arena.decisions import BAIT, STASH, play_and_log
 from donburiko_agents.arena.wilson import wilson
 from donburiko_agents.entrants import load
 from donburiko_agents.recipe import CURVE_KEYS
-from donburiko_agents.search.responder import responder
 from donburiko_agents.search.responses import Task, gains_by_deal, play_task
+from donburiko_agents.searching import responder
 from donburiko_agents.solver.exploit import exploitability
 from donburiko_agents.solver.size import log_nodes
 from donburiko_agents.training.runs.run_settings import RunSettings
