@@ -8,7 +8,7 @@ import pytest
 import typer.main
 
 from donburiko_agents import load
-from donburiko_agents.recipe import RUN_KEYS, Recipe, from_version_1
+from donburiko_agents.recipe import RUN_KEYS, Recipe, upgraded
 from donburiko_env import Game, GameRecord, action_masks, action_number
 from donburiko_env.core.observation import OBSERVATION
 from donburiko_experiments import bluffing, read_config
@@ -131,11 +131,12 @@ def test_each_committed_tournament_has_the_result_of_its_config():
 @pytest.mark.parametrize("path", sorted(ROOT.glob("experiments/configs/sweeps/*.toml")), ids=lambda path: path.stem)
 def test_each_committed_sweep_has_the_result_of_its_config(path):
     result = json.loads((ROOT / "experiments" / "results" / "sweeps" / f"{path.stem}.json").read_text())
-    runs, _, contest = read_sweep(path)
-    assert (list(runs), contest["seed"]) == (list(result["runs"]), result["tournament"]["seed"])
+    sweep = read_sweep(path)
+    runs = sweep.runs
+    assert (list(runs), sweep.seed) == (list(result["runs"]), result["tournament"]["seed"])
     for name, asked in runs.items():
         made = result["runs"][name]
         settings = {key: asked[key] for key in asked.keys() - set(RUN_KEYS)}
-        stored = from_version_1(made["recipe"], made["recipe"].get("method", "ppo"))
+        stored = upgraded(made["recipe"], made.get("version", 1))
         assert Recipe(**settings).to_dict() == Recipe(**stored).to_dict()
         assert (asked["seed"], asked["rules"].to_dict()) == (made["seed"], made["rules"])

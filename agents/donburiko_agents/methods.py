@@ -22,7 +22,7 @@ METHODS = {
 DEFAULT_METHOD = "mmd"  # its agents bluff best
 # What `train` and a run's config take beside a method's settings.
 RUN_ARGUMENTS = {
-    *("method", "rules", "players", "seed", "version", "first_rounds", "eval_every", "extra_measure"),
+    *("method", "rules", "players", "seed", "version", "eval_every", "extra_measure"),
     *("out", "resume", "device", "threads", "callback", "policy_kwargs", "progress"),
 }
 

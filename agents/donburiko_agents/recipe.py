@@ -12,8 +12,7 @@ from donburiko_env.utils import ConfigFile, InvalidValueError, PathLike, as_list
 
 CONFIG_NAME = "config.json"  # in a run's folder
 VERSION = 2  # of a config. In one of version 1, or of none, the method is ppo and the reward win, unless it names them.
-CURVE_KEYS = ("first_rounds", "eval_every")
-RUN_KEYS = ("rules", "players", "seed", *CURVE_KEYS)  # what a file may hold beside a method's settings
+RUN_KEYS = ("rules", "players", "seed", "eval_every")  # what a file may hold beside a method's settings
 # Version 1 wrote each of these for both ppo and mirror, though only one of them uses it.
 _WRITTEN_FOR_BOTH = {
     "opponents": [[]],
@@ -48,9 +47,19 @@ class Recipe:
         """The settings that hold an agent, or a tuple of them."""
         return {name: getattr(self.settings, name) for name in agent_keys(self.learner)}
 
+    def roles(self) -> dict[str, Any]:
+        """Each of those agents, under a name such as `start` or `opponents[0]`."""
+        return {role: agent for name, given in self.agents().items() for role, agent in roles_of(name, given).items()}
+
     def to_dict(self) -> dict[str, Any]:
         """As JSON, with agents and classes by name."""
         return {"method": self.method, **self.settings.model_dump(mode="json")}
+
+
+def roles_of(setting: str, given: Any) -> dict[str, Any]:
+    if isinstance(given, list | tuple):
+        return {f"{setting}[{index}]": agent for index, agent in enumerate(given)}
+    return {} if given is None else {setting: given}
 
 
 def agent_keys(method: Any) -> list[str]:
@@ -85,29 +94,28 @@ def read_recipe(path: PathLike, **changes: Any) -> dict[str, Any]:
     return arguments(config, config.values, **changes)
 
 
-def method_in(config: ConfigFile, written: dict[str, Any]) -> Any:
-    return written.get("method", "ppo" if config.version == 1 else DEFAULT_METHOD)
-
-
-def from_version_1(written: dict[str, Any], method: Any) -> dict[str, Any]:
-    """Settings of version 1, with the same meaning now."""
-    fields = learner_class(method).Settings.model_fields
+def upgraded(written: dict[str, Any], version: int) -> dict[str, Any]:
+    """What a config of this version holds, as it would be written now, and with its method named."""
+    if version > 1:
+        return {"method": DEFAULT_METHOD} | written
+    fields = learner_class(written.get("method", "ppo")).Settings.model_fields
     unused = {name: values for name, values in _WRITTEN_FOR_BOTH.items() if name not in fields}
     kept = {name: value for name, value in written.items() if value not in unused.get(name, ())}
-    return {"method": method, "reward": fields["reward"].default} | kept
+    kept.pop("first_rounds", None)  # it asked for a curve that is no longer measured
+    return {"method": "ppo", "reward": fields["reward"].default} | kept
 
 
 def arguments(config: ConfigFile, written: dict[str, Any], /, **changes: Any) -> dict[str, Any]:
     """`train`'s arguments from values written in a file, whose lines are blamed for any fault."""
     with config.blame():
-        method = method_in(config, written | changes)
-        written = from_version_1(written, method) if config.version == 1 else written
+        written = upgraded(written | {key: changes[key] for key in changes.keys() & {"method"}}, config.version)
+        method = written["method"]
         config.check_placed("rules", written.get("rules"), {"seed", *keys_of(method)})
         refuse_others_settings(method, written)
         values = known_keys(written, (*RUN_KEYS, *keys_of(method)), "the file")
         own = values.keys() - {*RUN_KEYS, "method", *changes}
         recipe = Recipe(method, **{name: values[name] for name in own})
-        for name in ("seed", *CURVE_KEYS):
+        for name in ("seed", "eval_every"):
             whole_number(name, values.get(name, 0), 0)
     values |= {name: value for name, value in recipe.settings if name in own} | changes
     if values.keys() & {"rules", "players"}:

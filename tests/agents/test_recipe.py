@@ -34,8 +34,13 @@ def test_a_setting_of_the_other_method_is_blamed_on_its_line(tmp_path):
     assert read_recipe(tmp_path / "r.toml", method="mirror")["magnet"] == 0.5
 
 
-@pytest.mark.parametrize(("version", "defaults"), [("", ("ppo", "win")), (1, ("ppo", "win")), (2, (None, None))])
-def test_only_a_config_of_version_2_leaves_the_method_and_the_reward_to_train(version, defaults, tmp_path):
+@pytest.mark.parametrize(("version", "defaults"), [("", ("ppo", "win")), (1, ("ppo", "win")), (2, ("mmd", None))])
+def test_only_a_config_of_version_2_has_the_new_defaults(version, defaults, tmp_path):
     (tmp_path / "r.toml").write_text('rules = "micro"\n' + (f"version = {version}" if version else ""))
     found = read_recipe(tmp_path / "r.toml")
     assert (found.get("method"), found.get("reward")) == defaults
+
+
+def test_a_config_that_asked_for_the_first_round_gain_still_opens(tmp_path):
+    (tmp_path / "r.toml").write_text("first_rounds = 200\neval_every = 5")
+    assert read_recipe(tmp_path / "r.toml").keys() == {"method", "reward", "rules", "eval_every"}

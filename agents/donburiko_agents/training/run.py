@@ -31,7 +31,7 @@ class TrainingResult:
     steps: int
     seconds: float  # of learning, without measuring and saving
     game_seconds: float  # of those, in the game and the chosen opponents
-    curves: list[dict[str, Any]]  # measured only in a run with a folder, `first_rounds` or `eval_every`
+    curves: list[dict[str, Any]]  # measured only in a run with a folder, `eval_every` or `extra_measure`
     versions: list[dict[str, Any]]  # more than one if it was resumed under others
     config: dict[str, Any]  # the rules, the seed and the recipe
     env_steps: int | None  # moves of all seats, which every method counts alike
@@ -75,7 +75,6 @@ def train(
     callback: Any = None,
     policy_kwargs: dict[str, Any] | None = None,
     progress: Progress | None = None,
-    first_rounds: int = 0,
     eval_every: int = 0,
     extra_measure: Measure | None = None,
     **settings: Any,
@@ -94,7 +93,6 @@ def train(
         callback: for ppo and mirror, Stable-Baselines3 callbacks. They get a step for each move of the whole batch.
         policy_kwargs: more arguments for the policy's class, such as a `features_extractor_class`.
         progress: called after each update with the steps done, the steps in all, and a note.
-        first_rounds: at each point of the curves, measure the responder's first-round gain over this many.
         eval_every: give the curves a point after each this many environment steps, and at the end. With 0 they
             get about 20 at most.
         extra_measure: called with the agent at each point of the curves. It returns more figures for the point.
@@ -104,7 +102,7 @@ def train(
     if out is not None:
         require("tensorboard", "train")
     place = _usable(device)
-    curves = CurveSettings(first_rounds, eval_every, extra_measure)
+    curves = CurveSettings(eval_every, extra_measure)
     if steps is not None:
         settings["steps"] = steps
 
@@ -122,7 +120,8 @@ def train(
             folder.run.setdefault("script", main_script() if asked.recipe.method.startswith("__main__:") else None)
             begin(folder, asked, learner)
             if not (folder.path / CONFIG_NAME).exists():
-                folder.write_json(CONFIG_NAME, {"version": VERSION, **_with_whole_paths(asked), **curves.to_dict()})
+                config = {"version": VERSION, **_with_whole_paths(asked), "eval_every": int(eval_every)}
+                folder.write_json(CONFIG_NAME, config)
 
         notes = Notes() if saved is None else Notes(**saved.notes)
         _note_versions(notes, place)

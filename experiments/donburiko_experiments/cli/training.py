@@ -42,9 +42,6 @@ def train(
     setting: Annotated[
         list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Any other setting, such as entropy=0.2.")
     ] = None,
-    first_rounds: Annotated[
-        int | None, typer.Option(help="Add a curve of the responder's first-round gain, over this many at each point.")
-    ] = None,
     eval_every: Annotated[
         int | None, typer.Option(help="Give the curves a point after each this many environment steps.")
     ] = None,
@@ -69,7 +66,7 @@ def train(
     """Train an agent by self-play. Its weights go to DIR/agent.safetensors, by default under runs/."""
     given: dict[str, Any] = {"steps": steps, "opponents": _agents(opponents), "opponent_share": opponent_share}
     given |= {"reward": reward, "honest": honest or None, "players": players, "seed": seed, "threads": threads}
-    given |= {"method": method, "first_rounds": first_rounds, "eval_every": eval_every}
+    given |= {"method": method, "eval_every": eval_every}
     given |= {"rules": os.path.abspath(rules) if rules and os.path.isfile(rules) else rules}
     typed = dict(shared.name_and_value(one, "--set", "entropy=0.2") for one in setting or ())
     for name in typed.keys() & RUN_ARGUMENTS - {*RUN_KEYS, "method", "threads"}:

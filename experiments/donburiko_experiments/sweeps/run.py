@@ -1,14 +1,18 @@
 """`sweep`: train each variant of a recipe from several seeds, then let those with the same rules play a tournament."""
 
+import os
 import re
 import statistics
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from donburiko_agents import recipe
+from donburiko_agents.arena.play import own_seeds
+from donburiko_agents.entrants import Loader
 from donburiko_agents.results.display import Displayed
-from donburiko_agents.results.run_folder import Progress, RunKind
+from donburiko_agents.results.run_folder import Progress, RunKind, generation_in
 from donburiko_agents.results.tables import Part, Table
 from donburiko_agents.settings import Settings
 from donburiko_env.rules import Rules
@@ -20,7 +24,7 @@ from donburiko_experiments.bluffs.tables import bluffing_cell
 from donburiko_experiments.output.curves import curves_figure, write_curves
 from donburiko_experiments.runs.estimates import mean_of_estimates
 from donburiko_experiments.runs.runner import open_runner
-from donburiko_experiments.sweeps.training import check_all, per_round_measure, train_all
+from donburiko_experiments.sweeps.training import enter_runs, per_round_measure, train_all
 from donburiko_experiments.tournaments.config import written_agents
 from donburiko_experiments.tournaments.plan import MAX_GAMES
 from donburiko_experiments.tournaments.result import TournamentResult
@@ -33,25 +37,39 @@ _KIND = RunKind("sweep", marker="sweep.json", upgrade=lambda run: {"settings": {
 _BLUFFING = "hide_rate", "bait_rate", "stash_rate", "information"
 
 
+class Sweep(NamedTuple):
+    """What a sweep's file asks for."""
+
+    runs: dict[str, dict[str, Any]]  # the arguments of `train` for each
+    variants: dict[str, list[str]]  # the names of each one's runs
+    against: dict[str, str]  # this and the next two are for the tournaments
+    games: int | None
+    seed: int
+    exploit_rounds: int
+
+
 @dataclass(frozen=True)
 class SweepResult(Displayed):
     runs: dict[str, dict[str, Any]]  # each one's result, as JSON
     variants: dict[str, list[str]]  # the names of each one's runs
     tournament: TournamentResult  # under the first variant's rules
     more_tournaments: tuple[TournamentResult, ...] = ()  # one for each of any other rules
+    folder: Path = Path()  # of the sweep's file
 
     @property
     def tournaments(self) -> list[TournamentResult]:
         return [self.tournament, *self.more_tournaments]
 
     def to_dict(self) -> dict[str, Any]:
-        return {
+        """A run's weights are named from the sweep's output folder, and other agents from the folder of its file."""
+        summary = {
             "format": "sweep_result",
             "version": 1,
             "variants": {name: self._figures(members) for name, members in self.variants.items()},
             "runs": self.runs,
             "tournament": self.tournament.to_dict(),
         } | ({"more_tournaments": more} if (more := [one.to_dict() for one in self.more_tournaments]) else {})
+        return _relative(summary, re.compile(rf"^(trusted:)?{re.escape(os.path.join(self.folder, ''))}"))
 
     def figure(self) -> Any:
         """The variants' curves, against steps and against time, as a Matplotlib figure."""
@@ -98,6 +116,14 @@ class SweepResult(Displayed):
         return parts
 
 
+def _relative(value: Any, folder: re.Pattern[str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _relative(item, folder) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_relative(item, folder) for item in value]
+    return folder.sub(r"\1", value) if isinstance(value, str) else value
+
+
 def sweep(
     path: PathLike,
     out: PathLike | None = None,
@@ -120,23 +146,32 @@ def sweep(
         resume: go on with the same sweep in `out`.
         workers: train on this many processes. `ray` and `executor` are as for `tournament`, too.
     """
-    runs, variants, contest = read_sweep(path)
-    exploit_rounds = contest.pop("exploit_rounds")
-    check_all({first: runs[first] for first, *_ in variants.values()})
-    begun = {"runs": list(runs), "per_round": [exploit_rounds, contest["seed"]] if exploit_rounds else None}
-    for run in runs.values() if exploit_rounds else ():
-        run["extra_measure"] = per_round_measure(run["rules"], exploit_rounds, contest["seed"])
+    asked = read_sweep(path)
+    loader = Loader(generation_in(out, resume))
+    runs, entrants = enter_runs(asked.runs, loader)
+    tables = {rules: [name for name in runs if runs[name]["rules"] == rules] for rules in _all_rules(runs)}
+    against = {}
+    for number, (rules, names) in enumerate(tables.items()):
+        seeds = own_seeds(asked.seed, len(names) + len(asked.against))[len(names) :]  # as the tournament would give
+        seeded = zip(asked.against.items(), seeds, strict=True)
+        against[rules] = {label: loader.enter(agent, rules, seed) for (label, agent), seed in seeded}
+        entrants |= {f"{label} in {tournament_folder(number)}": one for label, one in against[rules].items()}
+    for run in runs.values():
+        run["device"] = device
+        if asked.exploit_rounds:
+            run["extra_measure"] = per_round_measure(run["rules"], asked.exploit_rounds, asked.seed)
+    begun = {"runs": list(runs), "per_round": [asked.exploit_rounds, asked.seed] if asked.exploit_rounds else None}
     with open_runner(_KIND, out, resume, workers, ray, executor, device=device) as runner:
-        runner.begin(begun, {})  # each run checks its own settings
-        trained = train_all({name: run | {"device": device} for name, run in runs.items()}, runner, progress)
+        runner.begin(begun, entrants)  # each run checks its own settings
+        trained = train_all(runs, runner, progress)
         played = []
-        for number, rules in enumerate(_all_rules(runs)):
-            agents = {name: agent for name, (agent, _) in trained.items() if runs[name]["rules"] == rules}
-            groups = {name: members for name, members in variants.items() if len(members) > 1 and members[0] in agents}
-            asked: dict[str, Any] = contest | {"agents": agents | contest["agents"], "rules": rules, "groups": groups}
-            played.append(tournament(**asked, **runner.inside(tournament_folder(number))))
+        for number, (rules, names) in enumerate(tables.items()):
+            agents = {name: trained[name][0] for name in names} | against[rules]
+            groups = {name: members for name, members in asked.variants.items() if members[1:] and members[0] in names}
+            place = runner.inside(tournament_folder(number))
+            played.append(tournament(agents, rules, asked.games, asked.seed, groups=groups, **place))
         summaries = {name: summary for name, (_, summary) in trained.items()}
-        result = SweepResult(summaries, variants, played[0], tuple(played[1:]))
+        result = SweepResult(summaries, asked.variants, played[0], tuple(played[1:]), Path(path).expanduser().parent)
         if runner.path is not None:
             runner.write_json("result.json", summary := result.to_dict())
             write_curves(summary, runner.path)
@@ -151,8 +186,8 @@ def _all_rules(runs: dict[str, dict[str, Any]]) -> list[Rules]:
     return list(dict.fromkeys(run["rules"] for run in runs.values()))
 
 
-def read_sweep(path: PathLike) -> tuple[dict[str, dict[str, Any]], dict[str, list[str]], dict[str, Any]]:
-    """Each run's arguments, each variant's runs, and what the tournaments share; all checked before any training."""
+def read_sweep(path: PathLike) -> Sweep:
+    """All of it is checked before any training."""
     settings = ConfigFile(path, newest=recipe.VERSION)
     values = settings.values
     shared = {key: value for key, value in values.items() if key not in _OWN_KEYS}
@@ -173,11 +208,12 @@ def read_sweep(path: PathLike) -> tuple[dict[str, dict[str, Any]], dict[str, lis
             if not _NAME.fullmatch(name) or name.lower() in map(str.lower, variants):
                 raise ValueError(f"a variant needs a name of its own, in letters, digits, spaces and + . - _: {name!r}")
             together = shared | known_keys(changes, None, f"the variant {name}")
-            keys = recipe.keys_of(method := recipe.method_in(settings, together))
+            now = recipe.upgraded(together, settings.version)
+            keys = *recipe.keys_of(now["method"]), *(together.keys() - now.keys())
             here.check_placed(f"variants.{name}", changes, {"players", *_OWN_KEYS})
             own = _with_rules(here, name, known_keys(changes, None, name), shared)
-            recipe.refuse_others_settings(method, together)
-            known_keys(own, ("rules", "players", *recipe.CURVE_KEYS, *keys), f"the variant {name}")
+            recipe.refuse_others_settings(now["method"], now)
+            known_keys(own, ("rules", "players", "eval_every", *keys), f"the variant {name}")
         with settings.blame():
             known_keys(values, (*recipe.RUN_KEYS, *_OWN_KEYS, *keys), "the file")
         arguments = {"steps": Settings().steps} | recipe.arguments(here, shared | own)
@@ -193,7 +229,7 @@ def read_sweep(path: PathLike) -> tuple[dict[str, dict[str, Any]], dict[str, lis
         seed = whole_number("seed", values.get("seed", 0), 0)
     with settings.blame("exploit_rounds"):
         exploit_rounds = whole_number("exploit_rounds", values.get("exploit_rounds", 0), 0, MAX_GAMES)
-    return runs, variants, {"agents": against, "games": games, "seed": seed, "exploit_rounds": exploit_rounds}
+    return Sweep(runs, variants, against, games, seed, exploit_rounds)
 
 
 def _with_rules(config: ConfigFile, name: str, own: dict[str, Any], shared: dict[str, Any]) -> dict[str, Any]:

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any, cast
 
 import donburiko_agents
+from donburiko_agents.entrants import Entrant, Loader
 from donburiko_agents.networks.network import TrainedAgent
-from donburiko_agents.recipe import CURVE_KEYS, RUN_KEYS
+from donburiko_agents.recipe import RUN_KEYS
 from donburiko_agents.results.run_folder import Progress
 from donburiko_agents.results.tensor_files import WEIGHTS_NAME
 from donburiko_env.rules import Rules
@@ -34,17 +35,23 @@ def _per_round(agent: Any, rules: Rules, rounds: int, seed: int) -> dict[str, An
     return {"round_exploitability": found["exploitability"], "round_exploitability_interval": found["interval"]}
 
 
-def check_all(runs: dict[str, dict[str, Any]]) -> None:
-    """Refuse any run whose learner can't be made, before the first of them trains."""
+def enter_runs(runs: dict[str, dict[str, Any]], loader: Loader) -> tuple[dict[str, dict[str, Any]], dict[str, Entrant]]:
+    """The runs with their agents entered, and those entrants by role. A learner that can't be made is refused."""
     require("sb3_contrib", "train")
-    from donburiko_agents.training.runs.curves import CurveSettings
     from donburiko_agents.training.runs.run_settings import RunSettings
 
+    first_seed = next(iter(runs.values()))["seed"]
+    entered = {}
+    entrants = {}
     for name, run in runs.items():
         values = {key: value for key, value in run.items() if key not in RUN_KEYS}
         with _TORCH, _blamed(name):
-            CurveSettings(**{key: run[key] for key in CURVE_KEYS if key in run})
-            RunSettings.of(run["rules"], run["seed"], **values).learner("cpu")  # its own device may be elsewhere
+            settings = RunSettings.of(run["rules"], run["seed"], None, loader, **values)
+            if run["seed"] == first_seed:
+                settings.learner("cpu")  # its own device may be on another machine
+        entered[name] = run | settings.arguments()
+        entrants |= {f"{role} of {name}": entrant for role, entrant in settings.recipe.roles().items()}
+    return entered, entrants
 
 
 @contextlib.contextmanager
@@ -58,7 +65,8 @@ def _blamed(name: str) -> Iterator[None]:
 def train_all(runs: dict[str, dict[str, Any]], runner: Runner, progress: Progress | None) -> dict[str, Trained]:
     """Each run is `train`'s arguments, with `steps`. One that has begun in its folder under the runner's goes on."""
     require("sb3_contrib", "train")
-    total, finished = sum(run["steps"] for run in runs.values()), 0
+    total = sum(run["steps"] for run in runs.values())
+    finished = 0
     places = {name: runner.path and runner.path / name for name in runs}
     pool = runner.pool
 
@@ -69,9 +77,14 @@ def train_all(runs: dict[str, dict[str, Any]], runner: Runner, progress: Progres
     if hasattr(pool, "for_device"):  # the runs of a sweep or an exploiter share one device
         pool = cast(Any, pool).for_device(str(next(iter(runs.values())).get("device")))
     trained = {}
-    results = in_order(pool, functools.partial(_train_one, runs, places, None if pool else report), list(runs))
+    results = in_order(pool, functools.partial(_train_one, places, None if pool else report), list(runs.items()))
     for name, (agent, result) in zip(runs, results, strict=True):
-        trained[name], finished, place = (agent, result), finished + runs[name]["steps"], places[name]
+        trained[name] = (
+            agent,
+            result | {"weights": result["weights"] and f"{name}/{WEIGHTS_NAME}"},
+        )  # the folder may move
+        finished += runs[name]["steps"]
+        place = places[name]
         if place is not None and isinstance(agent, TrainedAgent) and not (place / WEIGHTS_NAME).exists():
             place.mkdir(exist_ok=True)  # the run's own folder is on another machine
             agent.save(place / WEIGHTS_NAME)
@@ -79,9 +92,10 @@ def train_all(runs: dict[str, dict[str, Any]], runner: Runner, progress: Progres
     return trained
 
 
-def _train_one(runs: dict[str, Any], places: dict[str, Path | None], progress: Progress | None, name: str) -> Trained:
+def _train_one(places: dict[str, Path | None], progress: Progress | None, run: tuple[str, dict[str, Any]]) -> Trained:
+    name, arguments = run
     place = places[name]
     resume = place is not None and any(path.name != WEIGHTS_NAME for path in place.glob("[!.]*"))
     with _TORCH, _blamed(name):
-        result = donburiko_agents.train(**{"threads": 1} | runs[name], out=place, resume=resume, progress=progress)
+        result = donburiko_agents.train(**{"threads": 1} | arguments, out=place, resume=resume, progress=progress)
     return result.agent, result.to_dict()

@@ -9,7 +9,7 @@ from donburiko_agents.pretrained import champions
 from donburiko_experiments import learn_exploiter, round_exploitability, sweep, tournament
 from tests.helpers import STORED, some_row_network
 
-QUICK = {"rollout": 256, "batch_size": 128}
+QUICK = {"method": "ppo", "rollout": 256, "batch_size": 128}
 
 
 @pytest.fixture
@@ -84,6 +84,4 @@ def test_a_released_folder_goes_on_with_the_first_generation(ship, tmp_path):
 def test_a_run_starts_from_the_newest_generation_that_fits(ship):
     ship(2, width=72)
     for width, name in ((72, "champion:2"), (64, "champion:1")):
-        assert (
-            train(rules="duel", steps=1, start="champion", width=width).model.start.sha256 == load(name, "duel").sha256
-        )
+        assert train(rules="duel", steps=1, start="champion", width=width).agent.training["start"] == name

@@ -20,7 +20,6 @@ from donburiko_agents import MemoryAgent, Settings, enter, load, read_recipe, tr
 from donburiko_agents.methods import METHODS
 from donburiko_agents.training import ShortRunWarning, pack, unpack
 from donburiko_agents.training.runs import resume
-from donburiko_agents.training.runs.curves import gain_interval
 from donburiko_env import Rules
 from experiments.examples.token_learner import TokenPPO
 from tests.helpers import COMMAND, ROOT, donburiko, infostates
@@ -210,13 +209,6 @@ def test_a_resume_off_the_cpu_says_that_it_may_differ(monkeypatch, tmp_path, rec
     monkeypatch.setattr(torch, "are_deterministic_algorithms_enabled", lambda: True)
     resume.warn_if_inexact(torch.device("cuda"))
     assert not recwarn.list
-
-
-def test_a_point_from_few_rounds_has_a_true_interval_or_none():
-    assert train("duel", 10, method=Idle, first_rounds=2).curves[-1]["first_round_gain_interval"] is None
-    assert gain_interval(np.full(50, 0.5), "win") is None
-    low, high = gain_interval(np.array([1.0] * 49 + [0.0]), "win")
-    assert low < 0.98 < high == 1
 
 
 @pytest.mark.parametrize(

@@ -148,7 +148,7 @@ def test_replay():
         ("train --set start=honest", "start must"),
         ("train --device tpu", "can't use the device 'tpu'"),
         ("train --resume", "--resume needs --out"),
-        ("train --resume --out new", "has no checkpoint"),
+        ("train --resume --out new", "has no run.json"),
         ("train --workers 2", "--sweep"),
         ("train --sweep file", "file, line 1"),
         ("train --config file", "file, line 1"),

@@ -163,3 +163,24 @@ def test_a_sweep_draws_exploitability_per_round_and_clips_no_band(tmp_path, monk
     path.write_text(text + "12")
     with pytest.raises(ValueError, match="differs in per_round"):
         sweep(path, tmp_path / "run", resume=True)
+
+
+def test_a_sweep_enters_its_agents_once_and_its_result_holds_no_whole_path(tmp_path, monkeypatch):
+    def retrain(*_):
+        some_row_network("micro", 1).save(tmp_path / "other.safetensors")
+
+    pytest.importorskip("sb3_contrib", reason="needs the [train] extra")
+    monkeypatch.setattr("donburiko_agents.training.runs.curves.GAMES", 4)
+    (other := some_row_network("micro")).save(tmp_path / "other.safetensors")
+    (path := tmp_path / "s.toml").write_text(
+        "version = 2\nsteps = 1\nwidth = 8\nseeds = [1, 2]\ngames = 12\n"
+        'opponents = ["other.safetensors"]\nagainst = ["other.safetensors"]'
+    )
+    result = sweep(path, tmp_path / "run", progress=retrain).to_dict()
+    last = result["runs"]["recipe-2"]
+    assert (last["recipe"]["method"], last["recipe"]["reward"]) == ("mmd", "margin")
+    assert result["tournament"]["agents"]["other.safetensors"]["sha256"] == other.sha256
+    assert load(tmp_path / "run" / last["weights"]).sha256 == last["sha256"]
+    assert str(tmp_path) not in (tmp_path / "run" / "result.json").read_text()
+    with pytest.raises(ValueError, match=r"its 'opponents\[0\] of recipe-1' has weights"):
+        sweep(path, tmp_path / "run", resume=True)

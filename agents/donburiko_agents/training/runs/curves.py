@@ -6,19 +6,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from donburiko_agents.arena.decisions import BAIT, STASH, play_and_log
 from donburiko_agents.arena.wilson import wilson
 from donburiko_agents.entrants import load
-from donburiko_agents.recipe import CURVE_KEYS
-from donburiko_agents.search.responses import Task, gains_by_deal, play_task
-from donburiko_agents.searching import responder
 from donburiko_agents.solver.exploit import exploitability
 from donburiko_agents.solver.size import log_nodes
 from donburiko_agents.training.runs.run_settings import RunSettings
 from donburiko_env.actions import TAKE
-from donburiko_env.agent import Agent, has_policy
+from donburiko_env.agent import has_policy
 from donburiko_env.core.random_keys import TRAINING, streams
 from donburiko_env.core.rewards import UNITS
 from donburiko_env.utils import whole_number
@@ -29,11 +25,7 @@ _MOST_POINTS = 20
 _FEWEST_STEPS = 250_000  # between points, so that measuring takes a small part of any run
 _MOST_NODES = 2e7
 _NODES_A_STEP = 1
-_MOST_ROUNDS = 10_000
 _Z = 1.96
-_FEWEST_DEALS = 30  # for an interval: the gain of a deal is far from normal
-RESPONDER_ROLLOUTS = 500  # a sixth of its usual effort, since a run pays for it at every point
-_GAIN_UNITS = {"win": (100, "points of win share"), "margin": (1, "points of margin")}
 
 Point = dict[str, Any]
 Measure = Callable[[Any], Point]  # from an agent to more figures for its point
@@ -43,17 +35,11 @@ Measure = Callable[[Any], Point]  # from an agent to more figures for its point
 class CurveSettings:
     """What a user asks of the curves, as `train` describes it."""
 
-    first_rounds: int = 0
     eval_every: int = 0
     extra_measure: Measure | None = None
 
     def __post_init__(self) -> None:
-        whole_number("first_rounds", self.first_rounds, 0, _MOST_ROUNDS)
         whole_number("eval_every", self.eval_every, 0)
-
-    def to_dict(self) -> dict[str, int]:
-        """Without what is left at its default."""
-        return {name: int(getattr(self, name)) for name in CURVE_KEYS if getattr(self, name)}
 
 
 class Curves:
@@ -62,7 +48,6 @@ class Curves:
         self.reward = settings.recipe.settings.reward
         self.asked = asked
         self.points = points
-        self._every = asked.eval_every
         self._seed = int(streams(settings.seed, TRAINING, 0)[0])
         self._gap = max(settings.recipe.settings.steps // _MOST_POINTS, _FEWEST_STEPS)
         self._nodes = 10 ** log_nodes(rules) if (rules.players, rules.rounds) == (2, 1) else np.inf
@@ -70,10 +55,10 @@ class Curves:
     def needs_point(self, steps: int, env_steps: int | None, is_last: bool) -> bool:
         last = self.points[-1] if self.points else {"steps": 0, "env_steps": 0}
         before = last["steps"]
-        if self._every and not is_last:
+        if self.asked.eval_every and not is_last:
             if env_steps is None:
-                return steps // self._every > before // self._every
-            return env_steps // self._every > last["env_steps"] // self._every
+                return steps // self.asked.eval_every > before // self.asked.eval_every
+            return env_steps // self.asked.eval_every > last["env_steps"] // self.asked.eval_every
         return steps > before and (is_last or not before or steps // self._gap > before // self._gap)
 
     def measure(self, agent: Any, steps: int, is_last: bool, **more: float | None) -> Point:
@@ -92,21 +77,13 @@ class Curves:
         for key, bluff in (("bait_rate", BAIT), ("stash_rate", STASH)):
             point[key] = float(np.count_nonzero(played == bluff) / max(len(played), 1))
         since = steps - max((earlier["steps"] for earlier in self.points if "nash_conv" in earlier), default=0)
-        affordable = _MOST_NODES if self._every else _NODES_A_STEP * (16 * steps if is_last else since)
+        affordable = _MOST_NODES if self.asked.eval_every else _NODES_A_STEP * (16 * steps if is_last else since)
         if has_policy(agent) and self._nodes <= min(_MOST_NODES, affordable):
             point["nash_conv"] = exploitability(agent, self.rules, self.reward, mistakes=0, threads=1).nash_conv
-        if self.asked.first_rounds:
-            point |= self._first_round_gain(agent)
         if self.asked.extra_measure is not None:
             point |= self.asked.extra_measure(agent)
         self.points.append(point)
         return point
-
-    def _first_round_gain(self, agent: Agent) -> Point:
-        searcher = responder(agent, self.rules, self._seed, self.reward, rollouts=RESPONDER_ROLLOUTS)
-        deals = max(-(-self.asked.first_rounds // self.rules.players), 2)
-        gains = gains_by_deal(play_task({False: searcher}, Task(False, False, 0, deals)), self.rules.players)
-        return {"first_round_gain": float(gains.mean()), "first_round_gain_interval": gain_interval(gains, self.reward)}
 
     def png(self) -> bytes:
         """It is drawn without pyplot, so it needs no display."""
@@ -117,8 +94,7 @@ class Curves:
         exact = [point for point in self.points if "nash_conv" in point]
         axis = "steps" if points[0].get("env_steps") is None else "env_steps"
         steps = [point[axis] for point in points]
-        searched = [point for point in points if "first_round_gain" in point]
-        count = 3 + bool(exact) + bool(searched)
+        count = 3 + bool(exact)
         figure = Figure(figsize=(3.3 * count, 3), dpi=110, layout="constrained")
         strength, bluffs, entropy, *rest = panels = figure.subplots(1, count, sharex=True)
         for name, style in zip(YARDSTICKS, (":", "-", "--"), strict=True):
@@ -131,16 +107,9 @@ class Curves:
         bluffs.set(title="Of the cards that it plays", ylim=(0, None))
         entropy.plot(steps, np.array([point["entropy"] for point in points], float), ".-")
         entropy.set(title="Entropy of the policy, in nats", ylim=(0, None))
-        for axes in rest[: bool(exact)]:
+        for axes in rest:
             axes.plot([point[axis] for point in exact], [point["nash_conv"] for point in exact], ".-")
             axes.set(title="Exact NashConv", ylabel=UNITS[self.reward], ylim=(0, None))
-        for axes in rest[bool(exact) :]:
-            at = [point[axis] for point in searched]
-            (scale, unit) = _GAIN_UNITS[self.reward]
-            axes.plot(at, [scale * point["first_round_gain"] for point in searched], ".-")
-            intervals = [point["first_round_gain_interval"] or [np.nan, np.nan] for point in searched]
-            axes.fill_between(at, *scale * np.transpose(intervals), alpha=0.2)
-            axes.set(title="The responder's first-round gain", ylabel=unit, ylim=(0, None))
         for axes in (strength, bluffs):
             axes.yaxis.set_major_formatter(PercentFormatter(1))
             axes.legend(fontsize=8)
@@ -152,12 +121,3 @@ class Curves:
         picture = io.BytesIO()
         figure.savefig(picture, format="png")
         return picture.getvalue()
-
-
-def gain_interval(gains: np.ndarray, reward: str) -> list[float] | None:
-    """The 95% interval of the deals' mean gain. None if they are too few, or too alike, to show their spread."""
-    if len(gains) < _FEWEST_DEALS or np.ptp(gains) == 0:
-        return None
-    half = special.stdtrit(len(gains) - 1, 0.975) * gains.std(ddof=1) / np.sqrt(len(gains))
-    most = 1 if reward == "win" else np.inf
-    return np.clip([gains.mean() - half, gains.mean() + half], -most, most).tolist()

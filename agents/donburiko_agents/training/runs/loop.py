@@ -22,7 +22,7 @@ from donburiko_agents.training.runs.run_settings import RunSettings
 from donburiko_env.utils import write_whole
 
 CHECKPOINT_SECONDS = 30
-_LOGGED = {"bait_rate", "stash_rate", "nash_conv", "first_round_gain", "round_exploitability"}
+_LOGGED = {"bait_rate", "stash_rate", "nash_conv", "round_exploitability"}
 _MOST_IDLE_UPDATES = 100  # in a row; a learner may spend a few on stored samples alone
 
 

@@ -9,7 +9,7 @@ import torch
 
 from donburiko_agents.entrants import enter, tidy_name
 from donburiko_agents.methods import class_name, learner_class, method_name
-from donburiko_agents.recipe import agent_keys
+from donburiko_agents.recipe import agent_keys, roles_of
 from donburiko_agents.results.run_folder import RunFolder
 from donburiko_agents.training.learner import Learner
 from donburiko_agents.training.runs.run_settings import RunSettings
@@ -37,11 +37,7 @@ def begin(folder: RunFolder, settings: RunSettings, learner: Learner) -> None:
         folder.run["settings"] = _defaults(settings.recipe.learner) | folder.run["settings"]
     entrants = {}
     for setting, given in (getattr(learner, "given_agents", dict)() | settings.recipe.agents()).items():
-        is_many = isinstance(given, list | tuple)
-        roles = {
-            f"{setting}[{index}]" if is_many else setting: enter(agent, settings.rules)
-            for index, agent in enumerate(as_list(given))
-        }
+        roles = {role: enter(agent, settings.rules) for role, agent in roles_of(setting, given).items()}
         entrants |= roles
         asked.setdefault(setting, [entrant.name for entrant in roles.values()])
         if folder.resumed:

@@ -59,6 +59,12 @@ class RunSettings:
         torch.manual_seed(self.seed)
         return self.recipe.learner(self.rules, self.recipe.settings, self.seed, torch.device(device), **options)
 
+    def arguments(self) -> dict[str, Any]:
+        """Those of `train` for this run. They leave out what was left to its default, which a resume keeps."""
+        settings = self.recipe.settings
+        chosen = {name: value for name, value in settings if name in settings.model_fields_set}
+        return {"rules": self.rules, "seed": self.seed, "method": self.recipe.learner, **chosen}
+
     def to_dict(self) -> dict[str, Any]:
         return {"rules": self.rules.to_dict(), "seed": self.seed, **self.recipe.to_dict()}
 

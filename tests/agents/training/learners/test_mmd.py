@@ -221,12 +221,9 @@ def test_a_setting_that_it_cannot_take_is_named(setting):
         train("micro", 1, method="mmd", **setting)
 
 
-def test_the_command_tells_what_hiding_is_worth_and_draws_the_responders_curve(tmp_path):
+def test_the_command_tells_what_hiding_is_worth(tmp_path):
     arguments = "train", "--rules", "micro", "--reward", "margin", "--steps", 20_000, "--method", "mmd"
-    result = json.loads(donburiko(*arguments, "--first-rounds", 300, "--out", tmp_path / "run", "--json").out)
-    first, last = result["curves"][0], result["curves"][-1]
-    low, high = last["first_round_gain_interval"]
-    assert low - 0.1 < last["nash_conv"] / 2 < high + 0.1 < first["first_round_gain"]
+    result = json.loads(donburiko(*arguments, "--out", tmp_path / "run", "--json").out)
     assert 0 < result["hiding"]["hide_rate"] < 1
     assert "barred from hiding" in donburiko("train", "--resume", "--out", tmp_path / "run").out
 
