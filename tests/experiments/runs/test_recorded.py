@@ -98,3 +98,14 @@ def test_a_label_stands_for_one_agent():
 @pytest.mark.parametrize("label", ["lr=0.1", "a, b", "honest#2", "llm:x", "a = b=", "="])
 def test_any_label_can_be_named(label):
     assert named_agents([f"{label}=runs/lr=1"], ["lr", "a", label]) == {label: "runs/lr=1"}
+
+
+def test_stored_records_still_find_their_agents():
+    *_, record = read_games(STORED / "records-2.jsonl")
+    known, reasons = players_of(record)
+    assert ([one.name for one in known.values()], reasons) == (["bluffer:0.3", "champion:2"], {})
+    assert record.match == (0, 1, 2)
+
+
+def test_a_search_is_recognised_whatever_its_seed():
+    assert players_of(played_by(enter("search:2", MINI, seed=5).cited()))[0]["champion"].name == "search:2"
