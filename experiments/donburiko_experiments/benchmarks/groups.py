@@ -57,7 +57,7 @@ def _deception(members: Sequence[Figures]) -> Figures:
     counts = [key for key in members[0] if all(isinstance(own.get(key), int) for own in members)]
     group = {key: sum(own[key] for own in members) for key in counts}
     for key, figure in with_controls(ACTION).items():
-        values = [own.get(key) for own in members]
+        values: list[Any] = [own.get(key) for own in members]
         intervals = [own.get(f"{key}_interval") for own in members]
         found = (None, None) if None in values else mean_of_estimates(values, intervals, *(figure.bounds or _SHARE))
         group[key], group[f"{key}_interval"] = found

@@ -64,7 +64,7 @@ class HiddenCards:
 
 def hidden_cards(games: Games, control: bool = False) -> HiddenCards:
     """Those of the games, with nothing measured yet. With `control`, each is followed by the blind hider's."""
-    hidings = games.made & hides(games.actions)
+    hidings = games.made & hides(games.actions)  # type: ignore[arg-type]
     before = games.positions_before(hidings)
     played, steps = np.nonzero(hidings)
     actions = games.actions[hidings].astype(np.int64)

@@ -91,7 +91,7 @@ def ratio(sums: np.ndarray, cases: np.ndarray, bounds: Bounds | None = None) -> 
 
 def difference(one: np.ndarray, other: np.ndarray, bounds: Bounds) -> dict[str, Any] | None:
     """Of two ratios, each given as its sums and its cases by bucket. They are paired, bucket by bucket."""
-    if not (fewest := min(np.count_nonzero(one[1]), np.count_nonzero(other[1]))):
+    if not (fewest := int(min(np.count_nonzero(one[1]), np.count_nonzero(other[1])))):
         return None
     used = one[1] + other[1] > 0
     first, first_residuals = _linearised(*one[:, used])

@@ -64,7 +64,7 @@ def open_folder(out: PathLike | None) -> Iterator[DeceptionFolder | None]:
         check_new(out)
     with open_run(out, out is not None, RunKind(FORMAT), may_start=True) as run:
         try:
-            yield run and DeceptionFolder(run)
+            yield DeceptionFolder(run) if run else None
         finally:
             if run:
                 (run.path / _GROWING).unlink(missing_ok=True)

@@ -30,7 +30,7 @@ class Lineup:
 
     @classmethod
     def of(cls, players: Players) -> "Lineup":
-        agents = {label: entrant and entrant.agent for label, entrant in players.entrants.items()}
+        agents = {label: entrant.agent if entrant else None for label, entrant in players.entrants.items()}
         for label, agent in agents.items():
             check_named_as_oracle(label, agent)
         return cls(players.rules, list(agents), list(agents.values()))

@@ -15,12 +15,14 @@ from donburiko_env.actions import TAKE
 from donburiko_env.cards import HIDDEN
 from donburiko_env.history import Play
 from donburiko_experiments import TournamentResult, belief_figure, bluffing, deception, tournament
+from donburiko_experiments.benchmarks import groups
 from donburiko_experiments.bluffs import figures as estimates
 from donburiko_experiments.bluffs import in_tournaments
 from donburiko_experiments.bluffs.belief import measure_belief
 from donburiko_experiments.bluffs.cards import hidden_cards
 from donburiko_experiments.bluffs.games import Games
 from donburiko_experiments.bluffs.lineup import Lineup
+from donburiko_experiments.bluffs.tables import benchmark_parts
 from donburiko_experiments.replays.review import review
 from tests.helpers import STORED, donburiko, finished, played, random_rules, some_network
 
@@ -415,6 +417,15 @@ def test_the_interval_of_a_difference_of_ratios_covers_the_truth():
         low, high = estimates.difference(*totals, (-1, 1))["interval"]
         covered.append(low < 0.1 < high)
     assert 0.92 < np.mean(covered) < 0.98
+
+
+def test_a_benchmark_shows_the_blind_hider_for_an_agent_and_for_a_group():
+    members = [tournament([name, "honest"], "mini", 200).to_dict() for name in ("random", "bluffer:0.9")]
+    own = [next(iter(one["deception"]["agents"].values())) for one in members]
+    group = {kind: groups._deception([one[kind] for one in own]) for kind in ("bait", "stash")}
+    assert group["bait"]["blind_effect"] == pytest.approx(np.mean([one["bait"]["blind_effect"] for one in own]))
+    table, *_ = benchmark_parts({"mini": {"deception": group, "bluffing": members[0]["bluffing"]["baseline"]}}, False)
+    assert [row[1] for row in table.rows][:3] == ["bait", "blind bait", "bait - blind"]
 
 
 def test_chunks_without_a_blind_hider_open_and_say_so(tmp_path):
