@@ -12,6 +12,7 @@ from donburiko_agents.base.no_hiding import without_hiding
 from donburiko_agents.base.oracle import Oracle
 from donburiko_agents.base.policy import PolicyAgent, PolicyError
 from donburiko_agents.entrants import Entrant, enter, load, with_oracle, with_resolving, with_search
+from donburiko_agents.exact import exploitability, solve, subgame
 from donburiko_agents.games import collect_trajectories, play_games
 from donburiko_agents.language.agent import LanguageAgent
 from donburiko_agents.language.replies import parse_reply
@@ -28,9 +29,8 @@ from donburiko_agents.searching import beliefs, responder
 from donburiko_agents.seats.env import SeatEnv
 from donburiko_agents.seats.vector_env import SeatVectorEnv
 from donburiko_agents.settings import MirrorSettings, PPOSettings, Settings
-from donburiko_agents.solver.exploit import Exploitability, exploitability
-from donburiko_agents.solver.solve import Solution, solve
-from donburiko_agents.solver.subgames.building import subgame
+from donburiko_agents.solver.exploit import Exploitability
+from donburiko_agents.solver.solve import Solution
 from donburiko_agents.solver.subgames.subgame import Subgame
 
 __all__ = [

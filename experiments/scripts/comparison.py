@@ -9,9 +9,8 @@ import numpy as np
 
 from donburiko_agents import PolicyAgent, load
 from donburiko_agents.solver.deals import openings
-from donburiko_agents.solver.exploit import _asker
 from donburiko_agents.solver.tree import build
-from donburiko_agents.solver.values import evaluate
+from donburiko_agents.solver.values import evaluate, policy_in
 from donburiko_env import Rules
 from donburiko_env.utils import json_text
 from donburiko_experiments import compare
@@ -50,11 +49,12 @@ class Trembling(PolicyAgent):
 
 def exact_win_share(agent: Any, opponent: Any) -> float:
     """On `micro`, over both seats."""
-    own, other, value = *(_asker(load(one, MICRO), "", MICRO) for one in (agent, opponent)), 0.0
+    own, other = (load(one, MICRO).policy for one in (agent, opponent))
+    value = 0.0
     for opening in openings(MICRO):
         tree = build(MICRO, opening, "win", observations=True)
-        first, second = tree.seats
-        as_first, as_second = evaluate(tree, [own(first), other(second)]), evaluate(tree, [other(first), own(second)])
+        as_first = evaluate(tree, [policy_in(tree, 0, own), policy_in(tree, 1, other)])
+        as_second = evaluate(tree, [policy_in(tree, 0, other), policy_in(tree, 1, own)])
         value += opening.prob * (as_first.value - as_second.value) / 2
     return (1 + value) / 2
 

@@ -1,1 +1,1 @@
-"""Exact answers for one-round, two-player rules: the tree, best responses and equilibria."""
+"""Exact answers for two players: trees, best responses and equilibria. `subgames/` builds on the files beside it."""

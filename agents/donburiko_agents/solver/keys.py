@@ -6,7 +6,7 @@ from donburiko_env.cards import NONE
 from donburiko_env.core.observation import OBSERVATION, OBSERVATION_SIZE
 from donburiko_env.core.random_keys import Key, scramble
 from donburiko_env.core.state import MAX_TURNS
-from donburiko_env.jit import Array, as_record, copy_into, kernel
+from donburiko_env.jit import Array, as_record, copy_into, entry_point, kernel
 from donburiko_env.rules import MAX_PLAYERS, MAX_ROWS
 
 _WORDS = np.dtype([("words", "<u8", (OBSERVATION_SIZE // 8,)), ("tail", "u1", (OBSERVATION_SIZE % 8,))])
@@ -14,12 +14,25 @@ _WORDS = np.dtype([("words", "<u8", (OBSERVATION_SIZE // 8,)), ("tail", "u1", (O
 
 @kernel
 def key_of(observation: Array) -> Key:
-    parts, key = as_record(observation, _WORDS), np.uint64(1)
+    parts = as_record(observation, _WORDS)
+    key = np.uint64(1)
     for byte in range(OBSERVATION_SIZE % 8):
         key = key << np.uint64(8) | np.uint64(parts["tail"][byte])
     for word in range(OBSERVATION_SIZE // 8):
         key = scramble(key) ^ parts["words"][word]
     return scramble(key)
+
+
+def keys_of(observations: np.ndarray) -> np.ndarray:
+    keys = np.empty(len(observations), np.uint64)
+    _write_keys(observations, keys)
+    return keys
+
+
+@entry_point
+def _write_keys(observations: Array, keys: Array) -> None:
+    for row in range(len(keys)):
+        keys[row] = key_of(observations[row])
 
 
 @kernel

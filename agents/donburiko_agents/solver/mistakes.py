@@ -40,23 +40,26 @@ class Mistake:
 
 def worst_mistakes(tree: Tree, seat: int, policy: np.ndarray, response: np.ndarray, count: int) -> list[Mistake]:
     """Of `policy` in `seat`, against `response` in the other."""
-    choices, other_plan = tree.seats[seat], plan_of(tree.seats[1 - seat], response)
+    choices = tree.seats[seat]
     if not count or not len(choices.parents):
         return []
+    other_plan = plan_of(tree.seats[1 - seat], response)
     action_values = following(choices, policy, values_of(tree, seat, other_plan))
-    reach, firsts = plan_of(choices, policy)[choices.parents] * tree.opening.prob, choices.starts[:-1]
+    reach = plan_of(choices, policy)[choices.parents] * tree.opening.prob
+    firsts = choices.starts[:-1]
     losses = reach * (np.maximum.reduceat(action_values, firsts) - np.add.reduceat(action_values * policy, firsts))
     own, other = tree.ends["sequences"][:, seat], tree.ends["sequences"][:, 1 - seat]
-    probs = following(
-        choices, policy, np.bincount(own, tree.ends["ways"] * other_plan[other], len(policy)) * tree.scale
-    )
-    actions, mistakes = actions_of(choices), []
+    ending = np.bincount(own, tree.ends["ways"] * other_plan[other], len(policy)) * tree.scale
+    probs = following(choices, policy, ending)
     costly = np.flatnonzero(losses > _NOTHING)
-    for infoset in costly[np.argsort(-losses[costly], kind="stable")[:count]]:
+    worst = costly[np.argsort(-losses[costly], kind="stable")[:count]]
+    actions = actions_of(choices)
+    mistakes = []
+    for infoset, observation in zip(worst, tree.observations(seat, worst).tolist(), strict=True):
         span = slice(choices.starts[infoset], choices.starts[infoset + 1])
         moves = [ACTION_TEXTS[action] for action in actions[span]]
         plays = {move: prob for move, prob in zip(moves, policy[span].tolist(), strict=True) if prob}
-        figures = float(reach[infoset] * probs[span.start]), float(losses[infoset])
+        chance = float(reach[infoset] * probs[span.start])
         better = moves[action_values[span].argmax()]
-        mistakes.append(Mistake(seat, choices.observations[infoset].tolist(), *figures, plays, better))
+        mistakes.append(Mistake(seat, observation, chance, float(losses[infoset]), plays, better))
     return mistakes

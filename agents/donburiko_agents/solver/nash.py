@@ -9,9 +9,10 @@ from pathlib import Path
 from donburiko_agents.base.policy import OtherRulesWarning
 from donburiko_agents.results.tensor_files import read_tensors
 from donburiko_agents.solver.size import threads_that_fit
-from donburiko_agents.solver.solve import solve
+from donburiko_agents.solver.solve import Convergence, solve_game
 from donburiko_agents.solver.tabular import VERSION, TabularPolicy
 from donburiko_env.core.rewards import reward_code
+from donburiko_env.jit import available_cores
 from donburiko_env.rules import Rules
 from donburiko_env.utils import user_cache
 
@@ -30,7 +31,7 @@ def nash(rules: Rules, seed: int | None = 0, reward: str = "margin") -> TabularP
     threads_that_fit(rules, 1, 0, sorted_rows=True)  # a refusal should come before the notice
     notice = f"solving these rules for nash, which may take minutes; it will be kept in {path}"
     warnings.warn(notice, OtherRulesWarning, stacklevel=2)
-    agent = solve(rules, reward, TARGET).agent
+    agent = solve_game(Convergence(rules, reward, TARGET, (), lambda *_: None), available_cores()).agent
     agent.reseed(seed)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

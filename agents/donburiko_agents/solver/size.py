@@ -2,6 +2,8 @@
 
 import contextlib
 import math
+import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +22,8 @@ _PLAYOUTS = 20_000
 _BUILDING_BYTES = 90  # for each node of an opening being built, measured on the presets with a margin
 _MOST_NODES = 2**31 - 1  # in one opening, whose sequences are int32
 _INSTEAD = "Try micro, mini or small, or fewer cards; for larger games, donburiko exploit --per-round gives a bound"
+_OWN_CGROUPS = Path("/proc/self/cgroup")
+_CGROUPS = Path("/sys/fs/cgroup")
 
 
 class TooLargeError(ValueError):
@@ -44,7 +48,8 @@ def threads_that_fit(rules: Rules, threads: int, kept_bytes: float, sorted_rows:
         )
     each = 10**log / len(openings(rules))
     kept = kept_bytes * each * len(openings(rules, sorted_rows))
-    building, free = 2 * each * _BUILDING_BYTES, memory_at_hand()
+    building = 2 * each * _BUILDING_BYTES
+    free = memory_at_hand()
     if kept + building > free or 2 * each > _MOST_NODES:
         raise TooLargeError(
             f"these rules have a tree of {size}, too large for the memory at hand: it needs about "
@@ -54,15 +59,30 @@ def threads_that_fit(rules: Rules, threads: int, kept_bytes: float, sorted_rows:
 
 
 def memory_at_hand() -> int:
-    """Free bytes, within any limit on this process or its container."""
+    """Free bytes, within any limit on this process, its batch job or its container."""
     process = psutil.Process()
-    used, room = process.memory_info(), [psutil.virtual_memory().available]
+    used = process.memory_info()
+    machine = psutil.virtual_memory()
+    room = [machine.available]
     if hasattr(process, "rlimit") and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
         room.append(limit - used.vms)
-    for name in ("memory.max", "memory/memory.limit_in_bytes"):
-        with contextlib.suppress(OSError, ValueError):
-            room.append(int(Path("/sys/fs/cgroup", name).read_text()) - used.rss)
+    for path in _cgroup_limits():
+        with contextlib.suppress(OSError, ValueError):  # most cgroups have no limit
+            if (limit := int(path.read_text())) < machine.total:
+                room.append(limit - used.rss)
+                # The cgroup's other processes count too, but not its file cache, which the system can drop.
+                held = re.findall(r"^(?:anon|total_rss) (\d+)", path.with_name("memory.stat").read_text(), re.MULTILINE)
+                room.append(limit - sum(map(int, held)))
     return max(0, min(room))
+
+
+def _cgroup_limits() -> Iterator[Path]:
+    """The files that may limit this process's cgroup and those above it, in version 2 of cgroups and in version 1."""
+    listed = _OWN_CGROUPS.read_text() if _OWN_CGROUPS.exists() else ""
+    for controller, name in (("", "memory.max"), ("memory", "memory.limit_in_bytes")):
+        own = Path("".join(re.findall(rf"^\d+:{controller}:/(.*)", listed, re.MULTILINE)))
+        for group in (own, *own.parents):
+            yield _CGROUPS / controller / group / name
 
 
 @entry_point
@@ -90,7 +110,8 @@ def _playouts(states: Array, counts: Array, logs: Array) -> None:
 @kernel
 def _log_prob(state: Record, counts: Array) -> float:
     """Of the starting cards and hands just dealt, where a hand has no order."""
-    rules, log = state["rules"], 0.0
+    rules = state["rules"]
+    log = 0.0
     counts[:] = 0
     for card in range(rules["deck_size"]):
         counts[rules["deck"][card]] += 1

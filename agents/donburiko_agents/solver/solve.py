@@ -1,5 +1,6 @@
-"""`solve`: an equilibrium of a small game, to a measured NashConv."""
+"""An equilibrium of a small game, to a measured NashConv."""
 
+import math
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -8,26 +9,22 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents.results.display import Displayed
-from donburiko_agents.results.run_folder import Progress, RunKind, open_run
+from donburiko_agents.results.run_folder import Progress, open_run
 from donburiko_agents.results.tables import Part, Table
 from donburiko_agents.results.tensor_files import WEIGHTS_NAME
 from donburiko_agents.solver.cfr import Regrets
-from donburiko_agents.solver.checkpoint import NAME, Checkpoint
+from donburiko_agents.solver.checkpoint import SOLVE, Checkpoint, History
 from donburiko_agents.solver.deals import openings
 from donburiko_agents.solver.size import threads_that_fit
-from donburiko_agents.solver.subgames.analysis import entries_in, game_name, tree_of
-from donburiko_agents.solver.subgames.dominance import whole_policy, without_dominated
-from donburiko_agents.solver.subgames.subgame import Subgame
-from donburiko_agents.solver.subgames.vector_cfr import VectorCFR
-from donburiko_agents.solver.tabular import TabularPolicy, entries
-from donburiko_agents.solver.tree import build
+from donburiko_agents.solver.tabular import Entries, TabularPolicy, entries
+from donburiko_agents.solver.tree import Tree, build
 from donburiko_agents.solver.values import evaluate
-from donburiko_env.core.rewards import UNITS, reward_code
-from donburiko_env.jit import mapping, thread_count
-from donburiko_env.rules import Rules, RulesLike, as_rules
-from donburiko_env.utils import PathLike, as_list, whole_number
+from donburiko_env.core.rewards import UNITS
+from donburiko_env.jit import mapping
+from donburiko_env.render.words import rules_name
+from donburiko_env.rules import Rules
+from donburiko_env.utils import PathLike
 
-LEAST_TARGET = 1e-6  # a stored policy's rounding is not far below it
 _KEPT_BYTES = 75  # for each node: the tree, the regrets, and a checkpoint's copies of them
 
 
@@ -42,7 +39,7 @@ class Solution(Displayed):
     best_response_values: list[float]
     infosets: int
     nodes: int
-    history: list[dict[str, float]] = field(repr=False)
+    history: History = field(repr=False)
     public_observation: list[int] | None = field(default=None, repr=False)  # of a subgame
 
     @property
@@ -81,7 +78,8 @@ class Solution(Displayed):
         }
 
     def parts(self) -> list[Part]:
-        (low, high), seconds = self.value_bounds, self.history[-1]["seconds"]
+        low, high = self.value_bounds
+        seconds = self.history[-1]["seconds"]
         rows = [
             ["Value for seat 0", f"{self.value:+.6f}"],
             ["The game's true value", f"from {low:+.6f} to {high:+.6f}"],
@@ -93,128 +91,99 @@ class Solution(Displayed):
         return [Table(title, [f"A solution, in {UNITS[self.reward]}", ""], rows)]
 
 
-def solve(
-    rules: RulesLike | Subgame = "micro",
-    reward: str = "margin",
-    target: float = 0.001,
-    *,
-    honest: Iterable[int] = (),
-    out: PathLike | None = None,
-    resume: bool = False,
-    threads: int | None = None,
-    progress: Progress | None = None,
-) -> Solution:
-    """Run discounted CFR on one-round, two-player rules until the exact NashConv is at most `target`.
+def game_name(rules: Rules, public_observation: list[int] | None) -> str:
+    return rules_name(rules) if public_observation is None else f"a subgame of {rules_name(rules)}"
 
-    Args:
-        rules: or a two-player `subgame`, which is solved to the end of its round, from the ranges that it holds.
-        honest: seats that may not hide a card. NashConv is then that of the game with this bar.
-        out: a new folder for checkpoints, and at the end `agent.safetensors`.
-        resume: go on from the checkpoint in `out`, to the same target or a smaller one.
-        threads: None for all cores. The result doesn't depend on it.
-        progress: called with the work done, the work in all, and a note.
 
-    >>> round(solve("micro", target=0.0001).value, 3)
-    -1.06
-    """
-    barred = _seats(honest)
-    reward_code(reward)
-    is_number = isinstance(target, int | float | np.floating) and not isinstance(target, bool)
-    if not is_number or not LEAST_TARGET <= target < np.inf:
-        raise ValueError(f"target must be a NashConv of {LEAST_TARGET:g} or more, not {target!r}")
-    report = progress or (lambda done, total, note: None)
-    if isinstance(rules, Subgame):
-        if barred or out is not None or resume:
-            raise ValueError("honest, out and resume are for whole games, not for a subgame")
-        return _solve_subgame(rules, reward, float(target), thread_count(threads), report)
-    rules = as_rules(rules)
-    threads = threads_that_fit(rules, thread_count(threads), _KEPT_BYTES, sorted_rows=True)
-    about: dict[str, Any] = {"reward": reward, "honest": list(barred)}
-    started = time.perf_counter()
-    with open_run(out, resume, RunKind("solve", NAME), may_start=True) as folder, mapping(threads) as spread:
-        checkpoint = None if folder is None else Checkpoint(folder, about | {"rules": rules.to_dict()})
-        games = build_trees(rules, reward, barred, spread, report)
-        history = [] if checkpoint is None else checkpoint.restore(games)
-        started -= history[-1]["seconds"] if history else 0
-        while not history or history[-1]["nash_conv"] > target:
-            done = int(history[-1]["iterations"]) if history else 0
-            count = min(max(10, done // 8), 100)
-            list(spread(lambda game, done=done, count=count: game.iterate(done, count), games))
-            value, *best = _measure(games, spread)
-            measured = {"iterations": done + count, "nash_conv": max(sum(best), 0.0), "value": value}
-            history.append(measured | {"seconds": time.perf_counter() - started})
-            if checkpoint is not None:
-                checkpoint.save(games, history, only_if_due=history[-1]["nash_conv"] > target)
-            _report(report, history, target)
-        best = _measure(games, spread)[1:]
-        parts = spread(lambda game: list(map(entries, game.tree.seats, game.policies())), games)
-        about |= {"nash_conv": history[-1]["nash_conv"], "value": history[-1]["value"]}
-        agent = TabularPolicy.assemble((part for both in parts for part in both), rules, True, about)
+@dataclass
+class Convergence:
+    """What a solve is asked for, and how near it has come. Both forms of CFR note their measurements here."""
+
+    rules: Rules
+    reward: str
+    target: float
+    honest: tuple[int, ...]
+    progress: Progress
+    history: History = field(default_factory=list)
+    started: float = field(default_factory=time.perf_counter)
+
+    @property
+    def iterations(self) -> int:
+        return int(self.history[-1]["iterations"]) if self.history else 0
+
+    @property
+    def nash_conv(self) -> float:
+        return self.history[-1]["nash_conv"] if self.history else math.inf
+
+    def resume(self, history: History) -> None:
+        self.history = history
+        self.started -= history[-1]["seconds"]
+
+    def add(self, count: int, value: float, best_values: Sequence[float]) -> None:
+        """Note a measurement after `count` more iterations."""
+        measured = {"iterations": self.iterations + count, "nash_conv": max(sum(best_values), 0.0), "value": value}
+        self.history.append(measured | {"seconds": time.perf_counter() - self.started})
+
+    def report(self) -> None:
+        """Tell how far NashConv has come toward the target, on a logarithmic scale."""
+        percent = 100
+        if self.nash_conv > self.target:
+            first = self.history[0]["nash_conv"]
+            percent = int(np.clip(100 * np.log(first / self.nash_conv) / np.log(first / self.target), 1, 99))
+        self.progress(percent, 100, f"NashConv {self.nash_conv:.3g} after {self.iterations:,} iterations")
+
+    def solution(
+        self, trees: list[Tree], parts: Iterable[Entries], best: Sequence[float], public: list[int] | None = None
+    ) -> Solution:
+        """Of the subgame with this `public` observation, or else of the whole game, with its rows in order."""
+        value = self.history[-1]["value"]
+        about = {"reward": self.reward, "honest": list(self.honest), "nash_conv": self.nash_conv, "value": value}
+        agent = TabularPolicy.assemble(parts, self.rules, public is None, about)
+        infosets = sum(tree.infosets * tree.opening.stands_for for tree in trees)
+        nodes = sum(tree.nodes * tree.opening.stands_for for tree in trees)
+        return Solution(agent, self.reward, self.honest, self.target, list(best), infosets, nodes, self.history, public)
+
+
+def solve_game(run: Convergence, threads: int, out: PathLike | None = None, resume: bool = False) -> Solution:
+    """By CFR in sequence form, with each opening as a task of its own."""
+    threads = threads_that_fit(run.rules, threads, _KEPT_BYTES, sorted_rows=True)
+    asked = {"reward": run.reward, "honest": list(run.honest), "rules": run.rules.to_dict()}
+    with open_run(out, resume, SOLVE, may_start=True) as folder, mapping(threads) as spread:
+        checkpoint = None if folder is None else Checkpoint(folder, asked)
+        games = build_trees(run.rules, run.reward, run.honest, spread, run.progress)
+        if checkpoint and (history := checkpoint.restore(games)):
+            run.resume(history)
+        while run.nash_conv > run.target:
+            count = min(max(10, run.iterations // 8), 100)
+            list(spread(lambda game, count=count: game.iterate(run.iterations, count), games))
+            run.add(count, *_measure(games, spread))
+            if checkpoint:
+                checkpoint.save(games, run.history, only_if_due=run.nash_conv > run.target)
+            run.report()
+        _, best = _measure(games, spread)
+        parts = [part for both in spread(_entries, games) for part in both]
+        solution = run.solution([game.tree for game in games], parts, best)
         if folder is not None:
-            agent.save(folder.path / WEIGHTS_NAME)
-    infosets, nodes = (
-        sum(getattr(g.tree, size) * g.tree.opening.stands_for for g in games) for size in ("infosets", "nodes")
-    )
-    return Solution(agent, reward, barred, float(target), best, infosets, nodes, history)
-
-
-def _solve_subgame(part: Subgame, reward: str, target: float, threads: int, report: Progress) -> Solution:
-    started = time.perf_counter()
-    trees = tree_of(part, reward)
-    left = without_dominated(trees.whole, trees.betters)
-    search = VectorCFR(left.forest)
-    history: list[dict[str, float]] = []
-    done = 0
-    count = 20
-    while not history or history[-1]["nash_conv"] > target:
-        search.iterate(done, count, threads)
-        done += count
-        policies = [search.average_policy(seat) for seat in range(2)]
-        evaluation = evaluate(left.forest.tree, policies)
-        nash_conv = max(sum(evaluation.best_values), 0.0)
-        measured = {"iterations": done, "nash_conv": nash_conv, "value": evaluation.value}
-        history.append(measured | {"seconds": time.perf_counter() - started})
-        _report(report, history, target)
-        # Measuring costs as much as many iterations, so it waits until the target is likely to be met.
-        count = min(max(int(done * ((nash_conv / target) ** 0.6 - 1)), done // 4), 2 * done, 1000)
-    about: dict[str, Any] = {"reward": reward, "honest": [], "nash_conv": nash_conv, "value": evaluation.value}
-    policies = [whole_policy(trees.whole, trees.betters, left, seat, policies[seat]) for seat in range(2)]
-    parts = [entries_in(trees, seat, policy) for seat, policy in enumerate(policies)]
-    agent = TabularPolicy.assemble(parts, part.rules, False, about)
-    sizes = trees.whole.tree.infosets, trees.whole.tree.nodes
-    return Solution(agent, reward, (), target, list(evaluation.best_values), *sizes, history, part.observation.tolist())
+            solution.agent.save(folder.path / WEIGHTS_NAME)
+    return solution
 
 
 def build_trees(rules: Rules, reward: str, honest: Sequence[int], spread: Any, progress: Progress) -> list[Regrets]:
     """The tree of each opening with its rows in order, ready for its first iteration."""
-    wanted, games = openings(rules, sorted_rows=True), []
+    wanted = openings(rules, sorted_rows=True)
+    games = []
     for game in spread(lambda opening: Regrets(build(rules, opening, reward, honest)), wanted):
         games.append(game)
         progress(0, 100, f"building the tree: {len(games)} of {len(wanted)} openings")
     return games
 
 
-def _measure(games: list[Regrets], spread: Any) -> list[float]:
+def _measure(games: list[Regrets], spread: Any) -> tuple[float, list[float]]:
     """Seat 0's value, and each seat's best-response value."""
-
-    def weighted(game: Regrets) -> np.ndarray:
-        evaluation = evaluate(game.tree, game.policies())
-        return game.tree.opening.prob * np.array([evaluation.value, *evaluation.best_values])
-
-    return np.sum(list(spread(weighted, games)), axis=0).tolist()
+    weighted = spread(lambda game: evaluate(game.tree, game.policies()).times(game.tree.opening.prob), games)
+    value, *best = sum(weighted).tolist()
+    return value, best
 
 
-def _seats(honest: Any) -> tuple[int, ...]:
-    seats = honest if np.iterable(honest) else as_list(honest)
-    return tuple(sorted({whole_number("an honest seat", seat, 0, 1) for seat in seats}))
-
-
-def _report(progress: Progress, history: list[dict[str, float]], target: float) -> None:
-    note = f"NashConv {history[-1]['nash_conv']:.3g} after {int(history[-1]['iterations']):,} iterations"
-    progress(_percent(history, target), 100, note)
-
-
-def _percent(history: list[dict[str, float]], target: float) -> int:
-    """How far NashConv has come toward the target, on a logarithmic scale."""
-    first, now = history[0]["nash_conv"], history[-1]["nash_conv"]
-    return 100 if now <= target else int(np.clip(100 * np.log(first / now) / np.log(first / target), 1, 99))
+def _entries(game: Regrets) -> list[Entries]:
+    return [entries(game.tree, seat, policy) for seat, policy in enumerate(game.policies())]

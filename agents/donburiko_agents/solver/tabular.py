@@ -8,7 +8,7 @@ import numpy as np
 from donburiko_agents.base.policy import PolicyAgent
 from donburiko_agents.results.tensor_files import blame_file, check_format, check_version, digest, write_tensors
 from donburiko_agents.solver.keys import key_of, sort_rows
-from donburiko_agents.solver.tree import Choices
+from donburiko_agents.solver.tree import Choices, Tree
 from donburiko_agents.solver.values import plan_of
 from donburiko_env.actions import FIVES, NUM_ACTIONS, TAKE, hides, kind_played, play_action, row_of
 from donburiko_env.core.legal import nth_action
@@ -36,7 +36,8 @@ class TabularPolicy(PolicyAgent):
         self, table: Entries, rules: RulesLike, sorted_rows: bool, about: dict[str, Any], seed: int | None = 0
     ) -> None:
         super().__init__(rules, seed)
-        self.sorted_rows, self.about = bool(sorted_rows), about
+        self.sorted_rows = bool(sorted_rows)
+        self.about = about
         self._table = {name: np.require(table[name], requirements=["C", "W"]) for name in _TYPES}
         keys, starts, counts, actions, weights = self._table.values()
         if any(array.dtype != _TYPES[name] or array.ndim != 1 for name, array in self._table.items()):
@@ -56,9 +57,8 @@ class TabularPolicy(PolicyAgent):
         table = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         table["starts"] = (np.cumsum(table["counts"], dtype=np.int64) - table["counts"]).astype(np.uint32)
         order = np.argsort(table["keys"])
-        return cls(
-            table | {name: table[name][order] for name in ("keys", "starts", "counts")}, rules, sorted_rows, about
-        )
+        table |= {name: table[name][order] for name in ("keys", "starts", "counts")}
+        return cls(table, rules, sorted_rows, about)
 
     def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         probabilities = self.listed(observations)
@@ -67,7 +67,8 @@ class TabularPolicy(PolicyAgent):
 
     def listed(self, observations: np.ndarray) -> np.ndarray:
         """The table's own weights for each action, which are all zero in a set that is not listed."""
-        weights, rows = np.zeros((len(observations), NUM_ACTIONS)), self.rules.rows if self.sorted_rows else 0
+        weights = np.zeros((len(observations), NUM_ACTIONS))
+        rows = self.rules.rows if self.sorted_rows else 0
         scratch = np.empty(OBSERVATION_SIZE, np.int8), np.empty((2, MAX_ROWS), np.int64)
         _look_up(observations, rows, tuple(self._table.values()), scratch, weights)
         return weights
@@ -98,13 +99,14 @@ class TabularPolicy(PolicyAgent):
         return agent
 
 
-def entries(choices: Choices, policy: np.ndarray) -> Entries:
+def entries(tree: Tree, seat: int, policy: np.ndarray) -> Entries:
     """One seat's part of a table: the actions that the policy takes, in the sets that it reaches."""
+    choices = tree.seats[seat]
     taken = plan_of(choices, policy) > 0
-    taken[0] = False
+    taken[: tree.root_sets[seat] + 1] = False
     counts = np.diff(np.cumsum(taken)[choices.starts - 1]).astype(np.uint8)
     return {
-        "keys": choices.keys[counts > 0],
+        "keys": tree.keys(seat, np.flatnonzero(counts)),
         "counts": counts[counts > 0],
         "actions": actions_of(choices)[taken],
         "weights": policy[taken].astype(np.float32),

@@ -1,6 +1,6 @@
 """`donburiko solve`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -27,15 +27,16 @@ def solve(
     threads: shared.Threads = None,
     rule: shared.RuleOption = None,
     players: Players = None,
-    seed: Annotated[int, typer.Option(help="Has no effect: solving draws no random numbers.")] = 0,
     out: Out = None,
     as_json: Json = False,
 ) -> None:
     """Find an equilibrium of a small game. The agent, a checkpoint and a plot go to DIR, by default under runs/."""
-    chosen, folder = shared.chosen_rules(rules, players, rule, "micro"), out if resume else out or next_run("solve")
+    chosen = shared.chosen_rules(rules, players, rule, "micro")
+    folder = out if resume else out or next_run("solve")
     with working("Solving (%)") as update:
-        how: dict[str, Any] = {"out": folder, "resume": resume, "threads": threads, "progress": update}
-        solution = donburiko_agents.solve(chosen, reward, target, honest=honest or (), **how)
+        solution = donburiko_agents.solve(
+            chosen, reward, target, honest=honest or (), out=folder, resume=resume, threads=threads, progress=update
+        )
     assert folder is not None
     folder = folder.expanduser()
     write_whole(folder / "result.json", json_text(solution.to_dict()))

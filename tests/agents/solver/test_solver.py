@@ -12,7 +12,7 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from donburiko_agents import exploitability, load, solve
+from donburiko_agents import enter, exploitability, load, solve
 from donburiko_agents.results.tensor_files import read_tensors, write_tensors
 from donburiko_agents.solver import nash, size
 from donburiko_env import Game, Rules, action_number
@@ -161,7 +161,7 @@ def test_the_solution_depends_on_neither_threads_nor_resuming(tmp_path):
     assert solve(MICRO, out=tmp_path, resume=True).agent.sha256 == solve(MICRO, threads=3).agent.sha256
     assert load(tmp_path, MICRO).sha256 == solve(MICRO).agent.sha256
     for changes, cause in [
-        ({"resume": False}, "another solve"),
+        ({"resume": False}, "another run"),
         ({"reward": "win"}, "reward"),
         ({"rules": "mini"}, "hand_size 1"),
     ]:
@@ -189,7 +189,7 @@ def test_nash_ships_for_micro_and_is_cached_for_other_rules(tmp_path, monkeypatc
     assert not list(tmp_path.rglob("nash*"))
     with pytest.warns(UserWarning, match="solving these rules"):
         first = load("nash", VARIANTS[0])
-    with mock.patch.object(nash, "solve", side_effect=AssertionError):
+    with mock.patch.object(nash, "solve_game", side_effect=AssertionError):
         assert load("nash", VARIANTS[0]).sha256 == first.sha256
     next(tmp_path.rglob("nash*")).write_bytes(b"damaged")
     with pytest.warns(UserWarning, match="solving these rules"):
@@ -233,6 +233,38 @@ def test_the_memory_at_hand_decides():
         pytest.raises(ValueError, match=r"1\.0 GB is free"),
     ):
         solve("small")
+
+
+@pytest.mark.parametrize(
+    ("line", "folder", "limit", "stat"),
+    [
+        ("0::/jobs/7/step", "jobs/7", "memory.max", "anon {}\nfile 900000000\nanon_thp 5\n"),
+        ("4:memory:/jobs/7", "memory/jobs/7", "memory.limit_in_bytes", "total_rss {}\ntotal_cache 900000000\n"),
+        ("4:memory:/outside/the/container", "memory", "memory.limit_in_bytes", "total_rss {}\n"),
+    ],
+)
+def test_a_limit_on_the_jobs_own_cgroup_or_one_above_it_counts(line, folder, limit, stat, tmp_path, monkeypatch):
+    (tmp_path / "own").write_text(f"5:pids:/other\n{line}\n")
+    (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "memory.max").write_text("max\n")
+    (tmp_path / folder / limit).write_text(f"{10**11 + 10**6}\n")
+    (tmp_path / folder / "memory.stat").write_text(stat.format(10**11))
+    monkeypatch.setattr(size, "_OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(size, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(size.psutil, "virtual_memory", lambda: types.SimpleNamespace(total=10**12, available=10**12))
+    assert size.memory_at_hand() == 10**6
+
+
+def test_an_agent_is_measured_under_its_own_rules_and_cited_in_full(tmp_path):
+    some_network(VARIANTS[0]).save(tmp_path / "own")
+    some_network(Rules.preset("duel")).save(tmp_path / "duel")
+    assert exploitability(tmp_path / "own").rules == VARIANTS[0]
+    with pytest.raises(size.TooLargeError, match="needs 2 players and 1 round"):
+        exploitability(tmp_path / "duel")
+    found = exploitability("Bluffer:0.3 + honest").to_dict()
+    assert found["rules"] == MICRO.to_dict()
+    assert (found["agent"], found["identity"]) == ("bluffer:0.3+honest", enter("bluffer:0.3+honest", MICRO).digest)
+    assert found["identity"] != exploitability("bluffer:0.3").identity
 
 
 @pytest.mark.parametrize(

@@ -1,28 +1,41 @@
-"""What `solve`, `exploitability` and `+resolve` share: a subgame's tree, an agent's policy in it, and tables."""
+"""A two-player subgame's trees, an agent's policy in them, and their equilibrium."""
 
 import numpy as np
 
 from donburiko_agents.base.policy import Policy
 from donburiko_agents.solver.size import TooLargeError, memory_at_hand
-from donburiko_agents.solver.subgames.dominance import Undominated
-from donburiko_agents.solver.subgames.public_tree import PublicTrees
-from donburiko_agents.solver.subgames.ranges import BATCH
+from donburiko_agents.solver.solve import Convergence, Solution
+from donburiko_agents.solver.subgames.pruning import Undominated, without_dominated
+from donburiko_agents.solver.subgames.public_tree import PublicTrees, public_trees
 from donburiko_agents.solver.subgames.subgame import Subgame
-from donburiko_agents.solver.tabular import Entries, actions_of
-from donburiko_agents.solver.values import normalised, plan_of
+from donburiko_agents.solver.subgames.vector_cfr import VectorCFR
+from donburiko_agents.solver.tabular import entries
+from donburiko_agents.solver.values import BATCH, evaluate, normalised
 from donburiko_env.core.legal import masks_of
 from donburiko_env.jit import Array, entry_point
-from donburiko_env.render.words import rules_name
-from donburiko_env.rules import Rules
 
 _BYTES_A_HISTORY = 150  # of a tree and a search in it, measured with a margin
 
 
-def game_name(rules: Rules, public_observation: list[int] | None) -> str:
-    return rules_name(rules) if public_observation is None else f"a subgame of {rules_name(rules)}"
+def solve_subgame(run: Convergence, threads: int, part: Subgame) -> Solution:
+    """By CFR in vector form, without the dominated actions."""
+    left = without_dominated(trees_of(part, run.reward))
+    search = VectorCFR(left)
+    count = 20
+    while run.nash_conv > run.target:
+        search.iterate(run.iterations, count, threads)
+        policies = [search.average_policy(seat) for seat in range(2)]
+        evaluation = evaluate(left, policies)
+        run.add(count, evaluation.value, evaluation.best_values)
+        run.report()
+        # Measuring costs as much as many iterations, so it waits until the target is likely to be met.
+        needed = int(run.iterations * ((run.nash_conv / run.target) ** 0.6 - 1))
+        count = min(max(needed, run.iterations // 4), 2 * run.iterations, 1000)
+    parts = [entries(left.whole, seat, left.whole_policy(seat, policies[seat])) for seat in range(2)]
+    return run.solution([left.whole], parts, evaluation.best_values, part.observation.tolist())
 
 
-def tree_of(part: Subgame, reward: str) -> PublicTrees:
+def trees_of(part: Subgame, reward: str) -> PublicTrees:
     """With the worlds weighted by their posterior, so that values are given the public state."""
     if part.rules.players != 2:
         raise ValueError(f"exact analysis needs 2 players, but this subgame has {part.rules.players}")
@@ -40,18 +53,19 @@ def tree_of(part: Subgame, reward: str) -> PublicTrees:
         )
     if histories * _BYTES_A_HISTORY > (free := memory_at_hand()):
         raise TooLargeError(f"this subgame has {size}, and {free / 1e9:,.1f} GB is free: start later in the round")
-    return PublicTrees(part.ranges.only(weights > 0), weights[weights > 0], reward)
+    return public_trees(part.ranges.only(weights > 0), weights[weights > 0], reward)
 
 
-def policy_in(trees: PublicTrees, seat: int, policy: Policy, left: Undominated | None = None) -> np.ndarray:
-    """An agent's probability for each sequence. It is asked only in the sets that its own moves lead to.
+def policy_where_reached(trees: PublicTrees | Undominated, seat: int, policy: Policy) -> np.ndarray:
+    """As `policy_in`, but the agent is asked only in the sets that its own moves lead to.
 
-    In what is `left` of the trees, it plays a better action in place of each dominated one.
+    In what is left of some trees, it plays a better action in place of each dominated one.
     """
-    whole = trees.whole.tree.seats[seat]
-    choices = whole if left is None else left.forest.tree.seats[seat]
-    origins = np.arange(len(whole.parents), dtype=np.int32) if left is None else left.origins[seat]
-    renamed = np.arange(whole.sequences, dtype=np.int32) if left is None else left.renamed[seat]
+    choices = trees.seats[seat]
+    if isinstance(trees, Undominated):
+        whole, origins, renamed = trees.whole, trees.origins[seat], trees.renamed[seat]
+    else:
+        whole, origins, renamed = trees, np.arange(len(choices.parents)), np.arange(choices.sequences, dtype=np.int32)
     weights = np.zeros(choices.sequences)
     weights[0] = 1
     waiting = np.arange(len(choices.parents))
@@ -63,9 +77,9 @@ def policy_in(trees: PublicTrees, seat: int, policy: Policy, left: Undominated |
         asked = origins[reached[~is_forced]].astype(np.int64)
         for start in range(0, len(asked), BATCH):
             some = asked[start : start + BATCH]
-            masks = masks_of(whole.legal[some])
-            probs = policy(trees.observations(seat, some), masks)
-            _add_probs(probs[masks.view(np.bool_)], some, whole.starts, renamed, weights)
+            masks = masks_of(whole.seats[seat].legal[some])
+            probs = policy(whole.observations(seat, some), masks)
+            _add_probs(probs[masks.view(np.bool_)], some, whole.seats[seat].starts, renamed, weights)
     return normalised(choices, weights)
 
 
@@ -76,18 +90,3 @@ def _add_probs(probs: Array, infosets: Array, starts: Array, renamed: Array, wei
         for sequence in range(starts[infoset], starts[infoset + 1]):
             weights[renamed[sequence]] += probs[used]
             used += 1
-
-
-def entries_in(trees: PublicTrees, seat: int, policy: np.ndarray) -> Entries:
-    """As `entries`, for the sets below the roots."""
-    choices = trees.whole.tree.seats[seat]
-    taken = plan_of(choices, policy) > 0
-    taken[: trees.whole.root_sets[seat] + 1] = False
-    counts = np.diff(np.cumsum(taken)[choices.starts - 1]).astype(np.uint8)
-    listed = np.flatnonzero(counts)
-    return {
-        "keys": trees.keys(seat, listed),
-        "counts": counts[listed],
-        "actions": actions_of(choices)[taken],
-        "weights": policy[taken].astype(np.float32),
-    }

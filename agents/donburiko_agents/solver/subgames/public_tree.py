@@ -4,22 +4,22 @@ The engine is stepped once for each public node, and the worlds that come to the
 holds an information set for each of its mover's private states.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from donburiko_agents.solver.deals import Opening
-from donburiko_agents.solver.keys import key_of
+from donburiko_agents.solver.keys import keys_of
 from donburiko_agents.solver.subgames.dominance import BOUNDS, find_dominated
-from donburiko_agents.solver.subgames.forest import NODE, Forest
 from donburiko_agents.solver.subgames.payoffs import payoff_table
 from donburiko_agents.solver.subgames.ranges import Ranges
 from donburiko_agents.solver.subgames.secrets import (
+    PRIVATE_STATE,
     held_in,
     legal_with,
+    observations_of,
     place_hand,
     place_hidden,
-    place_private_state,
     without_card,
 )
 from donburiko_agents.solver.tree import END, Choices, Tree
@@ -33,7 +33,8 @@ from donburiko_env.core.worlds import MAX_ROUND_ACTIONS
 from donburiko_env.jit import Array, Record, copy_into, count_bits, entry_point, kernel, record_type
 from donburiko_env.rules import MAX_ROWS
 
-_INFOSET = record_type(hidden="i8", hand="i4", node="i4")
+# A public state in which the mover has a choice. Its sets run from `first` to `stop`, and its subtree ends at `after`.
+NODE = record_type(first="i4", stop="i4", after="i4", mover="i4")
 # A world on its way down. Its `actions` report their bounds from `bounds` on, and it reports its own at `report`.
 _VISITOR = record_type(
     hidden="i8", hands=("i4", 2), sequences=("i4", 2), weight="f4", report="i4", bounds="i4", actions="i4"
@@ -43,123 +44,123 @@ _TALLY = record_type(nodes="i8", ends="i8", infosets=("i8", 2), sequences=("i8",
 _SPARE_ROOM = 2  # times the estimated histories
 
 
-class PublicTrees:
-    """A tree for each public state of `ranges`, each of which has a world. Each world has one of `weights`.
+@dataclass(frozen=True, kw_only=True)
+class Forest(Tree):
+    """Some public trees as one `Tree`, whose values and best responses therefore work here."""
 
-    Attributes:
-        whole: the trees.
-        betters: by seat and sequence, as `find_dominated` writes them.
-    """
+    public_nodes: np.ndarray  # depth first
+    root_nodes: np.ndarray  # where each tree's nodes start, and where the last one's stop
 
-    def __init__(self, ranges: Ranges, weights: np.ndarray, reward: str) -> None:
-        self.ranges = ranges
-        public = ranges.public
-        rounds, tables = np.unique(public.states["round"], return_inverse=True)
-        payoffs = np.array([payoff_table(public.rules, reward, number) for number in rounds.tolist()], np.float32)
-        roots = public.states, ranges.roots.searchsorted(np.arange(len(tables) + 1)), tables, payoffs
-        worlds = np.zeros(len(weights), _VISITOR)
-        worlds["hidden"] = ranges.worlds["hidden"]
-        worlds["hands"] = ranges.worlds["hands"][:, :2]
-        worlds["sequences"] = ranges.indices + 1
-        worlds["weight"] = weights
-        histories = (public.histories / public.world_counts)[ranges.roots].sum()
-        room = _SPARE_ROOM * int(histories) + 16 * len(worlds)
-        while not self._build(roots, worlds, room):
-            room *= 2
 
-    def _build(self, roots: tuple, worlds: np.ndarray, room: int) -> bool:
-        """False if it needs more room. Pages that stay unused cost no memory."""
-        root_sets = [len(states) for states in self.ranges.private_states]
-        tallies = np.zeros(1, _TALLY)
-        parents, starts, legal = np.empty((3, 2, room + 1), np.int32)
-        self.betters = np.zeros((2, room), np.int8)
-        for seat, count in enumerate(root_sets):
-            tallies["infosets"][0, seat] = count
-            tallies["sequences"][0, seat] = count + 1
-            parents[seat, :count] = 0
-            legal[seat, :count] = 0
-            starts[seat, : count + 1] = np.arange(count + 1) + 1
-        self._infosets = np.empty((2, room), _INFOSET)
-        self._views = np.empty((room, OBSERVATION_SIZE), np.int8)
-        sets = parents, starts, legal, self._infosets, np.zeros((2, room), np.int32)
-        root_nodes = np.empty(len(roots[0]) + 1, np.int64)
-        nodes = np.empty(room, NODE)
-        ends = np.empty(room, END)
-        depth = MAX_ROUND_ACTIONS + 1
-        stack = new_states(self.ranges.public.rules, depth), np.zeros(depth, _FRAME), np.empty(room, _VISITOR)
-        dominance = np.empty(room, BOUNDS), np.empty(room, np.int64), self.betters
-        if not _walk(roots, worlds, stack, tallies, root_nodes, nodes, self._views, sets, dominance, ends):
-            return False
-        tally = tallies[0]
-        no_keys = np.empty(0, np.uint64)
-        first, second = (
-            Choices(parents[seat, :count], starts[seat, : count + 1], no_keys, legal[seat, :count], self._views[:0])
-            for seat, count in enumerate(tally["infosets"])
-        )
-        sizes = int(tally["nodes"] + tally["ends"]), int(tally["infosets"].sum()) - sum(root_sets)
-        tree = Tree(Opening((), 1.0, 1), (first, second), ends[: tally["ends"]], 1.0, *sizes)
-        self.whole = Forest(tree, nodes[: tally["nodes"]], root_nodes, root_sets)
-        return True
+@dataclass(frozen=True, kw_only=True)
+class PublicTrees(Forest):
+    """Whole public trees. They work out a set's observation and its key only when asked."""
+
+    betters: np.ndarray  # by seat and sequence, as `find_dominated` writes them
+    private_states: np.ndarray  # by seat and set
+    views: np.ndarray  # for each public node, its mover's observation of one world
 
     def observations(self, seat: int, infosets: np.ndarray) -> np.ndarray:
-        observations = np.empty((len(infosets), OBSERVATION_SIZE), np.int8)
-        _observe(self._views, self._infosets[seat], infosets, observations)
-        return observations
-
-    def with_observations(self) -> Tree:
-        """`tree`, with an observation for each set. Those that stand for the roots' private states are zeros."""
-        seats = []
-        for seat, choices in enumerate(self.whole.tree.seats):
-            observations = self.observations(seat, np.arange(self.whole.root_sets[seat], len(choices.parents)))
-            seats.append(replace(choices, observations=np.pad(observations, ((self.whole.root_sets[seat], 0), (0, 0)))))
-        return replace(self.whole.tree, seats=(seats[0], seats[1]))
+        return observations_of(self.private_states[seat].take(infosets), self.views)
 
     def keys(self, seat: int, infosets: np.ndarray) -> np.ndarray:
-        """By which a `TabularPolicy` knows these sets."""
-        keys = np.empty(len(infosets), np.uint64)
-        _write_keys(self._views, self._infosets[seat], infosets, np.empty(OBSERVATION_SIZE, np.int8), keys)
-        return keys
+        return keys_of(self.observations(seat, infosets))
+
+
+class _Roots(NamedTuple):
+    states: Array
+    worlds: Array
+    world_starts: Array
+    tables: Array  # which of the payoff tables is for each root's round
+    payoffs: Array
+
+
+class _Found(NamedTuple):
+    """What the walk writes."""
+
+    tallies: Array
+    root_nodes: Array
+    nodes: Array
+    views: Array
+    ends: Array
+    # The rest are by seat.
+    parents: Array
+    starts: Array
+    legal: Array
+    private_states: Array
+    betters: Array
+    latest: Array  # for each sequence, the first sequence of the last set that it led to
+
+
+def public_trees(ranges: Ranges, weights: np.ndarray, reward: str) -> PublicTrees:
+    """A tree for each public state of `ranges`, each of which has a world. Each world has one of `weights`."""
+    public = ranges.public
+    worlds = np.zeros(len(weights), _VISITOR)
+    worlds["hidden"] = ranges.worlds["hidden"]
+    worlds["hands"] = ranges.worlds["hands"][:, :2]
+    worlds["sequences"] = ranges.indices + 1
+    worlds["weight"] = weights
+    rounds, tables = np.unique(public.states["round"], return_inverse=True)
+    payoffs = np.array([payoff_table(public.rules, reward, number) for number in rounds.tolist()], np.float32)
+    roots = _Roots(public.states, worlds, ranges.roots.searchsorted(np.arange(len(tables) + 1)), tables, payoffs)
+    histories = (public.histories / public.world_counts)[ranges.roots].sum()
+    room = _SPARE_ROOM * int(histories) + 16 * len(worlds)
+    while not (trees := _build(ranges, roots, room)):
+        room *= 2
+    return trees
+
+
+def _build(ranges: Ranges, roots: _Roots, room: int) -> PublicTrees | None:
+    """None if it needs more room. Pages that stay unused cost no memory."""
+    parents, starts, legal = np.empty((3, 2, room + 1), np.int32)
+    found = _Found(
+        tallies=np.zeros(1, _TALLY),
+        root_nodes=np.empty(len(roots.states) + 1, np.int64),
+        nodes=np.empty(room, NODE),
+        views=np.empty((room, OBSERVATION_SIZE), np.int8),
+        ends=np.empty(room, END),
+        parents=parents,
+        starts=starts,
+        legal=legal,
+        private_states=np.empty((2, room), PRIVATE_STATE),
+        betters=np.zeros((2, room), np.int8),
+        latest=np.zeros((2, room), np.int32),
+    )
+    tally = found.tallies[0]
+    root_sets = tuple(len(states) for states in ranges.private_states)
+    for seat, count in enumerate(root_sets):
+        tally["infosets"][seat] = count
+        tally["sequences"][seat] = count + 1
+        parents[seat, :count] = 0
+        legal[seat, :count] = 0
+        starts[seat, : count + 1] = np.arange(count + 1) + 1
+    depth = MAX_ROUND_ACTIONS + 1
+    stack = new_states(ranges.public.rules, depth), np.zeros(depth, _FRAME), np.empty(room, _VISITOR)
+    if not _walk(roots, stack, np.empty(room, BOUNDS), np.empty(room, np.int64), found):
+        return None
+    counts = enumerate(tally["infosets"])
+    return PublicTrees(
+        seats=tuple(Choices(parents[seat, :n], starts[seat, : n + 1], legal[seat, :n]) for seat, n in counts),
+        ends=found.ends[: tally["ends"]],
+        nodes=int(tally["nodes"] + tally["ends"]),
+        infosets=int(tally["infosets"].sum()) - sum(root_sets),
+        root_sets=root_sets,
+        public_nodes=found.nodes[: tally["nodes"]],
+        root_nodes=found.root_nodes,
+        betters=found.betters,
+        private_states=found.private_states,
+        views=found.views,
+    )
 
 
 @entry_point
-def _observe(views: Array, infosets: Array, indices: Array, observations: Array) -> None:
-    for row in range(len(indices)):
-        _observe_set(views, infosets[indices[row]], observations[row])
-
-
-@entry_point
-def _write_keys(views: Array, infosets: Array, indices: Array, observation: Array, keys: Array) -> None:
-    for row in range(len(indices)):
-        _observe_set(views, infosets[indices[row]], observation)
-        keys[row] = key_of(observation)
-
-
-@kernel
-def _observe_set(views: Array, infoset: Record, observation: Array) -> None:
-    copy_into(observation, views[infoset["node"]])
-    place_private_state(observation, infoset["hand"], infoset["hidden"])
-
-
-@entry_point
-def _walk(
-    roots: tuple,
-    worlds: Array,
-    stack: tuple,
-    tallies: Array,
-    root_nodes: Array,
-    nodes: Array,
-    views: Array,
-    sets: tuple,
-    dominance: tuple,
-    ends: Array,
-) -> bool:
+def _walk(roots: _Roots, stack: tuple, bounds: Array, rivals: Array, found: _Found) -> bool:
     """Depth first, with a state, a frame and a run of `visitors` for each depth."""
-    root_states, world_starts, tables, payoffs = roots
+    root_states, worlds, world_starts, tables, payoffs = roots
     states, frames, visitors = stack
-    bounds, rivals, betters = dominance
-    tally = tallies[0]
+    tally = found.tallies[0]
     for root in range(len(root_states)):
-        root_nodes[root] = tally["nodes"]
+        found.root_nodes[root] = tally["nodes"]
         copy_into(states[:1], root_states[root : root + 1])
         frames[0]["start"] = 0
         frames[0]["bounds"] = 1  # the roots report to the first, which nobody reads
@@ -172,20 +173,21 @@ def _walk(
             frame = frames[depth]
             here = visitors[frame["start"] : frame["stop"]]
             if arriving:
-                if not _has_room(tally, frame, state, len(ends)):
+                if not _has_room(tally, frame, state, len(found.ends)):
                     return False
                 if not state["legal"]:
                     payoff = payoffs[tables[root], int(engine.is_over(state)), state["points"][0], state["points"][1]]
-                    _add_ends(here, payoff, tally, bounds, ends)
+                    _add_ends(here, payoff, tally, bounds, found.ends)
                     depth -= 1
                     arriving = False
                     continue
-                _arrive(state, frame, here, depth == 0, tally, nodes, views, sets)
+                _arrive(state, frame, here, depth == 0, found)
             if frame["next"] == NUM_ACTIONS:
                 if frame["node"] != NONE:
-                    node = nodes[frame["node"]]
+                    node = found.nodes[frame["node"]]
                     node["after"] = tally["nodes"]
-                    find_dominated(node, here, sets[1][node["mover"]], bounds, rivals, betters[node["mover"]])
+                    mover = node["mover"]
+                    find_dominated(node, here, found.starts[mover], bounds, rivals, found.betters[mover])
                 depth -= 1
                 arriving = False
                 continue
@@ -195,7 +197,7 @@ def _walk(
             frames[depth]["bounds"] = frame["bounds"]
             frames[depth]["stop"] = frame["stop"] + _branch(states[depth], frame, here, visitors[frame["stop"] :])
             arriving = True
-    root_nodes[len(root_states)] = tally["nodes"]
+    found.root_nodes[len(root_states)] = tally["nodes"]
     return True
 
 
@@ -221,9 +223,7 @@ def _add_ends(here: Array, payoff: float, tally: Record, bounds: Array, ends: Ar
 
 
 @kernel
-def _arrive(
-    state: Record, frame: Record, here: Array, is_root: bool, tally: Record, nodes: Array, views: Array, sets: tuple
-) -> None:
+def _arrive(state: Record, frame: Record, here: Array, is_root: bool, found: _Found) -> None:
     """Find the actions that some world allows. If there is a choice, add a node, and take each world to its set."""
     mover = state["mover"]
     any_hand = 0
@@ -235,35 +235,37 @@ def _arrive(
     frame["node"] = NONE
     if count_actions(frame["legal"]) < 2 and not is_root:
         return
-    parents, starts, legal, infosets, latest = sets
+    tally = found.tallies[0]
     frame["node"] = tally["nodes"]
     tally["nodes"] += 1
-    node = nodes[frame["node"]]
+    node = found.nodes[frame["node"]]
     node["mover"] = mover
     node["first"] = tally["infosets"][mover]
-    observe(state, mover, views[frame["node"]])
+    observe(state, mover, found.views[frame["node"]])
     # Within a public node, the mover's last sequence tells its private state.
     first_sequence = tally["sequences"][mover]
     for index in range(len(here)):
         visitor = here[index]
         parent = visitor["sequences"][mover]
-        if latest[mover, parent] < first_sequence:
+        legal = legal_with(state["legal"], visitor["hands"][mover])
+        if found.latest[mover, parent] < first_sequence:
             number = tally["infosets"][mover]
-            latest[mover, parent] = tally["sequences"][mover]
-            parents[mover, number] = parent
-            starts[mover, number] = tally["sequences"][mover]
-            legal[mover, number] = legal_with(state["legal"], visitor["hands"][mover])
-            infosets[mover, number]["hidden"] = visitor["hidden"]
-            infosets[mover, number]["hand"] = visitor["hands"][mover]
-            infosets[mover, number]["node"] = frame["node"]
+            found.latest[mover, parent] = tally["sequences"][mover]
+            found.parents[mover, number] = parent
+            found.starts[mover, number] = tally["sequences"][mover]
+            found.legal[mover, number] = legal
+            private = found.private_states[mover, number]
+            private["hidden"] = visitor["hidden"]
+            private["hand"] = visitor["hands"][mover]
+            private["public"] = frame["node"]
             tally["infosets"][mover] += 1
-            tally["sequences"][mover] += count_actions(legal[mover, number])
-        visitor["sequences"][mover] = latest[mover, parent]
-        visitor["actions"] = count_actions(legal_with(state["legal"], visitor["hands"][mover]))
+            tally["sequences"][mover] += count_actions(legal)
+        visitor["sequences"][mover] = found.latest[mover, parent]
+        visitor["actions"] = count_actions(legal)
         visitor["bounds"] = frame["bounds"]
         frame["bounds"] += visitor["actions"]
     node["stop"] = tally["infosets"][mover]
-    starts[mover, node["stop"]] = tally["sequences"][mover]
+    found.starts[mover, node["stop"]] = tally["sequences"][mover]
 
 
 @kernel

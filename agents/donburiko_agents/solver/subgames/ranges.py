@@ -4,20 +4,27 @@ import numpy as np
 
 from donburiko_agents.base.policy import Policy
 from donburiko_agents.base.repeats import distinct
-from donburiko_agents.solver.subgames.secrets import hidden_in, legal_with, place_private_state, with_card
+from donburiko_agents.solver.subgames.secrets import (
+    PRIVATE_STATE,
+    hidden_in,
+    legal_with,
+    observations_of,
+    place_private_state,
+    with_card,
+)
 from donburiko_agents.solver.subgames.worlds import PublicStates
+from donburiko_agents.solver.values import BATCH
 from donburiko_env.actions import TAKE, hides, kind_played, play_action, row_of
 from donburiko_env.core import engine
+from donburiko_env.core.batch_kernels import observe_seats
 from donburiko_env.core.legal import masks_of
 from donburiko_env.core.observation import OBSERVATION, OBSERVATION_SIZE, fields, observe
 from donburiko_env.core.state import new_states
 from donburiko_env.core.worlds import MAX_ROUND_ACTIONS, open_round
 from donburiko_env.jit import Array, Record, as_record, copy_into, entry_point, kernel, record_type
 
-# A seat's hand and the face-down cards that it knows, packed as in `SECRETS`. `root` is its public state.
-PRIVATE_STATE = record_type(hidden="i8", hand="i4", root="i4")
 _DECISION = record_type(legal="i4", action="i1", mover="i1", turn="i1", observation=("i1", OBSERVATION_SIZE))
-BATCH = 4096  # observations in each call of a policy
+_MOVE = record_type(legal="i4", action="i4", private_state="i4")
 
 
 class Ranges:
@@ -37,7 +44,7 @@ class Ranges:
             states["hidden"] = worlds["hidden"] & public.places["turns_of"][roots, seat]
             states["hidden"] |= public.places["shown_hidden"][roots]
             states["hand"] = worlds["hands"][:, seat]
-            states["root"] = roots
+            states["public"] = roots
             first, self.indices[:, seat] = distinct(states.view(np.int8).reshape(-1, PRIVATE_STATE.itemsize))
             self.private_states.append(states[first])
 
@@ -55,8 +62,10 @@ class Ranges:
     def gives(self, observation: np.ndarray) -> np.ndarray:
         """Which worlds give this observation to its seat."""
         seat = int(fields(observation)["seat"])
-        seen = np.empty((len(self.private_states[seat]), OBSERVATION_SIZE), np.int8)
-        _observe(self.public.states, self.private_states[seat], seat, seen)
+        roots = np.arange(len(self.public.states))
+        views = np.empty((len(roots), OBSERVATION_SIZE), np.int8)
+        observe_seats(self.public.states, roots, np.full(len(roots), seat), views)
+        seen = observations_of(self.private_states[seat], views)
         return (seen == observation).all(axis=1)[self.indices[:, seat]]
 
     def reach(self, policy: Policy, seat: int) -> np.ndarray:
@@ -65,49 +74,32 @@ class Ranges:
         states = self.private_states[seat]
         room = len(states) * (public.rules.hand_size + 2)  # every card, a take and a choice of fives
         seen = np.empty((room, OBSERVATION_SIZE), np.int8)
-        legal, actions, owners = np.empty((3, room), np.int32)
+        moves = np.empty(room, _MOVE)
         roots = public.observations, public.states, public.places
         scratch = new_states(public.rules), np.zeros(MAX_ROUND_ACTIONS, _DECISION)
-        count = _list_moves(*roots, states, seat, *scratch, seen, legal, actions, owners)
-        first, which = distinct(seen[:count])
-        probs = np.empty(count)
+        moves = moves[: _list_moves(roots, states, seat, scratch, seen, moves)]
+        first, which = distinct(seen[: len(moves)])
+        probs = np.empty(len(moves))
         for start in range(0, len(first), BATCH):
             some = first[start : start + BATCH]
-            moves = np.flatnonzero((start <= which) & (which < start + BATCH))
-            probs[moves] = policy(seen[some], masks_of(legal[some]))[which[moves] - start, actions[moves]]
+            answers = policy(seen[some], masks_of(moves["legal"][some]))
+            answered = np.flatnonzero((start <= which) & (which < start + BATCH))
+            probs[answered] = answers[which[answered] - start, moves["action"][answered]]
         reach = np.ones(len(states))
-        np.multiply.at(reach, owners[:count], probs)
+        np.multiply.at(reach, moves["private_state"], probs)
         return reach[self.indices[:, seat]]
 
 
 @entry_point
-def _observe(states: Array, private_states: Array, seat: int, observations: Array) -> None:
-    for index in range(len(private_states)):
-        private = private_states[index]
-        observe(states[private["root"]], seat, observations[index])
-        place_private_state(observations[index], private["hand"], private["hidden"])
-
-
-@entry_point
-def _list_moves(
-    publics: Array,
-    states: Array,
-    all_places: Array,
-    private_states: Array,
-    seat: int,
-    spare: Array,
-    path: Array,
-    seen: Array,
-    legal: Array,
-    actions: Array,
-    owners: Array,
-) -> int:
+def _list_moves(roots: tuple, private_states: Array, seat: int, scratch: tuple, seen: Array, moves: Array) -> int:
     """Each move that the seat made in each private state, from its last to its first, as it saw them."""
+    publics, states, all_places = roots
+    spare, path = scratch
     count = 0
     for index in range(len(private_states)):
-        root = private_states[index]["root"]
+        root = private_states[index]["public"]
         places = all_places[root]
-        if index == 0 or root != private_states[index - 1]["root"]:
+        if index == 0 or root != private_states[index - 1]["public"]:
             _replay(publics[root], states[root], places, spare[0], path)
         hand = int(private_states[index]["hand"])
         hidden = private_states[index]["hidden"]
@@ -122,9 +114,9 @@ def _list_moves(
                 hand = with_card(hand, kind_played(action))
             copy_into(seen[count], decision["observation"])
             place_private_state(seen[count], hand, hidden)
-            legal[count] = legal_with(decision["legal"], hand)
-            actions[count] = action
-            owners[count] = index
+            moves[count]["legal"] = legal_with(decision["legal"], hand)
+            moves[count]["action"] = action
+            moves[count]["private_state"] = index
             count += 1
     return count
 

@@ -1,6 +1,5 @@
 """`AGENT+resolve`: an agent that plays its base policy, the blueprint, and safely re-solves the end of each round."""
 
-import warnings
 from collections import deque
 from typing import Any
 
@@ -29,10 +28,6 @@ _CACHED_BYTES = 200 << 20
 _BYTES_A_ROOT = 300
 
 
-class NoGuaranteeWarning(UserWarning):
-    """Re-solving is safe only between two players."""
-
-
 class Resolver(PolicyAgent):
     """`with_resolving` makes one. Its policy depends on the observation alone, and on neither seed nor threads."""
 
@@ -47,6 +42,8 @@ class Resolver(PolicyAgent):
         threads: int | None = None,
     ) -> None:
         super().__init__(rules, seed)
+        if self.rules.players != 2:
+            raise ValueError(f"+resolve is for two players, not {self.rules.players}: use {name} or its +search")
         self.base = base
         self.base_name = name
         self.name = f"{name}+resolve" if cards is None else f"{name}+resolve:{cards}"
@@ -61,9 +58,6 @@ class Resolver(PolicyAgent):
         self._solved: dict[tuple[int, bytes], TabularPolicy | None] = {}  # by seat and root; None if it is too large
         self._cached: deque[tuple[list[tuple[int, bytes]], int]] = deque()  # keys and their bytes, the oldest first
         self._cached_bytes = 0
-        if self.rules.players > 2:
-            message = f"re-solving has no guarantee with {self.rules.players} players, so {self.name} plays as {name}"
-            warnings.warn(message, NoGuaranteeWarning, stacklevel=4)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_solved": {}, "_cached": deque(), "_cached_bytes": 0}
@@ -78,11 +72,10 @@ class Resolver(PolicyAgent):
 
     def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         probs = np.zeros(masks.shape)
-        if self.rules.players == 2:
-            is_late = (cards_in_hands(self.rules, observations) <= self.cards) & (masks.sum(axis=1) > 1)
-            for seat in range(2):
-                rows = np.flatnonzero(is_late & (fields(observations)["seat"] == seat))
-                probs[rows] = self._resolved(seat, observations[rows]) * masks[rows]
+        is_late = (cards_in_hands(self.rules, observations) <= self.cards) & (masks.sum(axis=1) > 1)
+        for seat in range(2):
+            rows = np.flatnonzero(is_late & (fields(observations)["seat"] == seat))
+            probs[rows] = self._resolved(seat, observations[rows]) * masks[rows]
         totals = probs.sum(axis=1, keepdims=True)
         is_base = totals[:, 0] == 0
         probs[~is_base] /= totals[~is_base]

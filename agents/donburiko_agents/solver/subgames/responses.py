@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from donburiko_agents.base.policy import policy_of
-from donburiko_agents.solver.subgames.analysis import policy_in
-from donburiko_agents.solver.subgames.public_tree import PublicTrees
+from donburiko_agents.solver.subgames.analysis import policy_where_reached
+from donburiko_agents.solver.subgames.public_tree import public_trees
 from donburiko_agents.solver.subgames.ranges import Ranges
 from donburiko_agents.solver.subgames.resolver import Resolver, size_of
 from donburiko_agents.solver.subgames.worlds import PublicStates, cards_in_hands
@@ -42,10 +42,9 @@ def exact_shares(agent: Resolver, observation: np.ndarray) -> Shares:
     ranges = Ranges.of_all_worlds(PublicStates(rules, public_observations(rules, observation[None])))
     ranges = ranges.only(ranges.gives(observation))
     weights = ranges.worlds["chance"] * ranges.reach(base, 1 - seat)
-    trees = PublicTrees(ranges.only(weights > 0), weights[weights > 0] / weights.sum(), "win")
-    tree = trees.whole.tree
-    own, other = (policy_in(trees, player, base) for player in (seat, 1 - seat))
-    resolved = policy_in(trees, 1 - seat, policy_of(agent, rules, agent.name, "an exact response"))
-    as_base = values_of(tree, seat, plan_of(tree.seats[1 - seat], other)) * plan_of(tree.seats[seat], own)
-    rewards = as_base.sum(), best_values(tree, seat, other)[0], best_values(tree, seat, resolved)[0]
+    trees = public_trees(ranges.only(weights > 0), weights[weights > 0] / weights.sum(), "win")
+    own, other = (policy_where_reached(trees, player, base) for player in (seat, 1 - seat))
+    resolved = policy_where_reached(trees, 1 - seat, policy_of(agent, rules, agent.name, "an exact response"))
+    as_base = values_of(trees, seat, plan_of(trees.seats[1 - seat], other)) * plan_of(trees.seats[seat], own)
+    rewards = as_base.sum(), best_values(trees, seat, other)[0], best_values(trees, seat, resolved)[0]
     return Shares(*(float(reward + 1) / 2 for reward in rewards))

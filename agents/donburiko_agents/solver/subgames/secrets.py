@@ -1,15 +1,19 @@
 """The cards that a public state leaves unknown, packed small, and how they go into a state or an observation."""
 
+import numpy as np
+
 from donburiko_env.cards import HIDDEN, KINDS, NONE
 from donburiko_env.core.legal import pack, unpack
-from donburiko_env.core.observation import OBSERVATION
+from donburiko_env.core.observation import OBSERVATION, OBSERVATION_SIZE
 from donburiko_env.core.state import DOWN, MAX_TURNS, TOOK
-from donburiko_env.jit import Array, Record, as_record, count_bits, kernel, record_type
+from donburiko_env.jit import Array, Record, as_record, copy_into, count_bits, entry_point, kernel, record_type
 from donburiko_env.rules import MAX_PLAYERS, MAX_ROWS
 
 # One world. `hidden` has four bits for each turn, which hold the kind that it played face down, shown since or not.
 # A hand has a bit for each kind that it holds, and above those a bit for each that it holds twice.
 SECRETS = record_type(chance="f8", hidden="i8", hands=("i4", MAX_PLAYERS))
+# A seat's hand and the face-down cards that it knows, packed in the same way, and the number of its public state.
+PRIVATE_STATE = record_type(hidden="i8", hand="i4", public="i4")
 
 
 @kernel
@@ -88,3 +92,17 @@ def place_private_state(row: Array, hand: int, hidden: int) -> None:
     place_hidden(observation["turns"], hidden, observation["cards"])
     for kind in range(KINDS):
         observation["hand"][kind] = copies_in(hand, kind)
+
+
+def observations_of(private_states: np.ndarray, views: np.ndarray) -> np.ndarray:
+    """`views` has the seat's observation of any one world of each public state."""
+    observations = np.empty((len(private_states), OBSERVATION_SIZE), np.int8)
+    _observe(private_states, views, observations)
+    return observations
+
+
+@entry_point
+def _observe(private_states: Array, views: Array, observations: Array) -> None:
+    for index, private in enumerate(private_states):
+        copy_into(observations[index], views[private["public"]])
+        place_private_state(observations[index], private["hand"], private["hidden"])

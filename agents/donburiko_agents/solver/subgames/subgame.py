@@ -4,10 +4,15 @@ import functools
 
 import numpy as np
 
+from donburiko_agents.base.policy import Policy
+from donburiko_agents.base.repeats import distinct, keys_of_rows
+from donburiko_agents.solver.size import TooLargeError
 from donburiko_agents.solver.subgames.ranges import Ranges
 from donburiko_agents.solver.subgames.secrets import place_world
+from donburiko_agents.solver.subgames.worlds import PublicStates
 from donburiko_env.batch import BatchEnv
 from donburiko_env.core.observation import as_observations, fields
+from donburiko_env.core.random_keys import WORLDS, streams
 from donburiko_env.jit import Array, copy_into, entry_point
 from donburiko_env.public import public_observations
 from donburiko_env.rules import Rules
@@ -23,14 +28,22 @@ class Subgame:
         is_sample: whether the worlds are only a sample. `chance` is then weighted, so that sums over it are unbiased.
     """
 
-    def __init__(self, ranges: Ranges, reach: np.ndarray, is_sample: bool, seed: int, max_histories: int) -> None:
-        self.rules: Rules = ranges.public.rules
-        self.observation: np.ndarray = ranges.public.observations[0].copy()
-        self.chance: np.ndarray = ranges.worlds["chance"].copy()
-        self.reach = reach
-        self.is_sample = is_sample
+    def __init__(
+        self, public: PublicStates, model: Policy, max_worlds: int, sample: bool, seed: int, max_histories: int
+    ) -> None:
+        count = int(public.world_counts[0])
+        self.is_sample = count > max_worlds
+        if self.is_sample and not sample:
+            raise TooLargeError(
+                f"this public state has {count:,} worlds, and max_worlds is {max_worlds:,}: "
+                "raise max_worlds, or pass sample=True to draw that many"
+            )
+        self.ranges = _sample(public, max_worlds, seed) if self.is_sample else Ranges.of_all_worlds(public)
+        self.rules: Rules = public.rules
+        self.observation: np.ndarray = public.observations[0].copy()
+        self.chance: np.ndarray = self.ranges.worlds["chance"].copy()
+        self.reach = np.column_stack([self.ranges.reach(model, seat) for seat in range(self.rules.players)])
         self.max_histories = max_histories
-        self.ranges = ranges
         self._seed = seed
 
     def __len__(self) -> int:
@@ -42,7 +55,9 @@ class Subgame:
     @functools.cached_property
     def games(self) -> BatchEnv:
         """The worlds, ready to be stepped. Each has its own decks for later rounds, and none is reset at its end."""
-        batch = BatchEnv(self.rules, len(self), self._seed, autoreset=False)
+        # The real game may have the same seed, or be a world of an earlier subgame. Its coming decks must not leak.
+        (seed,) = streams(self._seed, WORLDS, 0) ^ keys_of_rows(self.observation[None])
+        batch = BatchEnv(self.rules, len(self), seed, autoreset=False)
         saved = batch.save()
         _place_worlds(self.ranges.public.states, self.ranges.worlds, saved.states)
         batch.restore(saved)
@@ -68,6 +83,14 @@ class Subgame:
             if (weights * self.reach[:, seat]).any():
                 weights = weights * self.reach[:, seat]
         return weights / weights.sum()
+
+
+def _sample(public: PublicStates, count: int, seed: int) -> Ranges:
+    drawn = public.sampled_worlds(streams(seed, WORLDS, np.arange(count)))
+    first, which = distinct(drawn.view(np.int8).reshape(count, -1))
+    worlds = drawn[first]
+    worlds["chance"] *= np.bincount(which)
+    return Ranges(public, worlds, np.zeros(len(worlds), np.int64))
 
 
 @entry_point

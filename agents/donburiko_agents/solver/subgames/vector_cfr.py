@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from donburiko_agents.solver.subgames.forest import Forest
-from donburiko_agents.solver.tree import Choices
+from donburiko_agents.solver.cfr import discounted, positive_discount
+from donburiko_agents.solver.subgames.public_tree import Forest
 from donburiko_agents.solver.values import normalised
-from donburiko_env.jit import Array, entry_point, kernel, record_type, run_in_slices
+from donburiko_env.jit import Array, Record, entry_point, kernel, record_type, run_in_slices
 
 _PAYOFF = record_type(sequence="u4", payoff="f4")
 _SEQUENCE = record_type(policy="f8", regret="f8", reach="f8", total="f8")
@@ -32,21 +32,42 @@ class Side(NamedTuple):
     payoffs: np.ndarray  # what each of its sequences pays to sequences of the other seat
 
 
+class Traversal(NamedTuple):
+    """All that an update of one seat reads and writes."""
+
+    nodes: np.ndarray
+    visited: np.ndarray
+    seat: int
+    own: Side
+    other: Side
+
+
+class Trunk(NamedTuple):
+    """Values for a seat's first `size` sequences are written `offset` further on, where no other thread writes."""
+
+    size: int
+    offset: int
+
+
+NO_TRUNK = Trunk(0, 0)
+
+
 class VectorCFR:
-    """The search in some public trees. It starts from uniform policies."""
+    """The search in some public trees. It starts from uniform policies. Lists are by seat."""
 
     def __init__(self, forest: Forest) -> None:
-        self.forest = forest
-        self._choices = forest.tree.seats
-        self.visited = np.empty(len(forest.nodes), np.int32)
-        root = forest.nodes[0]
-        self._trunks = [forest.root_sets[seat] + 1 for seat in range(2)]  # the sequences above the root's children
-        self._trunks[root["mover"]] = int(self._choices[root["mover"]].starts[root["stop"]])
-        self.sides = [self._side(seat) for seat in range(2)]
+        self._forest = forest
+        nodes = forest.public_nodes
+        mover = nodes[0]["mover"]
+        self._trunks = [count + 1 for count in forest.root_sets]  # the sequences above the root's children
+        self._trunks[mover] = int(forest.seats[mover].starts[nodes[0]["stop"]])
+        sides = [self._side(seat) for seat in range(2)]
+        visited = np.empty(len(nodes), np.int32)
+        self.traversals = [Traversal(nodes, visited, seat, sides[seat], sides[1 - seat]) for seat in range(2)]
 
     def _side(self, seat: int) -> Side:
-        choices: Choices = self._choices[seat]
-        ends = self.forest.tree.ends
+        choices = self._forest.seats[seat]
+        ends = self._forest.ends
         sequences = np.zeros(choices.sequences, _SEQUENCE)
         sequences["policy"] = normalised(choices, np.zeros(choices.sequences))
         payoff_starts = np.zeros(choices.sequences + 2, np.uint32)
@@ -57,19 +78,18 @@ class VectorCFR:
 
     def iterate(self, done: int, count: int, threads: int) -> None:
         """Run `count` iterations on a single tree, after the `done` so far. Threads share out the root's children."""
-        nodes = self.forest.nodes
+        nodes = self._forest.public_nodes
         bounds = np.empty(_SHARES + 1, np.int64)
         _share_out(nodes, bounds)
         slices = min(threads, _SHARES, len(nodes) // _NODES_A_THREAD)
         for iteration in range(done + 1, done + count + 1):
-            for seat in range(2):
-                update = nodes, self.visited, seat, self.sides[seat], self.sides[1 - seat], iteration
-                _enter_root(*update, self.forest.root_sets[1 - seat])
-                run_in_slices(_update_shares, _SHARES, slices, *update, bounds, self._trunks[seat])
-                _leave_root(*update, self._trunks[seat])
+            for traversal, trunk in zip(self.traversals, self._trunks, strict=True):
+                _enter_root(traversal, iteration, self._forest.root_sets[1 - traversal.seat])
+                run_in_slices(_update_shares, _SHARES, slices, traversal, iteration, bounds, trunk)
+                _leave_root(traversal, iteration, trunk)
 
     def average_policy(self, seat: int) -> np.ndarray:
-        return normalised(self._choices[seat], self.sides[seat].sequences["total"].copy())
+        return normalised(self._forest.seats[seat], self.traversals[seat].own.sequences["total"].copy())
 
 
 @entry_point
@@ -98,39 +118,29 @@ def _share_out(nodes: Array, bounds: Array) -> None:
 
 
 @entry_point
-def _enter_root(nodes: Array, visited: Array, seat: int, own: Side, other: Side, iteration: int, states: int) -> None:
-    for sequence in range(1, states + 1):
-        send_down(other, sequence, 1.0, average_weight(iteration), own.values, 0, 0)
-    if nodes[0]["mover"] != seat:
-        _reach_node(nodes[0], other, average_weight(iteration), own.values, 0, 0)
+def _enter_root(traversal: Traversal, iteration: int, private_states: int) -> None:
+    for sequence in range(1, private_states + 1):
+        send_down(traversal, sequence, 1.0, average_weight(iteration), NO_TRUNK)
+    if traversal.nodes[0]["mover"] != traversal.seat:
+        _reach_node(traversal, traversal.nodes[0], average_weight(iteration), NO_TRUNK)
 
 
 @entry_point
-def _update_shares(
-    first: int,
-    stop: int,
-    nodes: Array,
-    visited: Array,
-    seat: int,
-    own: Side,
-    other: Side,
-    iteration: int,
-    bounds: Array,
-    trunk: int,
-) -> None:
+def _update_shares(first: int, stop: int, traversal: Traversal, iteration: int, bounds: Array, trunk: int) -> None:
     for share in range(first, stop):
-        offset = len(own.sequences) + share * trunk
-        update(nodes, bounds[share], bounds[share + 1], visited, seat, own, other, iteration, trunk, offset)
+        offset = len(traversal.own.sequences) + share * trunk
+        update(traversal, bounds[share], bounds[share + 1], iteration, Trunk(trunk, offset))
 
 
 @entry_point
-def _leave_root(nodes: Array, visited: Array, seat: int, own: Side, other: Side, iteration: int, trunk: int) -> None:
+def _leave_root(traversal: Traversal, iteration: int, trunk: int) -> None:
+    own = traversal.own
     for offset in range(len(own.sequences), len(own.values), trunk):
         for sequence in range(trunk):
             own.values[sequence] += own.values[offset + sequence]
             own.values[offset + sequence] = 0.0
-    if nodes[0]["mover"] == seat:
-        _update_node(nodes[0], own, positive_discount(iteration), 0, 0)
+    if traversal.nodes[0]["mover"] == traversal.seat:
+        _update_node(traversal.nodes[0], own, positive_discount(iteration), NO_TRUNK)
     own.values[:trunk] = 0.0
 
 
@@ -140,27 +150,9 @@ def average_weight(iteration: int) -> float:
 
 
 @kernel
-def positive_discount(iteration: int) -> float:
-    return iteration**1.5 / (iteration**1.5 + 1)
-
-
-@kernel
-def update(
-    nodes: Array,
-    first: int,
-    stop: int,
-    visited: Array,
-    seat: int,
-    own: Side,
-    other: Side,
-    iteration: int,
-    trunk: int,
-    offset: int,
-) -> None:
-    """Update the seat's regrets in a run of whole subtrees, given the other's reach above them.
-
-    Values for the seat's first `trunk` sequences are written `offset` further on, where no other thread writes.
-    """
+def update(traversal: Traversal, first: int, stop: int, iteration: int, trunk: Trunk) -> None:
+    """Update the seat's regrets in a run of whole subtrees, given the other's reach above them."""
+    nodes, visited, seat, own, _ = traversal
     weight = average_weight(iteration)
     last = first
     index = first
@@ -170,18 +162,19 @@ def update(
             visited[last] = index
             last += 1
             index += 1
-        elif _reach_node(node, other, weight, own.values, trunk, offset):
+        elif _reach_node(traversal, node, weight, trunk):
             index += 1
         else:
             index = int(node["after"])
     kept = positive_discount(iteration)
     for place in range(last - 1, first - 1, -1):
-        _update_node(nodes[visited[place]], own, kept, trunk, offset)
+        _update_node(nodes[visited[place]], own, kept, trunk)
 
 
 @kernel
-def _reach_node(node: Array, side: Side, weight: float, values: Array, trunk: int, offset: int) -> bool:
+def _reach_node(traversal: Traversal, node: Record, weight: float, trunk: Trunk) -> bool:
     """Pass the mover's reach on through its policy. False if it has none here."""
+    side = traversal.other
     is_reached = False
     for infoset in range(np.uint32(node["first"]), np.uint32(node["stop"])):
         is_reached |= side.sequences[np.uint32(side.parents[infoset])]["reach"] > 0
@@ -189,28 +182,29 @@ def _reach_node(node: Array, side: Side, weight: float, values: Array, trunk: in
         for infoset in range(np.uint32(node["first"]), np.uint32(node["stop"])):
             reach = side.sequences[np.uint32(side.parents[infoset])]["reach"]
             for sequence in range(np.uint32(side.starts[infoset]), np.uint32(side.starts[infoset + 1])):
-                send_down(side, sequence, reach * side.sequences[sequence]["policy"], weight, values, trunk, offset)
+                send_down(traversal, sequence, reach * side.sequences[sequence]["policy"], weight, trunk)
     return is_reached
 
 
 @kernel
-def send_down(side: Side, sequence: int, reach: float, weight: float, values: Array, trunk: int, offset: int) -> None:
-    """Set a sequence's reach, and add to the other seat's `values` the ends that it leads straight to."""
+def send_down(traversal: Traversal, sequence: int, reach: float, weight: float, trunk: Trunk) -> None:
+    """Set the reach of a sequence of the other seat, and add to the seat's values the ends that come straight after."""
+    side = traversal.other
     side.sequences[sequence]["reach"] = reach
     if reach > 0:
         side.sequences[sequence]["total"] += weight * reach
         for index in range(side.payoff_starts[sequence], side.payoff_starts[sequence + 1]):
             end = side.payoffs[index]
-            values[_place(end["sequence"], trunk, offset)] += reach * end["payoff"]
+            traversal.own.values[_place(end["sequence"], trunk)] += reach * end["payoff"]
 
 
 @kernel
-def _place(sequence: int, trunk: int, offset: int) -> int:
-    return np.uint32(sequence + (offset if sequence < trunk else 0))  # type: ignore[return-value]
+def _place(sequence: int, trunk: Trunk) -> int:
+    return np.uint32(sequence + (trunk.offset if sequence < trunk.size else 0))  # type: ignore[return-value]
 
 
 @kernel
-def _update_node(node: Array, side: Side, kept: float, trunk: int, offset: int) -> None:
+def _update_node(node: Record, side: Side, kept: float, trunk: Trunk) -> None:
     """Regret matching in each of the node's sets, whose values then go up to their parents."""
     values = side.values
     sequences = side.sequences
@@ -228,10 +222,10 @@ def _update_node(node: Array, side: Side, kept: float, trunk: int, offset: int) 
         total = 0.0
         for sequence in range(first, stop):
             regret = sequences[sequence]["regret"] + values[sequence] - expected
-            sequences[sequence]["regret"] = regret * (kept if regret > 0 else 0.5)
+            sequences[sequence]["regret"] = discounted(regret, kept)
             values[sequence] = 0.0
             total += max(regret, 0.0)
         if total > 0:
             for sequence in range(first, stop):
                 sequences[sequence]["policy"] = max(sequences[sequence]["regret"], 0.0) / (total * kept)
-        values[_place(side.parents[infoset], trunk, offset)] += expected
+        values[_place(side.parents[infoset], trunk)] += expected

@@ -20,7 +20,7 @@ from donburiko_env.core.observation import OBSERVATION, OBSERVATION_SIZE, fields
 from donburiko_env.core.random_keys import Key, branch, shuffle
 from donburiko_env.core.state import DOWN, TOOK, new_states
 from donburiko_env.core.turns import read_turns
-from donburiko_env.core.worlds import MAX_ROUND_ACTIONS, WORLD, count_unseen, fit, open_round
+from donburiko_env.core.worlds import MAX_ROUND_ACTIONS, WORLD, count_unseen, fit, list_cards, open_round
 from donburiko_env.jit import Array, Record, as_record, copy_into, entry_point, kernel, record_type
 from donburiko_env.public import fit_public, observe_publicly
 from donburiko_env.rules import MAX_PLAYERS, MAX_ROWS, Rules
@@ -241,21 +241,17 @@ def _list_worlds(all_places: Array, chance: float, scratch: Array, worlds: Array
 
 
 @kernel
-def _shuffle_unseen(places: Record, key: Key, kinds: Array) -> None:
-    count = 0
-    for kind in range(KINDS):
-        for _ in range(places["unseen"][kind]):
-            kinds[count] = kind
-            count += 1
-    shuffle(kinds, count, key)
+def _draw_world(places: Record, key: Key, kinds: Array, secrets: Record) -> int:
+    """As `_fill`, with the unseen cards shuffled."""
+    shuffle(kinds, list_cards(places["unseen"], kinds), key)
+    return _fill(places, kinds, secrets)
 
 
 @entry_point
 def _sample_worlds(all_places: Array, chance: float, keys: Array, kinds: Array, worlds: Array) -> None:
     for index in range(len(keys)):
-        _shuffle_unseen(all_places[0], keys[index], kinds)
         secrets = worlds[index]
-        secrets["chance"] = chance / (1 << _fill(all_places[0], kinds, secrets))
+        secrets["chance"] = chance / (1 << _draw_world(all_places[0], keys[index], kinds, secrets))
         for player in range(MAX_PLAYERS):
             secrets["chance"] *= 1 << pairs_in(secrets["hands"][player])
 
@@ -266,8 +262,7 @@ def _play_out(states: Array, all_places: Array, spare: Array, worlds: Array, kin
     for index in range(len(states)):
         for playout in range(_PLAYOUTS):
             key = branch(np.uint64(1), playout)
-            _shuffle_unseen(all_places[index], key, kinds)
-            _fill(all_places[index], kinds, worlds[0])
+            _draw_world(all_places[index], key, kinds, worlds[0])
             copy_into(spare, states[index : index + 1])
             place_world(state, worlds[0])
             branches = 1.0

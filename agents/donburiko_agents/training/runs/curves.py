@@ -10,7 +10,7 @@ import numpy as np
 from donburiko_agents.arena.decisions import BAIT, STASH, play_and_log
 from donburiko_agents.arena.wilson import wilson
 from donburiko_agents.entrants import load
-from donburiko_agents.solver.exploit import exploitability
+from donburiko_agents.exact import exploitability
 from donburiko_agents.solver.size import log_nodes
 from donburiko_agents.training.runs.run_settings import RunSettings
 from donburiko_env.actions import TAKE

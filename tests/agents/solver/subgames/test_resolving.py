@@ -6,10 +6,8 @@ import numpy as np
 import pytest
 
 from donburiko_agents import exploitability, load, play_games, solve, subgame, with_resolving
-from donburiko_agents.entrants import name_of
-from donburiko_agents.results.identity import difference, identity
+from donburiko_agents.entrants import enter, name_of
 from donburiko_agents.solver.subgames import gadget, resolver
-from donburiko_agents.solver.subgames.resolver import NoGuaranteeWarning
 from donburiko_env import Game, Rules
 from donburiko_env.actions import FACE_DOWN
 from tests.agents.solver.subgames.positions import position
@@ -96,17 +94,16 @@ def test_it_plays_whole_games_under_any_rules(seed):
     assert play_games([agent, "random"], rules, 6, seed).points.shape == (6, 2)
 
 
-def test_with_more_players_it_warns_and_plays_its_base():
-    with pytest.warns(NoGuaranteeWarning, match=r"no guarantee with 4 players, so .* plays as bluffer"):
-        agent = load("bluffer+resolve:12")
-    states = infostates("standard")
-    assert (agent.policy(*states) == load("bluffer").policy(*states)).all()
+def test_more_players_are_refused():
+    with pytest.raises(ValueError, match="for two players, not 4"):
+        load("bluffer+resolve:12")
+    with pytest.raises(ValueError, match="for two players, not 4"):
+        resolver.Resolver(load("bluffer"), "bluffer", "standard")
 
 
 def test_names():
     assert name_of(load(" Bluffer:0.4 + Resolve : 2", "duel")) == "bluffer:0.4+resolve:2"
-    rules = Rules.preset("micro")
-    assert "cards" in difference(*(identity(load(f"honest+resolve:{cards}", rules), rules) for cards in (1, 2)))
+    assert [enter(f"honest+resolve:{cards}", "micro").identity["cards"] for cards in (1, 2)] == [1, 2]
     for name, cause in [
         ("honest+resolve:many", r"write it like champion\+resolve:2"),
         ("honest+resolve:-1", "cards must be a whole number from 0 to 12"),

@@ -40,6 +40,14 @@ def test_the_openings_average_to_the_whole_game(rules, reward):
             assert mean == pytest.approx(getattr(whole, figure), abs=1e-5)
 
 
+def test_a_mistake_costs_in_a_subgame_what_it_costs_in_the_whole_game():
+    everything = 10**6
+    whole = exploitability("honest", SHORT, mistakes=everything).mistakes
+    parts = opening_subgames(SHORT)
+    losses = [p * one.loss for p, part in parts for one in exploitability("honest", part, mistakes=everything).mistakes]
+    assert sum(losses) == pytest.approx(sum(one.loss for one in whole), abs=1e-5)
+
+
 @pytest.mark.slow
 def test_the_openings_of_mini_average_to_its_value():
     value = sum(prob * solve(part).value for prob, part in opening_subgames(Rules.preset("mini")))

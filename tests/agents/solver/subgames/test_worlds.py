@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from donburiko_agents import beliefs, load, subgame
-from donburiko_env import Game, Rules, action_masks, decode, fields, public_observations
+from donburiko_agents.base.policy import OtherRulesWarning
+from donburiko_env import BatchEnv, Game, Rules, action_masks, decode, fields, public_observations
 from tests.agents.solver.subgames.positions import position
 from tests.helpers import random_rules
 
@@ -119,6 +120,25 @@ def test_worlds_play_on_to_the_end_with_decks_of_their_own():
     assert (games.points.sum(axis=1) + games.bank == 50).all()
 
 
+@pytest.mark.parametrize("seed", [0, 7])
+def test_no_world_is_dealt_the_coming_decks_of_a_real_game_with_the_same_seed(seed):
+    def coming_decks(games):
+        games = games.select(np.arange(games.num_games))
+        while (is_first := (fields(games.observations)["round"] == 1) & ~games.is_over).any():
+            games.step(np.where(is_first, games.random_actions(), -1))
+        return {deck.tobytes() for deck in games.save().states["deck"][~games.is_over]}
+
+    real = BatchEnv("duel", 50, seed, autoreset=False)
+    part = subgame("duel", real.observations[0], max_worlds=50, sample=True, seed=seed)
+    assert not coming_decks(part.games) & coming_decks(real)
+    part.games.step(part.games.random_actions())
+    inner = subgame("duel", part.games.observations[0], max_worlds=50, sample=True, seed=seed)
+    assert not coming_decks(inner.games) & coming_decks(part.games)
+    seen = real.observations[:1]
+    drawn = Game.sample("duel", seen[0], seed), *beliefs("duel", seen).sample(seed)
+    assert not {world._state["key"] for world in drawn} & set(real.save().states["key"])
+
+
 def test_too_many_worlds_are_counted_and_sampled_only_if_asked():
     game = position("duel", 0, cards=5, hidden=2)
     whole = subgame("duel", game.observation(0))
@@ -145,7 +165,7 @@ def test_bad_input_is_refused_by_name():
     observation = position("duel", 0, cards=3).observation(0)
     with pytest.raises(ValueError, match="can't arise under these rules"):
         subgame("mini", observation)
-    with pytest.raises(ValueError, match="the model honest was made for other rules"):
+    with pytest.raises(ValueError, match="the model honest was made for other rules"), pytest.warns(OtherRulesWarning):
         subgame("duel", observation, load("honest", "mini"))
     with pytest.raises(ValueError, match="has memory"):
         subgame("duel", observation, "adaptive")
