@@ -14,7 +14,7 @@ CONFIG_NAME = "config.json"  # in a run's folder
 VERSION = 2  # of a config. In one of version 1, or of none, the method is ppo and the reward win, unless it names them.
 RUN_KEYS = ("rules", "players", "seed", "eval_every")  # what a file may hold beside a method's settings
 # Version 1 wrote each of these for both ppo and mirror, though only one of them uses it.
-_WRITTEN_FOR_BOTH = {
+_WRITTEN_FOR_BOTH: dict[str, list[Any]] = {
     "opponents": [[]],
     "opponent_share": [0.5],
     "past_share": [0.1],

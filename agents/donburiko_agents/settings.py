@@ -33,7 +33,7 @@ def name_of(agent: AgentLike) -> str:
     """What a run's files call an agent."""
     if isinstance(agent, str | os.PathLike):
         return os.fspath(agent)
-    return agent.name if isinstance(agent, Entrant) else entrants.name_of(agent)  # type: ignore[arg-type]
+    return agent.name if isinstance(agent, Entrant) else entrants.name_of(agent)
 
 
 Share = Annotated[float, Field(ge=0, le=1)]

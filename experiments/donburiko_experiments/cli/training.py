@@ -7,11 +7,13 @@ from typing import Annotated, Any
 import typer
 
 import donburiko_agents
+from donburiko_agents.entrants import Loader
 from donburiko_agents.methods import DEFAULT_METHOD, METHODS, RUN_ARGUMENTS
 from donburiko_agents.recipe import CONFIG_NAME, RUN_KEYS, read_recipe
 from donburiko_agents.settings import OpponentSettings
 from donburiko_env.rules import as_rules
 from donburiko_env.settings import named_rules
+from donburiko_env.utils import as_list
 from donburiko_env.utils.extras import command_line
 from donburiko_env.utils.textfiles import json_text
 from donburiko_experiments.cli import shared
@@ -92,7 +94,9 @@ def train(
     if resume and config is None and (out.expanduser() / CONFIG_NAME).is_file():
         config = out / CONFIG_NAME
     if rule:
-        settings["rules"] = shared.chosen_rules(rules, players, rule, config=config)
+        agents = [agent for key in ("start", "teacher", "opponents") for agent in as_list(settings.get(key))]
+        own = None if rules else Loader().shared_rules(agents)
+        settings["rules"] = shared.chosen_rules(rules, players, rule, own or "standard", config)
         settings["players"] = settings["rules"].players  # in place of the config's
     with working("Training") as update:
         if config is not None:

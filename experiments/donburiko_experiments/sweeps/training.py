@@ -42,7 +42,7 @@ def enter_runs(runs: dict[str, dict[str, Any]], loader: Loader) -> tuple[dict[st
 
     first_seed = next(iter(runs.values()))["seed"]
     entered = {}
-    entrants = {}
+    entrants: dict[str, Entrant] = {}
     for name, run in runs.items():
         values = {key: value for key, value in run.items() if key not in RUN_KEYS}
         with _TORCH, _blamed(name):

@@ -228,3 +228,11 @@ def test_a_run_stores_the_full_names_of_its_agents(tmp_path, monkeypatch):
     agent = train("duel", 1, games=4, start="champion", opponents=["Champion + honest"], out=tmp_path).agent
     for stored in (agent.training, json.loads((tmp_path / "config.json").read_text())):
         assert (stored["start"], stored["opponents"]) == ("champion:2", ["champion:3+honest"])
+
+
+def test_the_command_changes_a_field_of_the_rules_of_a_start_or_of_a_new_config(tmp_path):
+    some_row_network("micro").save(start := tmp_path / "start.safetensors")
+    (config := tmp_path / "c.toml").write_text('version = 2\nrules = "micro"')
+    for name, source in {"a": ("--set", f"start={start}"), "b": ("--config", config)}.items():
+        asked = "--steps", 1, "--honest", "--rule", "target=7", "--out", tmp_path / name, "--json"
+        assert json.loads(donburiko("train", *source, *asked).out)["rules"] == Rules.preset("micro", target=7).to_dict()

@@ -14,7 +14,7 @@ from sb3_contrib import MaskablePPO
 
 from donburiko_agents import PPOSettings
 from donburiko_agents.training import common
-from donburiko_agents.training.sb3 import Decisions, SB3Learner, TrajectoryBuffer, declares, log_probs_and_values
+from donburiko_agents.training.sb3 import SB3Learner, TrajectoryBuffer, declares, log_probs_and_values
 from donburiko_env import BatchEnv
 from donburiko_env.core.rewards import final_values, win_reward, win_shares
 
@@ -37,11 +37,11 @@ def seating(settings: PPOSettings, players: int, games: int, has_past: bool, ran
 
 
 class Actor:
-    """A torch policy for the collector. It keeps the values of its latest call, and counts its time."""
+    """A torch policy for the collector. It keeps the values of each call, and counts its time."""
 
     def __init__(self, policy: Any) -> None:
         self.policy = policy
-        self.values = np.zeros(0, np.float32)
+        self.values: list[np.ndarray] = []
         self.seconds = 0.0
 
     @torch.no_grad()
@@ -51,7 +51,7 @@ class Actor:
         inputs = torch.from_numpy(seen[first]).to(self.policy.device)
         legal = torch.from_numpy(masks[first]).to(self.policy.device)
         log_probs, values = log_probs_and_values(self.policy, inputs, legal)
-        self.values = values.cpu().numpy().ravel()[which]
+        self.values.append(values.cpu().numpy().ravel()[which])
         probs = log_probs.softmax(1).cpu().numpy()[which]
         self.seconds += time.perf_counter() - started
         return probs
@@ -86,7 +86,6 @@ class PPO(SB3Learner):
             states=declares(self.policy, "takes_whole_states"),
         )
 
-        plies = []
         first_seats = (seats == LEARNER).argmax(axis=1)
         lengths = np.zeros(self.games, int)
         while not collector.is_done:
@@ -95,22 +94,19 @@ class PPO(SB3Learner):
                 ply, rewards = collector.step(self.opponents.actions(table))
             self.game_seconds -= learner.seconds + past.seconds
             learner.seconds = past.seconds = 0.0
-            decisions = _decisions(ply, seats, learner)
-            lengths[decisions.games] += decisions.seats == first_seats[decisions.games]
-            plies.append((decisions, rewards))
-            model.num_timesteps += len(decisions.games)
-            shown = {"table": table, "seats": seats, "decisions": decisions, "rewards": rewards, "plies": plies}
+            lengths[ply.games] += ply.seats == first_seats[ply.games]
+            model.num_timesteps += int(np.count_nonzero(seats[ply.games, ply.seats] == LEARNER))
+            shown = {"table": table, "seats": seats, "rewards": rewards}
             yield shown | self._episodes(table.batch, was_over, first_seats, lengths)
 
         played = collector.run()
-        decisions = Decisions(*map(np.concatenate, zip(*(made for made, _ in plies), strict=True)))
-        is_own = seats[played.games, played.seats] == LEARNER
-        values = np.zeros(len(is_own))
-        values[is_own] = decisions.values
+        own = np.flatnonzero(seats[played.games, played.seats] == LEARNER)
+        values = np.zeros(len(played.games))
+        values[own] = np.concatenate(learner.values)
         played = played._replace(rewards=self._mixed_rewards(played, table.batch))
         advantages = common.gae(played, values, self.settings.gae_lambda)
-        model.rollout_buffer = TrajectoryBuffer(decisions, advantages[is_own], random, model.device)  # type: ignore[assignment]
-        model.logger.record("rollout/decisions_a_game", is_own.sum() / self.games)
+        model.rollout_buffer = TrajectoryBuffer(played, own, values, advantages, random, model.device)  # type: ignore[assignment]
+        model.logger.record("rollout/decisions_a_game", len(own) / self.games)
         self.env_steps = played.env_steps
 
     def next_games(self, steps: int) -> int:
@@ -144,18 +140,3 @@ class PPO(SB3Learner):
         results = win_reward(win_shares(batch.final_winners), self.rules.players)
         wins = np.where(played.following == common.LAST, results[played.games, played.seats], 0)
         return margin_share * played.rewards + (1 - margin_share) * wins
-
-
-def _decisions(ply: common.Ply, seats: np.ndarray, learner: Actor) -> Decisions:
-    """The learner's part of a ply."""
-    rows = np.flatnonzero(seats[ply.games, ply.seats] == LEARNER)
-    actions = ply.actions[rows]
-    return Decisions(
-        games=ply.games[rows],
-        seats=ply.seats[rows],
-        seen=ply.inputs[rows],
-        masks=ply.masks[rows],
-        actions=actions,
-        values=learner.values if len(rows) else np.zeros(0, np.float32),
-        log_probs=np.log(ply.probs[rows, actions], dtype=np.float32),
-    )

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from donburiko_agents.entrants import enter, tidy_name
+from donburiko_agents.entrants import Entrant, enter, tidy_name
 from donburiko_agents.methods import class_name, learner_class, method_name
 from donburiko_agents.recipe import agent_keys, roles_of
 from donburiko_agents.results.run_folder import RunFolder
@@ -35,7 +35,7 @@ def begin(folder: RunFolder, settings: RunSettings, learner: Learner) -> None:
     asked = settings.to_dict() | {"policy_kwargs": described}
     if folder.resumed:  # it may be older than a setting, which then had its default
         folder.run["settings"] = _defaults(settings.recipe.learner) | folder.run["settings"]
-    entrants = {}
+    entrants: dict[str, Entrant] = {}
     for setting, given in (getattr(learner, "given_agents", dict)() | settings.recipe.agents()).items():
         roles = {role: enter(agent, settings.rules) for role, agent in roles_of(setting, given).items()}
         entrants |= roles

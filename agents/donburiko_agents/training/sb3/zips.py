@@ -32,10 +32,14 @@ RENAMED = {
 _PICKLED = ":serialized:"  # how Stable-Baselines3 marks a value that JSON can't hold
 
 
+def _import_renamed(module: str) -> Any:
+    return importlib.import_module(RENAMED.get(module, module))
+
+
 class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         if module.startswith("cloudpickle") and name == "subimport":  # for a reference to a whole module
-            return lambda imported: importlib.import_module(RENAMED.get(imported, imported))
+            return _import_renamed
         return super().find_class(RENAMED.get(module, module), name)
 
 

@@ -106,7 +106,7 @@ def test_each_trajectory_is_one_seats_and_its_return_is_that_seats_result(rules,
     spy = Spy()
     train(rules, 5000, reward=reward, opponents=["honest"], past_share=0.5, gae_lambda=1, callback=spy, **QUICK)
     for rollout, batch, seats in spy.rollouts:
-        made, players = rollout.decisions, rules.players
+        made, players = rollout, rules.players
         assert (seats[made.games, made.seats] == LEARNER).all()
         assert np.array_equal(made.seen[:, 0], made.seats)
         assert made.masks[np.arange(len(rollout)), made.actions].all()
@@ -146,7 +146,7 @@ def test_secrets_reach_the_critic_and_never_the_actor(trained):
 def test_an_honest_learner_never_hides_though_its_opponents_do(policy):
     spy = Spy()
     result = train("duel", 600, honest=True, opponents=["bluffer:1"], policy=policy, callback=spy, **QUICK)
-    made = spy.rollouts[-1][0].decisions
+    made = spy.rollouts[-1][0]
     assert not (made.actions[made.actions < 72] % 2).any()
     assert any((fields(row[:75])["cards"] == 9).any() for row in made.seen)
     assert not result.agent.policy(*infostates("duel"))[:, FACE_DOWN].any()
@@ -190,7 +190,7 @@ def test_any_rules_train(seed):
 def test_training_plays_none_of_a_tournaments_deals():
     spy = Spy()
     train("duel", 1, callback=spy, **QUICK)
-    made = spy.rollouts[0][0].decisions
+    made = spy.rollouts[0][0]
     dealt = BatchEnv("duel", 32)
     dealt.reset(seeds=tournament(["random"], "duel", 32).deal_seeds)
     for other in (dealt, BatchEnv("duel", 32)):
