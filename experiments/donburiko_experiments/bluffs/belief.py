@@ -1,16 +1,19 @@
 """Belief: how far a hidden card leaves an exact observer in the victim's seat from the truth about its row."""
 
+import functools
+
 import numpy as np
 
 from donburiko_agents.arena.positions import observations_of
 from donburiko_agents.base.oracle import sees_all_cards
+from donburiko_agents.search.switch import Switch
 from donburiko_env.actions import PLACES
 from donburiko_env.cards import NONE
 from donburiko_env.core.best_payouts import POSSIBLE_PAYOUTS, best_payout
 from donburiko_env.core.scoring import TALLY
 from donburiko_experiments.bluffs.cards import HiddenCards, interleaved
 from donburiko_experiments.bluffs.lineup import Lineup
-from donburiko_experiments.bluffs.payouts import model_by_seat, payout_posteriors
+from donburiko_experiments.bluffs.payouts import payout_posteriors
 
 
 def measure_belief(cards: HiddenCards, lineup: Lineup) -> None:
@@ -36,10 +39,14 @@ def measure_belief(cards: HiddenCards, lineup: Lineup) -> None:
         rows = table["row"][some].repeat(2)
         hiders = interleaved(hiders, np.full(len(some), NONE))
         legal = cards.before["legal"][some].repeat(2)
-        model = model_by_seat(policies, seats)
+        model = Switch(policies, functools.partial(_agents_in, seats)).policy
         drawn, blind = payout_posteriors(lineup.rules, observations, model, rows, hiders, legal)
         explained = _fill_in(cards, some, drawn[0::2], drawn[1::2])
         _fill_in(cards, some[explained] + 1, drawn[0::2][explained], blind[0::2][explained])
+
+
+def _agents_in(seats: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    return seats[seen["seat"]]
 
 
 def true_payouts(states: np.ndarray, indices: np.ndarray, rows: np.ndarray) -> np.ndarray:

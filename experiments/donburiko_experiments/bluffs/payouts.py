@@ -1,12 +1,11 @@
 """The exact posterior over what a row pays. It needs the hidden cards jointly, which `beliefs` doesn't give."""
 
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from donburiko_agents.base.policy import Policy
-from donburiko_agents.search.holdings import JOINT, OTHERS, combine
+from donburiko_agents.search.holdings import Scratch, combine
 from donburiko_agents.search.posterior import Posterior, in_parts
 from donburiko_env.cards import HIDDEN, KINDS, NONE
 from donburiko_env.core.best_payouts import POSSIBLE_PAYOUTS, best_payout
@@ -42,33 +41,18 @@ def payout_posteriors(
     return (found / found.sum(axis=(2, 3), keepdims=True)).swapaxes(0, 1)
 
 
-def model_by_seat(policies: Mapping[int, Policy], seating: Sequence[int]) -> Policy:
-    """One policy that plays each seat as its own agent does. A seat that is never asked needs no policy."""
-
-    def model(observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        agents = np.asarray(seating)[fields(observations)["seat"]]
-        probabilities = np.empty(masks.shape)
-        for agent in np.unique(agents).tolist():
-            own = agents == agent
-            probabilities[own] = policies[agent](observations[own], masks[own])
-        return probabilities
-
-    return model
-
-
 class _PayoutPosterior(Posterior):
     def add_payouts(self, questions: np.ndarray, found: np.ndarray) -> None:
-        scratch = self._sums, self._shares, np.empty(self._most_joints, JOINT), *np.zeros((2, OTHERS), np.int64)
-        _add_payouts(self._unknowns, self._holdings, scratch, new_states(self.rules), questions, found)
+        _add_payouts(self._unknowns, self._holdings, self._scratch(), new_states(self.rules), questions, found)
         found[~self.explained] = np.nan
 
 
 @entry_point
 def _add_payouts(
-    unknowns: Array, holdings: Array, scratch: tuple, states: Array, questions: Array, found: Array
+    unknowns: Array, holdings: Array, scratch: Scratch, states: Array, questions: Array, found: Array
 ) -> None:
     """Each joint is a set of cards for each other player. Within it, every choice of the hidden ones is a world."""
-    sums, shares, joints, chosen, used = scratch
+    sums, shares, joints, chosen, _ = scratch
     rules = states[0]["rules"]
     for index in range(len(unknowns)):
         below = 0.0
@@ -84,7 +68,7 @@ def _add_payouts(
                         chosen[2] = third
                         weight = holdings[first]["weight"] * holdings[second]["weight"] * holdings[third]["weight"]
                         if weight > 0:
-                            world = holdings, chosen, used
+                            world = holdings, chosen, scratch.used
                             _add_world(unknowns[index], world, weight * scale, rules, questions[index], found[index])
 
 

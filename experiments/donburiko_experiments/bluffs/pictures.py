@@ -8,6 +8,7 @@ import numpy as np
 from donburiko_agents.arena.positions import after, observations_of
 from donburiko_agents.base.policy import Policy, policy_of
 from donburiko_agents.entrants import AgentLike
+from donburiko_agents.search.switch import Switch
 from donburiko_env.actions import ACTION_TEXTS, ROW_NAMES, TAKE, hides, row_of
 from donburiko_env.core.best_payouts import POSSIBLE_PAYOUTS
 from donburiko_env.records import Citation, GameRecord
@@ -15,7 +16,7 @@ from donburiko_env.render.words import rules_name
 from donburiko_env.utils import whole_number
 from donburiko_experiments.bluffs.belief import true_payouts
 from donburiko_experiments.bluffs.games import Games
-from donburiko_experiments.bluffs.payouts import model_by_seat, payout_posteriors
+from donburiko_experiments.bluffs.payouts import payout_posteriors
 from donburiko_experiments.runs.recorded import Players, citations
 
 _HIDDEN = "#D55E00"  # colours of Okabe and Ito
@@ -121,7 +122,7 @@ def _beliefs_over_round(
     truth = np.append(true_payouts(before, steps[:1], np.array([row])), true_payouts(states, steps, np.array([row])))
     players = Players(record.rules, agents)
     policies = {seat: _policy(players, *cited) for seat, cited in enumerate(citations(record)) if seat != victim}
-    model = model_by_seat(policies, range(len(names)))
+    model = Switch(policies, lambda seen: seen["seat"]).policy
     beliefs = payout_posteriors(record.rules, seen, model, row)[0].sum(axis=1)
     if np.isnan(beliefs).any():
         raise ValueError(f"the agents given for {list(names)} would never make some of these moves")
