@@ -1,7 +1,8 @@
 """A recorded game, told as text or as frames: a scene with a caption for each deal, each action and the end."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
 from donburiko_env.cards import LABELS, WILD
 from donburiko_env.history import Deal, End, Event, Forfeit, Play, Showdown, Take
@@ -9,6 +10,7 @@ from donburiko_env.records import GameRecord
 from donburiko_env.render.scene import ALL, PUBLIC, Scene, Viewpoint, as_viewpoint, scene_of
 from donburiko_env.render.sums import showdown_in_words
 from donburiko_env.render.words import counted, event_in_words, who
+from donburiko_env.rules import Rules
 
 
 @dataclass(frozen=True)
@@ -28,11 +30,11 @@ def frames(record: GameRecord, view: Viewpoint = ALL, you: int | None = None, af
     Round 1 is dealt. Player 0 starts.
     Player 0 played a card face down on row a, with a point on it.
     You took row a, and the 1 point on it: 1 + 5 = 6. Donburiko! You gained 6 points.
-    The game is over. You won, with 11 points.
+    That was the last round. The game is over. You won, with 11 points.
     """
     view = as_viewpoint(view, record.rules)
-    happenings = _by_move(events_of(record, view))
-    for moves, (game, events) in enumerate(zip(record.positions(), happenings, strict=True)):
+    history = _events_of(record, view)
+    for moves, (game, events) in enumerate(zip(record.positions(), _by_move(history), strict=True)):
         if isinstance(events[0], Take):
             take = events[0]
         if moves < after:
@@ -54,6 +56,8 @@ def frames(record: GameRecord, view: Viewpoint = ALL, you: int | None = None, af
                 case Take():
                     choice = f" It has {counted(event.cards.count(LABELS[WILD]), 'wild acorn')} to count as 1 or 5."
                     yield Frame(scene, event, caption(event, you) + choice, moves)
+                case End() if not record.forfeited:
+                    yield Frame(scene, event, f"{_why_over(record.rules, history, you)} {caption(event, you)}", moves)
                 case _:
                     yield Frame(scene, event, caption(event, you), moves)
         before = scene
@@ -64,7 +68,7 @@ def story(record: GameRecord, seat: int | None = None) -> str:
     game = record.replay()
     lines = [f"Player {player} is {name}." for player, name in enumerate(record.agents or ())]
     hands = [[e.hand for e in game.history(player) if isinstance(e, Deal)] for player in range(record.rules.players)]
-    for event in events_of(record, ALL if seat is None else seat):
+    for event in _events_of(record, ALL if seat is None else seat):
         if isinstance(event, Deal) and event.round > record.last_round:
             break
         lines.append(("" if isinstance(event, Deal) else "  ") + event_in_words(event, seat))
@@ -78,7 +82,7 @@ def story(record: GameRecord, seat: int | None = None) -> str:
     return "\n".join(lines)
 
 
-def events_of(record: GameRecord, view: Viewpoint) -> list[Event]:
+def _events_of(record: GameRecord, view: Viewpoint) -> list[Event]:
     game = record.replay()
     if view == ALL:
         seen = zip(*map(game.history, range(record.rules.players)), strict=True)
@@ -108,6 +112,28 @@ def _last_table(before: Scene, take: Take, showdown: Showdown) -> Scene:
     rows[index] = replace(row, cards=cards, stakes=0, taker=take.player, fives=showdown.fives)
     points[take.player] += row.stakes + showdown.change
     return replace(before, rows=tuple(rows), points=tuple(points), bank=before.bank - showdown.change, mover=None)
+
+
+def _why_over(rules: Rules, history: Sequence[Event], you: int | None) -> str:
+    """The last table can't tell: stakes have gone back to the bank, and `finish_round` plays on past the cause."""
+    points, bank = [], 0
+    for event in history:
+        match event:
+            case Deal():
+                points, bank = list(event.points), event.bank
+            case Take():
+                points[event.player] += event.stakes
+            case Play(face_down=True):
+                points[event.player] += event.change
+            case Play() | Showdown():
+                points[event.player] += event.change
+                bank -= event.change
+                if points[event.player] >= rules.goal:
+                    return f"{who(event.player, you).capitalize()} reached the goal of {counted(rules.goal, 'point')}."
+                if bank == 0:
+                    returned = cast(End, history[-1]).bank
+                    return f"The bank ran out of points{f' ({returned} went back to it later)' * (returned > 0)}."
+    return "That was the last round."
 
 
 def caption(event: Event, you: int | None) -> str:

@@ -27,6 +27,6 @@ def highlight(
     """Find a good bluff in an agent's games, and make a short GIF of it."""
     check_target(out, force)
     with working("Looking"):
-        found = finder.highlight(agent, shared.chosen_rules(rules, players, rule), games, seed)
+        found = finder.highlight(agent, shared.rules_for([agent], rules, players, rule), games, seed)
     export(out, found.gif())
     sys.stdout.write(json_text(found.to_dict()) if as_json else text(f"{found}\n").plain)

@@ -2,12 +2,14 @@
 
 import contextlib
 import io
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from donburiko_agents.entrants.names import TRUSTED, without_suffixes
 from donburiko_env.utils import json_text
 from donburiko_experiments.cli import shared
 from donburiko_experiments.cli.shared import Json, Players, RulesOption, next_run
@@ -15,15 +17,24 @@ from donburiko_experiments.human import terminal
 from donburiko_experiments.human.game import PERSON
 
 
+def listed_agents(typed: list[str] | None) -> list[str]:
+    """From an option that may be repeated. Commas part the agents, except in the path of a file that exists."""
+    agents = []
+    for names in typed or ():
+        is_path = os.path.exists(os.path.expanduser(without_suffixes(names).removeprefix(TRUSTED)))
+        agents += [names] if is_path else filter(None, map(str.strip, names.split(",")))
+    return agents
+
+
 def play(
     opponents: Annotated[
-        str,
+        list[str] | None,
         typer.Option(
             metavar="A,B,...",
             help="One agent for all other seats, or one for each. By default the champion; "
             "champion+search is the hardest.",
         ),
-    ] = "",
+    ] = None,
     seat: Annotated[int, typer.Option(help="Yours. Seat 0 starts the first round.")] = 0,
     name: Annotated[str, typer.Option(help="What the record calls you.")] = PERSON,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with the game in --out.")] = False,
@@ -37,10 +48,10 @@ def play(
     as_json: Json = False,
 ) -> None:
     """Play a game against agents, in the terminal."""
-    agents = [agent.strip() for agent in opponents.split(",") if agent.strip()]
+    agents = listed_agents(opponents)
     if players is None and rules in (None, "standard") and len(agents) > 1:
         players = len(agents) + 1
-    variant = shared.chosen_rules(rules, players, rule)
+    variant = shared.rules_for(agents, rules, players, rule)
     folder = out if out is not None or resume else next_run("play")
     if isinstance(sys.stdin, io.TextIOWrapper):
         with contextlib.suppress(io.UnsupportedOperation):  # it has been read from already

@@ -6,18 +6,19 @@ from typing import Annotated
 import typer
 
 from donburiko_experiments.cli import shared
+from donburiko_experiments.cli.play import listed_agents
 from donburiko_experiments.human.web import server
 
 
 def serve(
     opponents: Annotated[
-        str,
+        list[str] | None,
         typer.Option(metavar="A,B,...", help="The agents on offer, the default first. By default the built-in ones."),
-    ] = "",
+    ] = None,
     port: Annotated[int, typer.Option(help="On 127.0.0.1. With 0, any that is free.")] = 8000,
     rules: Annotated[
         str | None,
-        typer.Option(metavar="NAME|FILE", help="Offer only these rules. By default, all that have a champion."),
+        typer.Option(metavar="NAME|FILE", help="Offer only these. By default an agent's own, or all with a champion."),
     ] = None,
     rule: shared.RuleOption = None,
     players: Annotated[int | None, typer.Option(help="Offer only games for this many, from 2 to 4.")] = None,
@@ -31,6 +32,6 @@ def serve(
     def ready(address: str) -> None:
         print(f"Open {address} to play. Games are saved in {out}. Ctrl-C stops the server.", flush=True)
 
-    agents = [agent.strip() for agent in opponents.split(",") if agent.strip()]
-    chosen = shared.chosen_rules(rules, players, rule) if rules is not None or rule else None
+    agents = listed_agents(opponents)
+    chosen = shared.rules_for(agents, rules, players, rule) if rules is not None or rule else None
     server.serve(agents, chosen, players, seed, out, port, ready)

@@ -1,31 +1,38 @@
 """`HumanGame`: one game between a person and agents, which can be put down and picked up again."""
 
+import contextlib
+import functools
 import json
 import unicodedata
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from donburiko_agents.arena.table import Memories
+from donburiko_agents.entrants import Loader, without_suffixes
+from donburiko_agents.pretrained.champions import generation_of
 from donburiko_env import Game, GameRecord, IllegalActionError, Rules, action_number, action_text, decode
 from donburiko_env.core.random_keys import as_seed
 from donburiko_env.history import End, Event, Forfeit
-from donburiko_env.render.frames import Frame, caption
+from donburiko_env.records import Citation
+from donburiko_env.render.frames import Frame, caption, frames
 from donburiko_env.render.sums import choices_in_words
 from donburiko_env.render.words import counted, rules_name
 from donburiko_env.utils import PathLike, check_version_in, parse_json, read_text, whole_number, write_whole
-from donburiko_experiments.human.opponents import Opponent
-from donburiko_experiments.replays.ending import frames_with_ending
-from donburiko_experiments.replays.person import PERSON
+from donburiko_experiments.human.opponents import Opponent, for_review
 from donburiko_experiments.replays.probabilities import MoveProbs
 from donburiko_experiments.replays.review import review
+from donburiko_experiments.runs.recorded import UNSAID, Players
 
 FORMAT, VERSION = "sitting", 2
+SAVED = "sitting.json"
 FORFEIT = "forfeit"
 MAX_FILE_BYTES = 16 << 20
 MAX_NAME = 40
+PERSON = "human"  # the name of one who gives none
 PRIVATE = 0o700  # for a folder of saved games, which hold every hidden card
 
 
@@ -40,7 +47,7 @@ def tidy_person(name: str, agents: Container[str]) -> str:
 
 
 class HumanGame:
-    """`names` has one for each seat, the person's included. `seed` deals the cards and draws the agents' moves."""
+    """`names` has a label for each seat, the person's included. `seed` deals the cards and draws the agents' moves."""
 
     def __init__(self, rules: Rules, seat: int, names: Sequence[str], seed: int | None, decks: Any = None) -> None:
         self.seat = whole_number("seat", seat, 0, rules.players - 1)
@@ -49,17 +56,34 @@ class HumanGame:
         self.probs: dict[int, MoveProbs] = {}  # by the number of the move
         self.hints: set[int] = set()  # the moves for which the person asked for one
         self.gave_up = False  # on an agent's turn. Only the mover can forfeit, so the record just stops there.
-        self.generation = 3  # what the name champion means in this game
+        self.cited: dict[str, Citation] = dict.fromkeys(self.opponents, UNSAID)  # what plays under each label
         self._memories: Memories = {}
         self.finished = False  # the agents have been told how it ended
 
     @classmethod
-    def begin(cls, rules: Rules, seat: int, opponents: Sequence[str], name: str, seed: int | None) -> "HumanGame":
+    def begin(cls, rules: Rules, seat: int, opponents: Sequence[Opponent], name: str, seed: int | None) -> "HumanGame":
         """A new game. `opponents` fill the other seats in order."""
-        seat, name = whole_number("seat", seat, 0, rules.players - 1), tidy_person(name, opponents)
-        if len(opponents) != rules.players - 1:
-            raise ValueError(f"this game needs {counted(rules.players - 1, 'opponent')}, not {len(opponents)}")
-        return cls(rules, seat, [*opponents[:seat], name, *opponents[seat:]], seed)
+        labels = [opponent.label for opponent in opponents]
+        seat, name = whole_number("seat", seat, 0, rules.players - 1), tidy_person(name, labels)
+        if len(labels) != rules.players - 1:
+            raise ValueError(f"this game needs {counted(rules.players - 1, 'opponent')}, not {len(labels)}")
+        human = cls(rules, seat, [*labels[:seat], name, *labels[seat:]], seed)
+        human.cited = {opponent.label: opponent.entrant.cited() for opponent in opponents}
+        return human
+
+    def generation(self, label: str) -> int | None:
+        """Of the champion that plays under this label, if one does."""
+        return generation_of(self.cited[label].get("sha256"))
+
+    def check_opponent(self, label: str, opponent: Opponent) -> None:
+        """Refuse to go on against another agent than the game began with."""
+        cited, entrant = self.cited[label], opponent.entrant
+        if entrant.digest is None:
+            raise ValueError(f"{label} can't be identified, so its game can't go on: {entrant.identity['unknown']}")
+        name = cited.get("source", label)
+        if cited.get("identity") is None and name not in (entrant.name, opponent.label):
+            raise ValueError(f"{entrant.name} is not {name}")
+        Players(self.game.rules, {label: entrant}).entrant(label, cited)
 
     @property
     def moves(self) -> int:
@@ -82,16 +106,16 @@ class HumanGame:
         return not self.is_over and self.game.current_player != self.seat
 
     def record(self) -> GameRecord:
-        return GameRecord.from_game(self.game, self.names)
+        return GameRecord.from_game(self.game, self.names, [self.cited.get(name) for name in self.names])
 
     def seen(self, after: int = -1) -> list[Frame]:
         """What the person saw, once `after` moves had been made."""
-        frames = list(frames_with_ending(self.record(), self.seat, self.seat, after))
+        seen = list(frames(self.record(), self.seat, self.seat, after))
         if self.gave_up and after < self.moves:
-            *_, last = frames_with_ending(self.record(), self.seat)
+            *_, last = frames(self.record(), self.seat)
             scene = replace(last.scene, mover=None, winners=tuple(self.winners), phase="forfeited")
-            frames += [Frame(scene, event, caption(event, self.seat), self.moves) for event in self._giving_up()]
-        return frames
+            seen += [Frame(scene, event, caption(event, self.seat), self.moves) for event in self._giving_up()]
+        return seen
 
     def _giving_up(self) -> list[Event]:
         ending = End(tuple(self.game.points), self.game.bank, tuple(self.winners))
@@ -163,22 +187,15 @@ class HumanGame:
                 if seat != self.seat:
                     opponents[name].finish(seat, self.game.history(seat) + self._giving_up(), self._memories)
 
-    def review(self) -> dict[str, Any]:
+    def review(self, opponents: Mapping[str, Opponent]) -> dict[str, Any]:
         """Every secret of the game, so not for the person until it is over."""
-        if True:
-            return review(self.record(), self.probs, self.seat)
+        with for_review({label: one for label, one in opponents.items() if self.cited[label]}) as entrants:
+            return review(self.record(), self.probs, self.seat, agents=entrants)
 
     def save(self, path: PathLike) -> None:
-        header = {
-            "format": FORMAT,
-            "version": VERSION,
-            "seat": self.seat,
-            "seed": str(self.seed),
-            "hints": sorted(self.hints),
-        }
-        header["gave_up"] = self.gave_up
-        header["generation"] = self.generation
-        write_whole(path, json.dumps(header | {"record": self.record().to_dict(), "odds": self.probs}) + "\n")
+        saved = {"format": FORMAT, "version": VERSION, "seat": self.seat, "seed": str(self.seed)}
+        saved |= {"hints": sorted(self.hints), "gave_up": self.gave_up}
+        write_whole(path, json.dumps(saved | {"record": self.record().to_dict(), "odds": self.probs}) + "\n")
 
     @classmethod
     def load(cls, path: PathLike) -> "HumanGame":
@@ -192,7 +209,9 @@ class HumanGame:
             if record.agents is None:
                 raise ValueError("its record names no agents")
             human = cls(record.rules, saved["seat"], record.agents, int(saved["seed"]), record.decks)
-            human.generation = whole_number("generation", saved.get("generation", 1), 1)
+            generation = whole_number("generation", saved.get("generation", 1), 1)
+            cited = record.entrants or [_cited_by_version_1(name, record.rules, generation) for name in record.agents]
+            human.cited = {name: dict(cited[record.agents.index(name)] or UNSAID) for name in human.opponents}
             human.hints = {whole_number("a hint's move", move, 0) for move in saved["hints"]}
             human.gave_up = saved.get("gave_up") is True
             human.probs = {int(move): _checked_probs(probs) for move, probs in saved["odds"].items()}
@@ -206,6 +225,26 @@ class HumanGame:
             human.game.forfeit()
         human.finished = human.is_over
         return human
+
+
+@functools.cache
+def _cited_by_version_1(label: str, rules: Rules, generation: int) -> Citation:
+    """It kept only the labels, and what the name `champion` meant."""
+    if without_suffixes(label).partition(":")[0] == "champion":
+        with contextlib.suppress(ValueError):  # such as under rules that have no champion
+            entrant = Loader(generation).enter(label, rules)
+            return {"source": entrant.name, "sha256": entrant.sha256}
+    return UNSAID
+
+
+def as_saved(record: GameRecord, folder: Path) -> GameRecord:
+    """An older record, with the entrants that its saved game in a folder of `play` or `serve` can tell."""
+    for path in [] if record.entrants else [folder / SAVED, *folder.glob("finished/*.json")]:
+        with contextlib.suppress(ValueError):
+            saved = HumanGame.load(path).record()
+            if replace(saved, entrants=None) == record:
+                return saved
+    return record
 
 
 def _checked_probs(probs: Any) -> MoveProbs:

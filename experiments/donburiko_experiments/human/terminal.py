@@ -8,24 +8,25 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from donburiko_agents.entrants import AgentLike, runs_code
+from donburiko_agents.entrants import AgentLike, Loader, runs_code
 from donburiko_agents.results.display import text
 from donburiko_env import GameRecord, IllegalActionError, write_records
 from donburiko_env.core.random_keys import as_seed
 from donburiko_env.history import Deal, End
 from donburiko_env.render.frames import frames
 from donburiko_env.render.text import table_text
-from donburiko_env.render.words import points_in_words, rules_in_words
-from donburiko_env.rules import Rules, RulesLike, as_rules
+from donburiko_env.render.words import counted, points_in_words, rules_in_words
+from donburiko_env.rules import Rules, RulesLike
 from donburiko_env.utils import PathLike, as_list, command_line, new_folder, plain, write_whole
 from donburiko_env.utils.checks import suggestion
-from donburiko_experiments.human.game import PERSON, PRIVATE, HumanGame
+from donburiko_experiments.human.game import PERSON, PRIVATE, SAVED, HumanGame
 from donburiko_experiments.human.opponents import HARDEST, Opponent, strongest
 from donburiko_experiments.human.typed import typed_move
 from donburiko_experiments.human.web.page import replay_page
 from donburiko_experiments.replays.marks import WHAT_COUNTS, bluffs_in
+from donburiko_experiments.runs.recorded import RECORDS
 
-SAVED, RECORD, REPLAY = "sitting.json", "games.jsonl", "replay.html"
+REPLAY = "replay.html"
 _COMMANDS = ("hint", "rules", "moves", "table", "help", "quit")
 _HELP = """\
   up 3 b      play your 3 face up on row b, and gain {reward}
@@ -37,7 +38,7 @@ _MOST_HINTS = 3
 
 def play(
     opponents: Sequence[AgentLike] = (),
-    rules: RulesLike = "standard",
+    rules: RulesLike | None = None,
     seat: int = 0,
     seed: int | None = None,
     out: PathLike | None = None,
@@ -49,6 +50,7 @@ def play(
 
     Args:
         opponents: one agent for all the other seats, or one for each. By default the champion, or else search.
+        rules: by default those that the opponents were made for, or else `standard`.
         seed: None deals a new game each time.
         out: a new folder, in which the game is saved after each move.
         resume: go on with the game in `out`, under its own rules, seat, seed and name.
@@ -63,44 +65,59 @@ def play(
             _run(human, seated, folder)
     finally:
         _save(human, folder)
-    _take_leave(human, folder)
+    _take_leave(human, seated, folder)
     return human.record()
 
 
 def _begun(
-    opponents: Sequence[AgentLike], rules: RulesLike, seat: int, seed: int | None, name: str
+    opponents: Sequence[AgentLike], rules: RulesLike | None, seat: int, seed: int | None, name: str
 ) -> tuple[HumanGame, dict[str, Opponent]]:
-    rules, seed = as_rules(rules), as_seed(seed)
-    loaded = [Opponent(agent, rules, seed) for agent in opponents or [strongest(rules)]]
-    seated: dict[str, Opponent] = {}
-    for number, (agent, opponent) in enumerate(zip(opponents, loaded, strict=False), 1):
-        if not isinstance(agent, str) and opponent.name in seated:  # live agents of one class may differ
-            opponent.name += f" {number}"
-        seated[opponent.name] = opponent
-    names = [opponent.name for opponent in loaded] * (rules.players - 1 if len(loaded) == 1 else 1)
-    human = HumanGame.begin(rules, seat, names, name, seed)
+    loader = Loader()
+    rules, seed = loader.rules_for(opponents, rules), as_seed(seed)
+    entered = _entered(opponents or [strongest(rules)], rules, seed, loader)
+    human = HumanGame.begin(rules, seat, entered, name, seed)
     if not opponents and strongest(rules) != "champion":
         _tell(f"These rules have no champion, so you play against {strongest(rules)}.")
     elif not opponents:
         _tell(f"You play against the champion. For the hardest opponent, add --opponents {HARDEST}")
-    return human, {opponent.name: opponent for opponent in loaded}
+    return human, {opponent.label: opponent for opponent in entered}
 
 
 def _resumed(folder: Path | None, opponents: Sequence[AgentLike]) -> tuple[HumanGame, dict[str, Opponent]]:
     if folder is None:
         raise ValueError("resume needs out, the folder of the saved game")
     human = HumanGame.load(folder / SAVED)
-    if not opponents and any(map(runs_code, human.opponents)):
-        names = ",".join(human.opponents)
-        raise ValueError(f"a saved game never runs code or asks a model, so name its opponents again: {names}")
-    again, seated = _begun(opponents or human.opponents, human.game.rules, human.seat, human.seed, PERSON)
-    if again.opponents != human.opponents:
-        raise ValueError(f"the game in {folder} is against {', '.join(human.opponents)}")
-    return human, seated
+    names = [str(human.cited[label].get("source", label)) for label in human.opponents]
+    if not opponents and any(map(runs_code, names)):
+        raise ValueError(
+            f"a saved game never runs code or asks a model, so name its opponents again: {','.join(names)}"
+        )
+    loader = Loader(max(human.generation(label) or 0 for label in human.opponents) or None)
+    try:
+        entered = _entered(opponents or names, human.game.rules, human.seed, loader)
+        for label, opponent in zip(human.opponents, entered, strict=True):
+            human.check_opponent(label, opponent)
+    except ValueError as error:
+        raise ValueError(f"the game in {folder} is against {', '.join(human.opponents)}: {error}") from error
+    return human, dict(zip(human.opponents, entered, strict=True))
+
+
+def _entered(agents: Sequence[AgentLike], rules: Rules, seed: int, loader: Loader) -> list[Opponent]:
+    """One for each of the other seats."""
+    if len(agents) not in (1, rules.players - 1):
+        raise ValueError(f"this game needs {counted(rules.players - 1, 'opponent')}, not {len(agents)}")
+    entered: list[Opponent] = []
+    for number, agent in enumerate(agents, 1):
+        opponent = Opponent(agent, rules, seed, loader)
+        if not isinstance(agent, str) and any(other.label == opponent.label for other in entered):
+            opponent.label += f" {number}"  # live agents of one class may differ
+        entered.append(opponent)
+    return entered * (rules.players - 1) if len(agents) == 1 else entered
 
 
 def _run(human: HumanGame, opponents: Mapping[str, Opponent], folder: Path | None) -> None:
     rules, told = human.game.rules, human.moves - 1
+    adviser = Opponent(strongest(rules), rules, 0, Loader())
     length = "a single round" if rules.rounds == 1 else f"played to {rules.goal} points"
     _tell(f"Donburiko, {length}: the most points wins. You are player {human.seat}.")
     _tell(_help(rules, human.seat), wrap=False)
@@ -118,7 +135,7 @@ def _run(human: HumanGame, opponents: Mapping[str, Opponent], folder: Path | Non
             human.step(*human.ask_agent(opponents))
         else:
             _show_table(human)
-            while not _obey(human, _ask()):
+            while not _obey(human, _ask(), adviser):
                 pass
 
 
@@ -137,7 +154,7 @@ def _ask() -> str:
     return line
 
 
-def _obey(human: HumanGame, line: str) -> bool:
+def _obey(human: HumanGame, line: str, adviser: Opponent) -> bool:
     """Act on a line of input. True if it made a move."""
     line, rules = line.strip("\ufeff"), human.game.rules
     match plain(line):
@@ -154,10 +171,10 @@ def _obey(human: HumanGame, line: str) -> bool:
         case "moves":
             _tell(", ".join(human.legal_moves()))
         case "hint":
-            advice = list(Opponent(strongest(rules), rules).advise(human.game).items())[:_MOST_HINTS]
+            advice = list(adviser.advise(human.game).items())[:_MOST_HINTS]
             human.hints.add(human.moves)
             moves = ", or ".join(move + f" ({prob:.0%})" * (prob < 1) for move, prob in advice if prob >= 0.01)
-            _tell(f"Hint: {strongest(rules)} would play {moves}.")
+            _tell(f"Hint: {adviser.label} would play {moves}.")
         case _ if move := typed_move(line):
             try:
                 human.move(move)
@@ -180,10 +197,10 @@ def _show_table(human: HumanGame) -> None:
 def _save(human: HumanGame, folder: Path | None) -> None:
     if folder is not None:
         human.save(folder / SAVED)
-        write_records(folder / RECORD, [human.record()])
+        write_records(folder / RECORDS, [human.record()])
 
 
-def _take_leave(human: HumanGame, folder: Path | None) -> None:
+def _take_leave(human: HumanGame, opponents: Mapping[str, Opponent], folder: Path | None) -> None:
     if not human.is_over:
         _tell("\nThe game is unfinished.")
         if folder is not None:
@@ -197,8 +214,8 @@ def _take_leave(human: HumanGame, folder: Path | None) -> None:
     for bluff in fooling:
         _tell(f"Round {bluff.round}: {bluff.in_words(human.seat)}")
     if folder is not None:
-        write_whole(folder / REPLAY, replay_page(human.review()))
-        _tell(f"\nThe record is {folder / RECORD}. To see every hidden card, open {folder / REPLAY}", wrap=False)
+        write_whole(folder / REPLAY, replay_page(human.review(opponents)))
+        _tell(f"\nThe record is {folder / RECORDS}. To see every hidden card, open {folder / REPLAY}", wrap=False)
 
 
 def _tell(words: str, wrap: bool = True) -> None:

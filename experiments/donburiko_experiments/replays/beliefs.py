@@ -1,13 +1,12 @@
 """What each champion in a recorded game could infer about the cards that were hidden from it."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from donburiko_agents import beliefs, load
-from donburiko_agents.entrants import tidy_name, without_suffixes
+from donburiko_agents import Entrant, beliefs
+from donburiko_agents.networks.row_network import RowNetwork
 from donburiko_env import fields
 from donburiko_env.actions import ROW_NAMES
 from donburiko_env.cards import HIDDEN, LABELS
@@ -16,20 +15,15 @@ from donburiko_env.render.frames import Frame
 
 
 def champions_beliefs(
-    record: GameRecord, frames: Sequence[Frame], seats: Iterable[int]
+    record: GameRecord, frames: Sequence[Frame], entrants: Mapping[int, Entrant]
 ) -> dict[int, list[dict[str, Any]]]:
-    """By frame: for each champion among `seats` and each card that it couldn't see, the labels' probabilities.
+    """By frame: for each champion among these seats and each card that it couldn't see, the labels' probabilities.
 
-    A champion knows no policy but its own, so that is its model of the others.
+    A champion knows no policy but its own, so that is its model of the others. With a suffix it has another model.
     """
-    names = {seat: without_suffixes(tidy_name(record.agents[seat])) for seat in seats} if record.agents else {}
     found: dict[int, list[dict[str, Any]]] = {}
-    for seat, name in names.items():
-        if not re.fullmatch(r"champion(:\d+)?", name):
-            continue
-        try:
-            model = load(name, record.rules)
-        except ValueError:  # these rules have no such champion
+    for seat, model in entrants.items():
+        if not (model.generation and isinstance(model.agent, RowNetwork)):
             continue
         seen = np.array([game.observation(seat) for game in record.positions()])
         tables = fields(seen)

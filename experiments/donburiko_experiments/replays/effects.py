@@ -1,51 +1,49 @@
 """What each hidden card of a recorded game did to the chance that its row was taken, in words."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
-from donburiko_agents import load
-from donburiko_agents.pretrained.champions import has_champion
-from donburiko_env import GameRecord
-from donburiko_env.actions import ROW_NAMES
-from donburiko_env.agent import AnyAgent
-from donburiko_env.cards import NONE
+from donburiko_agents.base.policy import Policy
+from donburiko_env import Game, GameRecord, action_text
+from donburiko_env.actions import ROW_NAMES, TAKE, hides, row_of
 from donburiko_env.render.words import who
-from donburiko_experiments.bluffs.cards import hidden_cards
-from donburiko_experiments.bluffs.games import Games
-from donburiko_experiments.bluffs.lineup import Lineup
+from donburiko_experiments.replays.probabilities import MoveProbs
 
 
-def effects_in_words(record: GameRecord, agents: Mapping[str, AnyAgent], you: int | None = None) -> dict[int, str]:
-    """By move. The words rest on the card and on the victim's hand, so they are only for a view of all cards.
+def effects_in_words(
+    record: GameRecord,
+    probs: Mapping[int, MoveProbs],
+    policies: Mapping[int, Policy],
+    stand_ins: Mapping[int, str],
+    you: int | None,
+) -> Iterator[tuple[int, str]]:
+    """With each move's number. The words rest on the card and the victim's hand, so need a view of all cards.
 
-    A built-in agent stands in for a victim whose policy is not among `agents`, such as a person.
+    `policies` are by seat, and `stand_ins` names those of them that are asked in a person's place.
     """
-    rules = record.rules
-    names = record.labels
-    given = Lineup(rules, names, [None if seat == you else agents.get(name) for seat, name in enumerate(names)])
-    known = given.quick()
-    stand_in = "champion" if has_champion(rules) else "honest"
-    lineup = Lineup(
-        rules, names, [agent if seat in known else load(stand_in, rules) for seat, agent in enumerate(given.agents)]
-    )
-    cards = hidden_cards(Games.from_records([record]))
-    for seat in range(rules.players):
-        lineup.measure_action(cards, seat)
-    words = {}
-    for card, shown in zip(cards.table, cards.shown, strict=True):
-        victim = who(int(card["victim"]), you)
-        row = ROW_NAMES[card["row"]]
-        if card["victim"] == NONE:
-            said = "No opponent was left in the round to take this row."
-        elif not shown["legal"]:
-            said = "Played face up, this card would have ended the game."
-        elif not card["free_choice"]:
-            said = f"Hidden or shown, this card left {victim} no move but to take row {row}."
-        else:
-            place = "your seat" if card["victim"] == you else f"the seat of {victim}"
-            subject = victim.capitalize() if card["victim"] in known else f"In {place}, the agent {stand_in}"
-            said = (
-                f"{subject} would take row {row} next with a chance of {card['taken_if_hidden']:.0%}. "
-                f"Face up, the chance would be {card['taken_if_shown']:.0%}."
-            )
-        words[int(card["step"])] = said
-    return words
+    for move, (game, action) in enumerate(zip(record.positions(), record.actions, strict=False)):
+        if not hides(action):
+            continue
+        hidden, shown = game.clone(), game.clone()
+        hidden.step(action)
+        shown.step(action - 1)
+        seat, take, row = hidden.current_player, TAKE + row_of(action), ROW_NAMES[row_of(action)]
+        victim = who(seat, you)
+        if seat == game.current_player:
+            yield move, "No opponent was left in the round to take this row."
+        elif shown.is_over:
+            yield move, "Played face up, this card would have ended the game."
+        elif hidden.legal_actions() == [take]:
+            yield move, f"Hidden or shown, this card left {victim} no move but to take row {row}."
+        elif seat in policies or move + 1 in probs:
+            place = "your seat" if seat == you else f"the seat of {victim}"
+            subject = f"In {place}, the agent {stand_ins[seat]}" if seat in stand_ins else victim.capitalize()
+            known = probs.get(move + 1)
+            chance = known.get(action_text(take), 0) if known else _chance(policies[seat], hidden, take)
+            face_up = f"would be {_chance(policies[seat], shown, take):.0%}" if seat in policies else "is not known"
+            face_down = f"{subject} would take row {row} next with a chance of {chance:.0%}."
+            yield move, f"{face_down} Face up, the chance {face_up}."
+
+
+def _chance(policy: Policy, game: Game, action: int) -> float:
+    seen = game.observe(game.current_player)
+    return policy(seen["observation"][None], seen["action_mask"][None])[0, action]

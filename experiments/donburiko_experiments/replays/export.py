@@ -4,30 +4,27 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from donburiko_agents.entrants import AgentLike
 from donburiko_env import GameRecord
-from donburiko_env.agent import AnyAgent
 from donburiko_env.history import Play, Showdown
 from donburiko_env.render.frames import Frame, frames
 from donburiko_env.render.scene import ALL, Scene, Viewpoint
 from donburiko_env.render.words import event_in_words
 from donburiko_experiments.human.web.page import replay_page
-from donburiko_experiments.replays.ending import frames_with_ending
 from donburiko_experiments.replays.marks import Bluff, bluffs_in, marks_on
-from donburiko_experiments.replays.probabilities import asked_again, built_in_agents
 from donburiko_experiments.replays.review import review
 
 MAX_GIF_FRAMES = 1000  # all are held in memory at once
 _USUAL_SECONDS, _BLUFF_SECONDS, _SHOWDOWN_SECONDS, _LAST_SECONDS = 1.8, 3.0, 3.5, 5.0
 
 
-def replay_html(record: GameRecord, view: Viewpoint = ALL, agents: Mapping[str, AnyAgent] | None = None) -> str:
+def replay_html(record: GameRecord, view: Viewpoint = ALL, agents: Mapping[str, AgentLike | None] | None = None) -> str:
     """A page that steps through the game and fetches nothing. With a seat's `view`, it holds no other's secrets.
 
-    It shows the probabilities of the record's built-in agents, and of live `agents` under the record's names for them.
+    It shows the probabilities of the agents that the record cites. `agents` gives others by their labels, such as live
+    agents or those of an older record, with None for a person.
     """
-    known = built_in_agents(record) | dict(agents or {})
-    probs = asked_again(record, known)
-    return replay_page(review(record, probs, _seat(view), view, known) | {"asked_again": True})
+    return replay_page(review(record, None, _seat(view), view, agents))
 
 
 def replay_gif(record: GameRecord, view: Viewpoint = ALL, clip: slice = slice(None)) -> bytes:
@@ -35,7 +32,7 @@ def replay_gif(record: GameRecord, view: Viewpoint = ALL, clip: slice = slice(No
     from donburiko_env.render.picture import gif, picture
 
     bluffs = bluffs_in(record, list(frames(record)))
-    shown = list(enumerate(frames_with_ending(record, view, _seat(view))))[clip]
+    shown = list(enumerate(frames(record, view, _seat(view))))[clip]
     if not 0 < len(shown) <= MAX_GIF_FRAMES:
         raise ValueError(f"a GIF takes 1 to {MAX_GIF_FRAMES:,} frames, not {len(shown):,}; an HTML replay takes any")
     played = {bluff.frame: bluff for bluff in bluffs}

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents.arena.decisions import BAIT, play_and_log
-from donburiko_agents.entrants import AgentLike, load, name_of
+from donburiko_agents.entrants import AgentLike, enter_all, name_of
 from donburiko_env import Game, GameRecord
 from donburiko_env.actions import WAIT
 from donburiko_env.cards import NONE
 from donburiko_env.core.random_keys import DEALS, as_seed, streams
 from donburiko_env.history import Play
 from donburiko_env.render.frames import Frame, frames
-from donburiko_env.rules import MAX_ROUNDS, RulesLike, as_rules
+from donburiko_env.rules import MAX_ROUNDS, RulesLike
 from donburiko_env.utils import whole_number
 from donburiko_experiments.replays.export import replay_gif
 from donburiko_experiments.replays.marks import Bluff, bluffs_in
@@ -39,27 +39,29 @@ class Highlight:
 
 
 def highlight(
-    agent: AgentLike = "champion", rules: RulesLike = "standard", games: int = 500, seed: int = 0
+    agent: AgentLike = "champion", rules: RulesLike | None = None, games: int = 500, seed: int = 0
 ) -> Highlight:
     """Of the baits in an agent's games against itself, one that costs its taker much and is quick to follow."""
-    rules, games = as_rules(rules), whole_number("games", games, 1, MAX_GAMES)
+    games = whole_number("games", games, 1, MAX_GAMES)
+    (entrant,) = enter_all([agent], rules, as_seed(seed))
+    rules, label, cited = entrant.rules, name_of(agent), entrant.cited()
     deals, steps = streams(as_seed(seed), DEALS, np.arange(games)) >> np.uint64(1), list[np.ndarray]()
     seating = np.zeros((games, rules.players), int)
-    _, rows = play_and_log([load(agent, rules)], rules, steps, seed=seed, seating=seating, deals=deals.tolist())
+    _, rows = play_and_log([entrant.agent], rules, steps, seed=seed, seating=seating, deals=deals.tolist())
     found = []
     for number in _shortlist(rows):
         game = Game(rules, int(deals[number]))
         for actions in steps:
             if actions[number] != WAIT:
                 game.step(actions[number])
-        record = GameRecord.from_game(game, [name_of(agent)] * rules.players)
+        record = GameRecord.from_game(game, [label] * rules.players, [cited] * rules.players)
         told = list(frames(record))
         for bluff in bluffs_in(record, told):
             if bluff.kind == "bait" and bluff.fooled and bluff.showdown and bluff.showdown.change < 0:
                 clip = slice(bluff.frame - 1, bluff.last_frame + 1)
                 found.append((_appeal(bluff, told), Highlight(record, bluff, clip)))
     if not found:
-        raise ValueError(f"nobody fell for a bait of {name_of(agent)} in {games:,} games: try more, or another agent")
+        raise ValueError(f"nobody fell for a bait of {label} in {games:,} games: try more, or another agent")
     return max(found, key=lambda scored: scored[0])[1]
 
 

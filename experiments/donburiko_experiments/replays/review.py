@@ -3,61 +3,84 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from donburiko_agents.base.policy import policy_of
+from donburiko_agents.entrants import AgentLike, Entrant, enter, resolves, searches
+from donburiko_agents.pretrained.champions import has_champion
 from donburiko_env import GameRecord, action_text
-from donburiko_env.agent import AnyAgent
+from donburiko_env.agent import has_policy
 from donburiko_env.history import Deal, End, Forfeit, Play
-from donburiko_env.render.frames import Frame
+from donburiko_env.render.frames import Frame, frames
 from donburiko_env.render.scene import ALL, PUBLIC, Viewpoint, as_viewpoint, standing
 from donburiko_env.render.sums import showing
 from donburiko_experiments.replays.beliefs import champions_beliefs
 from donburiko_experiments.replays.effects import effects_in_words
-from donburiko_experiments.replays.ending import frames_with_ending
 from donburiko_experiments.replays.marks import Bluff, bluffs_in, marks_on
-from donburiko_experiments.replays.probabilities import MoveProbs, built_in_agents
+from donburiko_experiments.replays.probabilities import MoveProbs, asked_again
+from donburiko_experiments.runs.recorded import players_of
 
 VERSION = 1
 
 
+def can_be_asked(entrant: Entrant) -> bool:
+    """A search is left out, since a record doesn't keep its random keys."""
+    return has_policy(entrant.agent) and not searches(entrant.agent)
+
+
 def review(
     record: GameRecord,
-    probs: Mapping[int, MoveProbs],
+    probs: Mapping[int, MoveProbs] | None = None,
     you: int | None = None,
     only: Viewpoint = ALL,
-    agents: Mapping[str, AnyAgent] | None = None,
+    agents: Mapping[str, AgentLike | None] | None = None,
 ) -> dict[str, Any]:
     """The frames from each point of view, the bluffs, and the `probs` by move. `only` leaves all other views out.
 
-    `agents` are those that can be asked what a hidden card did to them: by default, the record's built-in ones.
+    It asks the agents that the record cites, or that `agents` gives for its labels: without `probs`, for those too.
     """
-    only, players = as_viewpoint(only, record.rules), range(record.rules.players)
-    everything = list(frames_with_ending(record, ALL, you))
+    rules, only = record.rules, as_viewpoint(only, record.rules)
+    known, reasons = players_of(record, agents)
+    labels = {seat: label for seat, label in enumerate(record.labels) if only in (ALL, seat)}
+    entrants = {seat: known[label] for seat, label in labels.items() if label in known}
+    policies = {
+        seat: policy_of(entrant.agent, rules, entrant.name, "a review")
+        for seat, entrant in entrants.items()
+        # Someone else's record could make a re-solver work for hours.
+        if can_be_asked(entrant) and (labels[seat] in (agents or ()) or not resolves(entrant.agent))
+    }
+    odds = asked_again(record, policies) if probs is None else probs
+    everything = list(frames(record, ALL, you))
     bluffs = bluffs_in(record, everything)
-    views: list[Viewpoint] = [ALL, PUBLIC, *players] if only == ALL else [only]
+    views: list[Viewpoint] = [ALL, PUBLIC, *labels] if only == ALL else [only]
     choices = {}
     for index, frame in enumerate(everything):
-        if not isinstance(frame.event, Deal | End | Forfeit) and only in (ALL, frame.event.player):
-            made = action_text(record.actions[frame.moves - 1])
-            choices[index] = {"made": made, "odds": probs.get(frame.moves - 1)}
+        if not isinstance(frame.event, Deal | End | Forfeit) and frame.event.player in labels:
+            choices[index] = {"made": action_text(record.actions[frame.moves - 1]), "odds": odds.get(frame.moves - 1)}
     effects = {}
     if only == ALL:
-        by_move = effects_in_words(record, built_in_agents(record) if agents is None else agents, you)
-        plays = ((index, frame.moves - 1) for index, frame in enumerate(everything) if isinstance(frame.event, Play))
-        effects = {index: by_move[move] for index, move in plays if move in by_move}
+        people = [
+            seat for seat, label in labels.items() if label not in known and (seat == you or label not in reasons)
+        ]
+        stand_in = enter("champion" if has_champion(rules) else "honest", rules)
+        policies |= dict.fromkeys(people, policy_of(stand_in.agent, rules, stand_in.name, "a review"))
+        frame_of = {frame.moves - 1: index for index, frame in enumerate(everything) if isinstance(frame.event, Play)}
+        told = effects_in_words(record, odds, policies, dict.fromkeys(people, stand_in.name), you)
+        effects = {frame_of[move]: words for move, words in told}
     return {
         "version": VERSION,
-        "rules": record.rules.to_dict(),
-        "names": list(record.agents or ["" for _ in players]),
+        "rules": rules.to_dict(),
+        "names": list(record.agents or [""] * rules.players),
         "you": you,
         "views": {
             str(view): [
-                plain_frame(frame, bluffs)
-                for frame in (everything if view == ALL else frames_with_ending(record, view, you))
+                plain_frame(frame, bluffs) for frame in (everything if view == ALL else frames(record, view, you))
             ]
             for view in views
         },
+        "asked_again": probs is None,
+        "unknown": {seat: reasons[label] for seat, label in labels.items() if label in reasons},
         "choices": choices,
         "effects": effects,
-        "beliefs": champions_beliefs(record, everything, [seat for seat in players if only in (ALL, seat)]),
+        "beliefs": champions_beliefs(record, everything, entrants),
         "bluffs": [
             {"kind": b.kind, "player": b.player, "round": b.round, "frame": b.frame, "fooled": list(b.fooled)}
             | {"words": b.in_words(you)}

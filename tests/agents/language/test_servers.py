@@ -181,7 +181,7 @@ def test_a_factory_in_a_module_called_llm_is_still_called(server, monkeypatch, t
 
 
 def test_a_saved_game_does_not_reach_a_model(server, tmp_path):
-    HumanGame.begin(MICRO, 1, ["llm:org/tiny"], "me", 0).save(tmp_path / SAVED)
+    HumanGame(MICRO, 1, ["llm:org/tiny", "me"], 0).save(tmp_path / SAVED)
     assert "name its opponents again" in donburiko("play", "--resume", "--out", tmp_path).err
     assert server.requests == []
 

@@ -9,13 +9,13 @@ from pathlib import Path
 import psutil
 import pytest
 
-from donburiko_agents import AgentError
+from donburiko_agents import AgentError, enter, load
 from donburiko_env import Game, Rules, action_text, read_records
 from donburiko_experiments import bluffing
 from donburiko_experiments.human.game import HumanGame
 from donburiko_experiments.human.terminal import play
 from donburiko_experiments.human.typed import typed_move
-from tests.helpers import COMMAND, STORED, Diarist, donburiko
+from tests.helpers import COMMAND, STORED, Diarist, donburiko, some_network
 
 SAVED = STORED / "sitting-1.json"
 # Whatever the table, one of these is legal. The others are refused, and the game asks again.
@@ -134,9 +134,62 @@ def test_an_agent_is_told_the_end_of_the_game_once(typing):
 def test_resuming_runs_no_code_that_the_saved_game_names(name):
     Path("trap.py").write_text("open('sprung', 'w').close()")
     Path("saved").mkdir()
-    HumanGame.begin(Rules.preset("duel"), 0, [name], "me", 0).save("saved/sitting.json")
+    HumanGame(Rules.preset("duel"), 0, ["me", name], 0).save("saved/sitting.json")
     assert "name its opponents again" in donburiko("play", "--resume", "--out", "saved").err
     assert not Path("sprung").exists()
+
+
+@pytest.mark.parametrize(("saved", "generation"), [({}, 1), ({"generation": 2}, 2)])
+def test_a_game_of_an_earlier_release_goes_on_against_its_own_champion(saved, generation, typing):
+    typing([])
+    exact = play([f"champion:{generation}"], "duel", seat=1, seed=0, out="exact")
+    record = {"version": 1, "rules": "duel", "agents": ["champion", "me"], "decks": exact.decks, "actions": []}
+    saved |= {"format": "sitting", "version": 1, "seat": 1, "seed": "0", "hints": [], "odds": {}, "record": record}
+    for number, opponents in enumerate([[], ["champion"]]):
+        Path(f"old-{number}").mkdir()
+        Path(f"old-{number}/sitting.json").write_text(json.dumps(saved))
+        assert play(opponents, out=f"old-{number}", resume=True).entrants[0]["source"] == f"champion:{generation}"
+        assert HumanGame.load(f"old-{number}/sitting.json").probs == HumanGame.load("exact/sitting.json").probs
+
+
+def test_a_game_is_played_under_its_opponents_own_rules_and_goes_on_only_against_the_same_agent(typing):
+    typing([])
+    micro, path = Rules.preset("micro"), "lr=1,b=2.safetensors"
+    some_network(micro).save(path)
+    assert donburiko("play", "--opponents", path, "--out", "mine").status == 0
+    (record,) = read_records("mine/games.jsonl")
+    assert (record.rules, record.entrants) == (micro, (None, enter(path).cited()))
+    Path(path).rename("moved.safetensors")
+    assert donburiko("play", "--resume", "--out", "mine", "--opponents", "moved.safetensors").status == 0
+    some_network(micro, seed=1).save(path)
+    assert "other weights" in donburiko("play", "--resume", "--out", "mine").err
+    with pytest.raises(ValueError, match="made for different rules"):
+        play([path, load("honest", "duel")])
+
+
+def test_a_live_agent_is_not_resumed_as_the_built_in_one_of_its_name_and_needs_an_identity(typing):
+    class Greedy:
+        def __init__(self, choose):
+            self.choose = choose
+
+        def act(self, observation):
+            return self.choose(observation["action_mask"])
+
+    typing([])
+    agent = Greedy(lambda mask: mask.argmax())
+    play([agent], "duel", out="mine")
+    with pytest.raises(ValueError, match="greedy is not Greedy"):
+        play(out="mine", resume=True)
+    with pytest.raises(ValueError, match="can't be identified"):
+        play([agent], out="mine", resume=True)
+    agent.identity = "first"
+    assert play([agent], out="mine", resume=True).agents == ("human", "Greedy")
+
+
+def test_a_game_saved_by_version_2_still_opens():
+    human = HumanGame.load(STORED / "sitting-2.json")
+    assert (human.names, human.cited["champion"]["source"]) == (["human", "champion"], "champion:3")
+    assert (human.gave_up, human.winners, human.generation("champion")) == (True, [1], 3)
 
 
 def test_a_game_saved_by_version_1_still_opens():

@@ -1,7 +1,7 @@
 import pytest
 
 from donburiko_env import GameRecord, Rules
-from donburiko_experiments.replays.ending import frames_with_ending
+from donburiko_env.render.frames import frames
 from donburiko_experiments.replays.review import review
 from tests.helpers import finished, played
 
@@ -20,11 +20,11 @@ from tests.helpers import finished, played
 def test_the_last_caption_says_why_the_game_ended(changes, moves, reason):
     rules = Rules(**Rules.preset("mini").to_dict() | changes)
     views = review(GameRecord.from_game(played(rules, "4 1 5 2 3 L", *moves)), {}, you=1)["views"]
-    assert [frames[-1]["caption"][: len(reason)] for frames in views.values()] == [reason] * 4
+    assert [view[-1]["caption"][: len(reason)] for view in views.values()] == [reason] * 4
 
 
 @pytest.mark.parametrize("seed", range(12))
 def test_the_reason_agrees_with_the_last_table(seed):
     game = finished(Rules(players=2 + seed % 3, total_points=30, goal=15), seed)
-    *_, last = frames_with_ending(GameRecord.from_game(game))
+    *_, last = frames(GameRecord.from_game(game))
     assert ("reached the goal" if max(game.points) >= 15 else "The bank ran out") in last.caption

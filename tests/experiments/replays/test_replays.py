@@ -8,17 +8,16 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from donburiko_agents import beliefs, load
+from donburiko_agents import beliefs, enter, load
 from donburiko_env import GameRecord, Rules, action_number, write_records
 from donburiko_env.render.frames import frames
-from donburiko_experiments import bluffing, tournament
+from donburiko_experiments import bluffing, play, tournament
 from donburiko_experiments.replays import export
 from donburiko_experiments.replays.export import replay_gif, replay_html
 from donburiko_experiments.replays.highlight import highlight
 from donburiko_experiments.replays.marks import bluffs_in
-from donburiko_experiments.replays.probabilities import asked_again, built_in_agents
 from donburiko_experiments.replays.review import review
-from tests.helpers import donburiko, finished, played
+from tests.helpers import donburiko, finished, played, some_network
 
 MINI = Rules.preset("mini")
 
@@ -28,8 +27,15 @@ def elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+def cited(game, names):
+    """A record of these built-in agents, and of a person under any other name."""
+    built_in = ("random", "honest", "bluffer", "champion")
+    entrants = [enter(name, game.rules).cited() if name.startswith(built_in) else None for name in names or ()]
+    return GameRecord.from_game(game, names, entrants or None)
+
+
 def mini(deck, *moves, agents=None):
-    return GameRecord.from_game(played(MINI, deck, *moves), agents)
+    return cited(played(MINI, deck, *moves), agents)
 
 
 def review_in(page):
@@ -82,6 +88,7 @@ def test_a_seats_exports_hold_nothing_that_it_never_saw():
 def test_a_page_has_the_agents_probabilities_and_never_loads_a_name():
     Path("trap.py").write_text("open('sprung', 'w').close()")
     record = mini("4 1 5 2 3 L", "down 5 a", "take a", agents=["bluffer", "trap:make"])
+    record = dataclasses.replace(record, entrants=(record.entrants[0], {"source": "trap:make"}))
     write_records("games.jsonl", [record])
     assert donburiko("replay", "games.jsonl", "--html", "page.html").status == 0
     choices = review_in(Path("page.html").read_text(encoding="utf-8"))["choices"]
@@ -129,10 +136,7 @@ def test_highlight_finds_a_bait_that_cost_its_taker():
 
 
 def test_a_review_says_what_the_champion_believed_and_one_seats_review_keeps_it_back():
-    moves = ["down 2 a", "up 3 b"]
-    record = GameRecord.from_dict(
-        {"rules": "mini", "decks": ["4 1 2 L 3 5 -2"], "actions": moves, "agents": ["me", "champion:1"]}
-    )
+    record = mini("4 1 2 L 3 5 -2", "down 2 a", "up 3 b", agents=["me", "champion:1"])
     (card,) = review(record, {})["beliefs"][1]
     known = beliefs("mini", [record.replay().observation(1)], "champion:1")
     assert (card["seat"], card["row"], card["place"]) == (1, "a", 1)
@@ -141,9 +145,58 @@ def test_a_review_says_what_the_champion_believed_and_one_seats_review_keeps_it_
     assert review(record, {}, only=0)["beliefs"] == {}
 
 
-@pytest.mark.parametrize("name", ["champion:1", "champion:2"])
-def test_a_record_that_says_only_champion_is_reviewed_with_the_generation_that_played(name):
-    for exact in list(tournament([name, "bluffer"], "duel", 4, records=True, workers=1).records()):
-        bare = dataclasses.replace(exact, agents=tuple(agent.partition(":")[0] for agent in exact.agents))
-        assert asked_again(bare, built_in_agents(bare)) == asked_again(exact, built_in_agents(exact))
-        assert review(bare, {})["beliefs"] == review(exact, {})["beliefs"]
+def as_version_1(path):
+    lines = [json.loads(line) for line in Path(path).read_text().splitlines()]
+    kept = [{key: line[key] for key in ("rules", "agents", "decks", "actions")} | {"version": 1} for line in lines]
+    Path(path).write_text("".join(json.dumps(line) + "\n" for line in kept))
+    return kept
+
+
+def replayed(file, *options):
+    run = donburiko("replay", file, "--html", "page.html", "--force", *options)
+    assert run.status == 0, run.err
+    return review_in(Path("page.html").read_text(encoding="utf-8")), run.err
+
+
+def test_an_old_record_is_reviewed_with_the_champion_that_its_folder_or_the_user_names_and_with_no_other():
+    tournament({"champion": "champion:1", "x": "random"}, "duel", 2, records=True, workers=1, out="run")
+    exact, _ = replayed("run/games.jsonl")
+    assert (bool(exact["beliefs"]), all(choice["odds"] for choice in exact["choices"].values())) == (True, True)
+    as_version_1("run/games.jsonl")
+    assert replayed("run/games.jsonl")[0] == exact
+    Path("run/result.json").unlink()
+    bare, said = replayed("run/games.jsonl")
+    assert ({choice["odds"] for choice in bare["choices"].values()}, bare["beliefs"]) == ({None}, {})
+    assert "%" not in str(bare["effects"])
+    assert "--agent champion=AGENT" in said
+    assert "--agent champion=AGENT" in str(bare["unknown"])
+    assert replayed("run/games.jsonl", "--agent", "champion=champion:1", "--agent", "x=random")[0] == exact
+
+
+def test_an_old_record_of_a_persons_game_is_reviewed_with_the_champion_of_its_saved_game(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.StringIO())
+    play(["champion:2"], MINI, seat=1, seed=0, out="mine")
+    exact, _ = replayed("mine/games.jsonl")
+    saved = json.loads(Path("mine/sitting.json").read_text())
+    (record,) = as_version_1("mine/games.jsonl")
+    record["agents"][0] = "champion"
+    Path("mine/games.jsonl").write_text(json.dumps(record))
+    Path("mine/sitting.json").write_text(json.dumps(saved | {"version": 1, "generation": 2, "record": record}))
+    assert replayed("mine/games.jsonl")[0]["choices"] == exact["choices"]
+    assert exact["choices"]["1"]["odds"] == saved["odds"]["0"]
+
+
+def test_replay_takes_any_label_and_any_agent_but_only_the_one_that_played():
+    some_network(MINI).save("lr=1,b=2.safetensors")
+    game = played(MINI, "4 1 5 2 3 L", "down 5 a", "take a")
+    entrants = [enter("lr=1,b=2.safetensors").cited() | {"source": "moved/away"}, None]
+    write_records("games.jsonl", [GameRecord.from_game(game, ["lr=1, b=2", "lr"], entrants)])
+    assert replayed("games.jsonl")[0]["choices"]["1"]["odds"] is None
+    assert replayed("games.jsonl", "--agent", "lr=1, b=2=lr=1,b=2.safetensors")[0]["choices"]["1"]["odds"]
+    for typed, cause in [("lr=1, b=2=champion", "other weights"), ("nobody=honest", "unknown label 'nobody'")]:
+        assert cause in donburiko("replay", "games.jsonl", "--html", "other.html", "--agent", typed).err
+
+
+def test_highlight_plays_under_an_agents_own_rules_and_cites_it():
+    record = highlight(load("bluffer", "duel"), games=60, seed=2).record
+    assert (record.rules, record.entrants) == (Rules.preset("duel"), (enter("bluffer:0.7", "duel").cited(),) * 2)

@@ -11,8 +11,8 @@ from typing import Any
 
 from donburiko_env.utils import PathLike, check_new, locked, remove_partials, write_whole
 from donburiko_experiments.human.game import PRIVATE, HumanGame
+from donburiko_experiments.runs.recorded import RECORDS
 
-RECORDS = "games.jsonl"
 _ID = re.compile("[0-9a-f]{32}")
 
 

@@ -7,15 +7,13 @@ from typing import Any
 
 from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.base.policy import OtherRulesWarning
-from donburiko_agents.entrants import AgentLike
+from donburiko_agents.entrants import AgentLike, Loader
 from donburiko_agents.pretrained.champions import has_champion
 from donburiko_agents.search import Search
 from donburiko_env import PRESETS, Rules
 from donburiko_experiments.human.opponents import HARDEST, Opponent, strongest
 
 MAX_SIMULATIONS = 50_000
-RESOLVING = "champion+resolve"
-USUAL_OPPONENTS = ("champion", HARDEST, RESOLVING, "search", "bluffer", "honest", "greedy", "random")
 USUAL_RULES = (*(Rules(players=players) for players in (2, 3, 4)), Rules.preset("duel"), Rules.preset("mini"))
 
 
@@ -36,47 +34,60 @@ class Offer:
 
 
 def menu(
-    opponents: Sequence[AgentLike] | Mapping[str, AgentLike], variants: Sequence[Rules], seed: int | None
+    opponents: Sequence[AgentLike] | Mapping[str, AgentLike],
+    variants: Sequence[Rules] | None,
+    seed: int | None,
+    players: int | None = None,
 ) -> list[Offer]:
-    """Each of the rules that some opponent can play. An opponent that can play none of them is an error."""
+    """Each of the rules that some opponent can play. An opponent that can play none of them is an error.
+
+    Without `variants`, they are the opponents' own and the usual ones, and an agent plays only under its own.
+    """
     named = list(opponents.items()) if isinstance(opponents, Mapping) else [(None, agent) for agent in opponents]
-    offers, faults, placed = [], {}, set()
+    loader, at_home = Loader(), variants is None
+    if variants is None:
+        own = [rules for _, agent in named if (rules := loader.own_rules(agent))]
+        variants = [rules for rules in dict.fromkeys([*own, *USUAL_RULES]) if players in (None, rules.players)]
+    offers: list[Offer] = []
+    faults, placed = {}, set()
     for rules in variants:
-        usual = [(None, name) for name in USUAL_OPPONENTS if not name.startswith("champion") or has_champion(rules)]
-        usual = [entry for entry in usual if entry[1] != RESOLVING or rules.players == 2]
         seated: dict[str, Opponent] = {}
-        for index, (name, agent) in enumerate(named or usual):
+        for index, (label, agent) in enumerate(named or [(None, name) for name in _usual_opponents(rules)]):
             try:
-                opponent = _opponent(agent, rules, seed, picky=len(variants) > 1)
+                opponent = _opponent(agent, rules, seed, loader, at_home)
             except (ValueError, OtherRulesWarning) as fault:
-                if not named:
-                    raise
                 faults[index] = fault
                 continue
-            opponent.name = str(name or opponent.name)
-            if opponent.name in seated:
-                raise ValueError(f"two opponents are called {opponent.name!r}")
-            seated[opponent.name] = opponent
+            opponent.label = str(label or opponent.label)
+            if seated.setdefault(opponent.label, opponent) is not opponent:
+                raise ValueError(f"two opponents are called {opponent.label!r}")
             placed.add(index)
         if seated:
-            offers.append(Offer(_key(rules), rules, seated, Opponent(strongest(rules), rules)))
+            offers.append(Offer(_key(rules, offers), rules, seated, Opponent(strongest(rules), rules, 0, loader)))
     for index in sorted(faults.keys() - placed):
         raise ValueError(f"{faults[index]}" + "; name the rules to play" * isinstance(faults[index], OtherRulesWarning))
     return offers
 
 
-def _opponent(agent: AgentLike, rules: Rules, seed: int | None, picky: bool) -> Opponent:
+def _usual_opponents(rules: Rules) -> list[str]:
+    champions = ["champion", HARDEST] + ["champion+resolve"] * (rules.players == 2)
+    return champions * has_champion(rules) + ["search", "bluffer", "honest", "greedy", "random"]
+
+
+def _opponent(agent: AgentLike, rules: Rules, seed: int | None, loader: Loader, at_home: bool) -> Opponent:
     with warnings.catch_warnings():
-        if picky:  # among several rules, an agent is offered only where it is at home
+        if at_home:
             warnings.simplefilter("error", OtherRulesWarning)
-        opponent = Opponent(agent, rules, seed)
-    core = unwrapped(opponent.agent)
+        opponent = Opponent(agent, rules, seed, loader)
+    core = unwrapped(opponent.entrant.agent)
     if isinstance(core, Search) and core.simulations > MAX_SIMULATIONS:
-        raise ValueError(f"{opponent.name} is over the server's limit of {MAX_SIMULATIONS:,} simulations a move")
+        raise ValueError(f"{opponent.label} is over the server's limit of {MAX_SIMULATIONS:,} simulations a move")
     return opponent
 
 
-def _key(rules: Rules) -> str:
+def _key(rules: Rules, earlier: Sequence[Offer]) -> str:
     if rules == Rules(players=rules.players):
         return f"standard-{rules.players}"
-    return next((name for name in PRESETS if rules == Rules.preset(name)), "custom")
+    customs = sum(offer.key.startswith("custom") for offer in earlier)
+    custom = f"custom-{customs + 1}" if customs else "custom"
+    return next((name for name in PRESETS if rules == Rules.preset(name)), custom)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from donburiko_agents.entrants import AgentLike
 from donburiko_env.rules import RulesLike, as_rules
 from donburiko_env.utils import PathLike, require, whole_number
-from donburiko_experiments.human.web.menu import USUAL_RULES, menu
+from donburiko_experiments.human.web.menu import menu
 
 HOST = "127.0.0.1"
 
@@ -26,7 +26,8 @@ def serve(
 
     Args:
         opponents: those on offer, as a list or by name. The first is the default. With none, the built-in agents.
-        rules: the only ones to offer. By default those that have a champion, or those of them for `players`.
+        rules: the only ones to offer. By default each opponent's own, or else all that have a champion.
+        players: offer only games for this many.
         seed: deals the folder's nth game alike on every server. With None, no deal can be foreseen.
         out: a new folder, or one that a server has used, whose games then go on.
         port: 0 takes any that is free.
@@ -39,8 +40,7 @@ def serve(
 
     port = whole_number("port", port, 0, 65535)
     players = None if players is None else whole_number("players", players, 2, 4)
-    usual = [variant for variant in USUAL_RULES if players in (None, variant.players)]
-    offers = menu(opponents, usual if rules is None else [as_rules(rules, players)], seed)
+    offers = menu(opponents, None if rules is None else [as_rules(rules, players)], seed, players)
     with _listen(port) as listener, contextlib.closing(GameFolder(out)) as folder:
         token = secrets.token_hex(24)
         app = make_app(GameStore(offers, folder, seed), token)

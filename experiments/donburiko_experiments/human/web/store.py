@@ -11,16 +11,17 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from donburiko_agents import AgentError
+from donburiko_agents.entrants import Loader, without_suffixes
 from donburiko_env import GameRecord
 from donburiko_env.core.random_keys import DEALS, as_seed, streams
 from donburiko_env.records import parse_records
 from donburiko_env.utils import decoded, one_of, whole_number
 from donburiko_experiments.human.game import FORFEIT, HumanGame, tidy_person
+from donburiko_experiments.human.opponents import Opponent, for_review
 from donburiko_experiments.human.web.folder import GameFolder
 from donburiko_experiments.human.web.menu import Offer
-from donburiko_experiments.replays.person import person_in
-from donburiko_experiments.replays.probabilities import MoveProbs, asked_again
 from donburiko_experiments.replays.review import plain_frame, review
+from donburiko_experiments.runs.recorded import citations
 
 MAX_OPEN_GAMES = 200
 IDLE_SECONDS = 3600  # after which a game stops counting as open. It can still be picked up.
@@ -46,6 +47,7 @@ class GameStore:
         self.offers = {offer.key: offer for offer in offers}
         self._folder, self._seed, self._dealt = folder, None if seed is None else as_seed(seed), folder.count()
         self._open: dict[str, tuple[HumanGame, float]] = {}  # kept in memory for the sake of agents that remember
+        self._seated_in: dict[str, dict[str, Opponent]] = {}  # by game and label
         self._lock, self._filing = threading.Lock(), threading.Lock()
         self._game_locks: weakref.WeakValueDictionary[tuple[str, str], threading.Lock] = weakref.WeakValueDictionary()
         self._reviews = threading.BoundedSemaphore(MAX_REVIEWS)
@@ -59,8 +61,10 @@ class GameStore:
         offer = self.offers[one_of("rules", rules, self.offers)]
         if opponents is None:
             opponents = list(offer.opponents)[:1] * (offer.rules.players - 1)
-        opponents = [one_of("opponent", opponent, offer.opponents) for opponent in opponents]
+        chosen = [offer.opponents[one_of("opponent", label, offer.opponents)] for label in opponents]
         name = tidy_person(name, offer.opponents)
+        for opponent in chosen:
+            opponent.entrant.cited()  # the first time may compile, which must not hold up other games
         game_id = secrets.token_hex(16)
         with self._lock:
             self._open = {key: held for key, held in self._open.items() if time.monotonic() - held[1] < IDLE_SECONDS}
@@ -71,9 +75,10 @@ class GameStore:
                 seat = (
                     secrets.randbelow(offer.rules.players) if self._seed is None else self._dealt % offer.rules.players
                 )
-            human = HumanGame.begin(offer.rules, seat, opponents, name, seed)
+            human = HumanGame.begin(offer.rules, seat, chosen, name, seed)
             self._folder.save(game_id, human)
             self._open[game_id] = human, time.monotonic()
+            self._seated_in[game_id] = {opponent.label: opponent for opponent in chosen}
             self._dealt += 1
         return game_id
 
@@ -114,7 +119,7 @@ class GameStore:
                 human.give_up()
             else:
                 self._check_turn(human, number)
-                self._offer(human)
+                self._opponents(game_id, human)
                 human.move(action)
             self._save(game_id, human)
 
@@ -127,10 +132,13 @@ class GameStore:
             self._check_turn(human, number)
             human.hints.add(number)
             self._save(game_id, human)
-        return {"adviser": adviser.name, "odds": probs}
+        return {"adviser": adviser.label, "odds": probs}
 
     def review(self, game_id: str) -> dict[str, Any]:
-        return self._finished(game_id).review()
+        human = self._finished(game_id)
+        with contextlib.suppress(RefusedError):  # it can be reviewed without its agents
+            self._opponents(game_id, human)
+        return human.review(self._seated_in.get(game_id, {}))
 
     def record(self, game_id: str) -> GameRecord:
         return self._finished(game_id).record()
@@ -138,7 +146,7 @@ class GameStore:
     def review_upload(self, content: bytes, game: int, you: int | None = None) -> dict[str, Any]:
         """One game of a file of records, with the id `upload` by which `review_kept` gives its others.
 
-        `you` is the seat to address, or -1 for none. By default it is the one that seems to be a person's.
+        `you` is the seat to address, or -1 for none. By default it is the person's, if the record says so.
         """
         if not self._reviews.acquire(blocking=False):
             raise RefusedError(429, f"the server reads {MAX_REVIEWS} uploads at a time: try again in a moment")
@@ -148,7 +156,7 @@ class GameStore:
             with self._lock:
                 self._uploads.pop(upload, None)
                 self._uploads = dict([*self._uploads.items(), (upload, records)][-KEPT_UPLOADS:])
-            return self._review_record(records, game, you) | {"upload": upload}
+            return self.review_kept(upload, game, you)
         finally:
             self._reviews.release()
 
@@ -156,25 +164,22 @@ class GameStore:
         records = self._uploads.get(upload)
         if records is None:
             raise RefusedError(404, "the server no longer has this file: upload it again")
-        return self._review_record(records, game, you) | {"upload": upload}
-
-    def _review_record(self, records: list[GameRecord], game: int, you: int | None) -> dict[str, Any]:
-        """The record's names are looked up on the menu, and never loaded."""
         record = records[whole_number("game", game, 0, len(records) - 1)]
+        cited = dict(citations(record))
         if you is None:
-            you = person_in(record, {name for offer in self.offers.values() for name in offer.opponents})
+            people = [seat for seat, label in enumerate(record.labels) if cited[label] is None]
+            you = people[0] if len(people) == 1 else None
         elif whole_number("you", you, -1, record.rules.players - 1) < 0:
             you = None
-        about = {"asked_again": True, "game": game, "games": len(records)}
-        return review(record, self._asked_again(record), you) | about
-
-    def _asked_again(self, record: GameRecord) -> dict[int, MoveProbs]:
-        opponents = next((offer.opponents for offer in self.offers.values() if offer.rules == record.rules), {})
-        probs: dict[int, MoveProbs] = {}
-        for name in opponents.keys() & set(record.agents or ()):
-            with opponents[name].lock:
-                probs |= asked_again(record, {name: opponents[name].agent})
-        return probs
+        offered = {
+            label: opponent
+            for offer in self.offers.values()
+            if offer.rules == record.rules
+            for label, opponent in offer.opponents.items()
+            if cited.get(label) and cited[label] == opponent.entrant.cited() and opponent.entrant.digest
+        }
+        with for_review(offered) as entrants:
+            return review(record, None, you, agents=entrants) | {"game": game, "games": len(records), "upload": upload}
 
     def _lock_of(self, game_id: str, part: str) -> threading.Lock:
         """A game's `table` is held only briefly. Its `agents` are held while they think."""
@@ -230,6 +235,22 @@ class GameStore:
             409, f"to go on with this game, start the server with its rules and with {', '.join(human.opponents)}"
         )
 
+    def _opponents(self, game_id: str, human: HumanGame) -> dict[str, Opponent]:
+        """The very agents that the game began with. The name `champion` may since have come to mean a newer one."""
+        if game_id not in self._seated_in:
+            offer = self._offer(human)
+            opponents = {label: offer.opponents[label] for label in human.opponents}
+            try:
+                for label, offered in opponents.items():
+                    was, now = human.generation(label), offered.entrant.generation
+                    if without_suffixes(label) == "champion" and was and now and was != now:
+                        opponents[label] = Opponent(label, offer.rules, self._seed, Loader(was))
+                    human.check_opponent(label, opponents[label])
+            except ValueError as error:
+                raise RefusedError(409, f"this game can't go on: {error}") from None
+            self._seated_in[game_id] = opponents
+        return self._seated_in[game_id]
+
     @staticmethod
     def _check_turn(human: HumanGame, number: int) -> None:
         if human.is_over:
@@ -249,14 +270,14 @@ class GameStore:
                 waits = human.waits_for_agent
             try:
                 while waits:
-                    choice = human.ask_agent(self._offer(human).opponents)
+                    choice = human.ask_agent(self._opponents(game_id, human))
                     with self._seated(game_id) as human:
                         if not human.gave_up:
                             human.step(*choice)
                             self._save(game_id, human)
                         waits = human.waits_for_agent
                 with contextlib.suppress(RefusedError):  # a game can be forfeited or shown without its agents
-                    human.finish(self._offer(human).opponents)
+                    human.finish(self._opponents(game_id, human))
             except AgentError as error:
                 _log.error("%s", error)  # it may name the agent's cards
         if waits and not human.gave_up:

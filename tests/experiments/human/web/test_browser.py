@@ -6,11 +6,12 @@ from playwright.sync_api import expect
 from donburiko_env import GameRecord, Rules, action_text, read_records, write_records
 from donburiko_experiments.replays.export import replay_html
 from tests.experiments.human.web.serving import serving
+from tests.experiments.replays.test_replays import cited
 from tests.helpers import played
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
 MINI = Rules.preset("mini")
-BAITED = GameRecord.from_game(played(MINI, "4 1 5 2 3 L", "down 5 a", "take a"), ["bluffer", MARKUP])
+BAITED = cited(played(MINI, "4 1 5 2 3 L", "down 5 a", "take a"), ["bluffer", MARKUP])
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
 
 

@@ -12,14 +12,14 @@ from pathlib import Path
 
 import pytest
 
-from donburiko_agents import load
+from donburiko_agents import enter, load
 from donburiko_env import GameRecord, Rules, action_number, read_records
 from donburiko_experiments import bluffing
 from donburiko_experiments.human.game import HumanGame
 from donburiko_experiments.human.web import guard
 from donburiko_experiments.human.web import store as lounge
 from donburiko_experiments.human.web.folder import GameFolder
-from donburiko_experiments.human.web.menu import USUAL_RULES, menu
+from donburiko_experiments.human.web.menu import menu
 from tests.env.core.test_secrets import with_other_secrets
 from tests.experiments.human.web.serving import PATIENCE, client_of, command, serving
 from tests.helpers import STORED, Diarist, donburiko, finished, some_network
@@ -267,20 +267,18 @@ def test_a_removed_game_is_gone_but_its_record_stays_and_no_deal_comes_again(tmp
 
 
 @pytest.mark.parametrize(
-    ("names", "query", "you"),
+    ("entrants", "query", "you"),
     [
-        (["bluffer", "Ada"], "", 1),
-        (["Ada", "champion+search"], "", 0),
-        (["runs/mine.safetensors", "Ada"], "", 1),
-        (["Ada", "human"], "", 1),
-        (["Ada", "Bob"], "", None),
-        (["bluffer", "search:50"], "", None),
-        (["Ada", "Bob"], "?you=1", 1),
-        (["bluffer", "Ada"], "?you=-1", None),
+        ([{}, None], "", 1),
+        ([None, {}], "", 0),
+        ([None, None], "", None),
+        (None, "", None),
+        (None, "?you=1", 1),
+        ([{}, None], "?you=-1", None),
     ],
 )
-def test_an_upload_finds_the_person_under_any_name(names, query, you, client):
-    line = json.dumps(RECORD | {"agents": names})
+def test_an_upload_addresses_the_person_that_its_record_names(entrants, query, you, client):
+    line = json.dumps(RECORD | {"agents": ["Ada", "Bob"], "entrants": entrants})
     assert client.post(f"/api/reviews{query}", content=line).json()["you"] == you
 
 
@@ -296,7 +294,7 @@ def test_open_games_are_limited_until_one_ends_or_goes_idle(client, monkeypatch)
 
 
 def test_uploads_are_checked_and_limited(client, monkeypatch):
-    line = json.dumps(RECORD | {"agents": ["bluffer", "human"]})
+    line = json.dumps(RECORD | {"agents": ["bluffer", "human"], "entrants": [enter("bluffer", SMALL).cited(), None]})
     review = client.post("/api/reviews?game=1", content=f"{json.dumps(RECORD)}\r\n{line}".encode("utf-16")).json()
     assert (review["games"], review["you"], review["choices"]["2"]["odds"]) == (2, 1, None)
     assert sum(review["choices"]["1"]["odds"].values()) == pytest.approx(1, abs=0.01)
@@ -346,7 +344,7 @@ def test_a_killed_server_loses_no_game_and_keeps_others_out_while_it_lives(tmp_p
 
 @pytest.mark.parametrize("recorded", [False, True])
 def test_a_game_that_ended_as_the_server_died_is_recorded_once(recorded, tmp_path):
-    sitting, store = HumanGame.begin(SMALL, 0, ["honest"], "me", 0), GameFolder(tmp_path)
+    sitting, store = HumanGame(SMALL, 0, ["me", "honest"], 0), GameFolder(tmp_path)
     sitting.game.forfeit()
     store.save("a" * 32, sitting)
     if recorded:
@@ -392,6 +390,8 @@ def test_a_game_is_shown_and_can_be_given_up_while_its_agent_thinks(seat, tmp_pa
     asked, go = threading.Event(), threading.Event()
 
     class Slow(Diarist):
+        identity = "slow"
+
         def decide(self, *told):
             asked.set()
             go.wait(PATIENCE)
@@ -423,5 +423,53 @@ def test_a_game_is_shown_and_can_be_given_up_while_its_agent_thinks(seat, tmp_pa
 def test_weights_are_offered_only_for_their_own_rules(tmp_path):
     path = Path(tmp_path, "mine.safetensors")
     some_network(Rules(players=3)).save(path)
-    offers = menu({"mine": path, "honest": "honest"}, USUAL_RULES[:2], 0)
-    assert [list(offer.opponents) for offer in offers] == [["honest"], ["mine", "honest"]]
+    live = {f"to {target}": load("greedy", Rules(players=3, target=target)) for target in (7, 8)}
+    offers = menu({"mine": path, "honest": "honest"} | live, None, 0, players=3)
+    assert {offer.key: list(offer.opponents) for offer in offers} == {
+        "standard-3": ["mine", "honest"],
+        "custom": ["honest", "to 7"],
+        "custom-2": ["honest", "to 8"],
+    }
+
+
+def chances_of_takes(client, key, opponent, games):
+    """For each card hidden from an agent: the review's chance of a take, and the next move's own probability."""
+    for number in range(games):
+        state = begin(client, key, seat=number % 2, opponents=[opponent])
+        draw = random.Random(number)
+        while not state["is_over"]:
+            hiding = [action for action in state["legal"] if action.startswith("down")]
+            state = send(client, state, draw.choice(state["legal"] + hiding)).raise_for_status().json()
+        review, record = (client.get(f"/api/games/{state['id']}/{part}").json() for part in ("review", "record"))
+        uploaded = client.post("/api/reviews", json=record).json()
+        for index, words in review["effects"].items():
+            if said := re.match(r"Player \d would take row (\w) next with a chance of (\d+)%", words):
+                own = review["choices"][str(int(index) + 1)]["odds"].get(f"take {said[1]}", 0)
+                yield int(said[2]), own, words, uploaded["effects"].get(index)
+
+
+@pytest.mark.parametrize("opponent", ["champion", "champion:1", "champion+search:8"])
+def test_a_review_asks_the_very_agent_that_played(opponent, tmp_path):
+    duel = Rules.preset("duel")
+    with serving(tmp_path, [opponent], [duel], seed=0) as client:
+        found = list(chances_of_takes(client, "duel", opponent, 2))
+    assert len(found) > 5
+    for said, own, words, uploaded in found:
+        assert said == pytest.approx(100 * own, abs=0.501)
+        # A record alone gives the same by asking again. A search is not asked, and nobody stands in for it.
+        assert (uploaded, "not known" in words) == ((None, True) if "search" in opponent else (words, False))
+
+
+def test_a_game_goes_on_after_a_restart_only_against_the_agent_that_it_began_with(tmp_path):
+    duel = Rules.preset("duel")
+    with serving(tmp_path, {"champion": "champion:1", "rival": "bluffer", "slow": "search:5"}, [duel]) as client:
+        old, other, same = (begin(client, "duel", seat=0, opponents=[name]) for name in ("champion", "rival", "slow"))
+    with serving(tmp_path, {"champion": "champion", "rival": "bluffer:1", "slow": "search:5"}, [duel]) as client:
+        assert "other settings" in send(client, other, other["legal"][0]).json()["error"]
+        assert send(client, same, same["legal"][0]).is_success
+        play_out(client, old, random.Random(0))
+        review, record = (client.get(f"/api/games/{old['id']}/{part}").json() for part in ("review", "record"))
+        asked = client.post("/api/reviews", json=record).json()
+    assert record["entrants"] == [None, enter("champion:1", duel).cited()]
+    for index, choice in review["choices"].items():
+        assert asked["choices"][index]["odds"] == pytest.approx(choice["odds"], abs=1e-3)

@@ -43,7 +43,7 @@ def look(page, folder, name, **settings):
 def save_games(folder, count):
     with contextlib.closing(GameFolder(folder)) as saved:
         for number in range(count):
-            saved.save(f"{number:032}", HumanGame.begin(MINI, 0, ["honest"], "me", number))
+            saved.save(f"{number:032}", HumanGame(MINI, 0, ["me", "honest"], number))
 
 
 @pytest.mark.parametrize("kind", ["tournament", "benchmark"])

@@ -12,6 +12,7 @@ from donburiko_experiments.human.web.folder import GameFolder
 from donburiko_experiments.replays.export import replay_html
 from tests.experiments.human.web.serving import PATIENCE, serving
 from tests.experiments.human.web.test_browser import BAITED, MARKUP, MINI, by_mouse, fits, my_turn
+from tests.experiments.replays.test_replays import cited
 from tests.helpers import played
 
 ID = "a" * 32
@@ -34,6 +35,8 @@ OUT_OF_REACH = """() => [...document.querySelectorAll(".top h1, .top nav > *, .m
 
 class Scripted:
     """Makes the given moves, each when `go` lets it."""
+
+    identity = "scripted"
 
     def __init__(self, *moves):
         self.moves, self.go = list(moves), threading.Event()
@@ -196,7 +199,7 @@ def test_a_game_whose_agent_fails_can_be_given_up(button, page, tmp_path):
 
 
 def test_a_chosen_bluff_shows_what_hiding_did_beside_the_table(page, tmp_path):
-    record = GameRecord.from_game(played(*CROWDED, *CROWDING), ["Ada", "honest", "honest", "Bob"])
+    record = cited(played(*CROWDED, *CROWDING), ["Ada", "honest", "honest", "Bob"])
     (tmp_path / "replay.html").write_text(replay_html(record), encoding="utf-8")
     page.goto((tmp_path / "replay.html").as_uri())
     for width, height in SIZES:
@@ -260,7 +263,7 @@ def test_a_reload_keeps_a_reviews_step_and_view_and_an_opened_record(page, tmp_p
 
 @pytest.mark.slow
 def test_the_champions_beliefs_are_a_table_for_each_hidden_card_that_fits_a_phone(page, tmp_path):
-    record = GameRecord.from_game(played(*CROWDED, *CROWDING[:2]), ["Ada", "champion", "champion", "champion"])
+    record = cited(played(*CROWDED, *CROWDING[:2]), ["Ada", "champion", "champion", "champion"])
     (tmp_path / "replay.html").write_text(replay_html(record), encoding="utf-8")
     page.set_viewport_size({"width": 320, "height": 568})
     page.goto((tmp_path / "replay.html").as_uri())

@@ -12,7 +12,7 @@ async function reviewOf({ bytes, upload, game, you }) {
   return kept || ask(`reviews${which}`, new Blob([bytes]));
 }
 
-/** `game` counts from 0, as `donburiko replay --game` does. `you` is a seat, -1 for none, or null for the server's guess. */
+/** `game` counts from 0, as `donburiko replay --game` does. `you` is a seat, -1 for none, or null for the person's, if the record says. */
 async function showRecord(record) {
   const from = current;
   const review = await reviewOf(record);

@@ -70,13 +70,19 @@ function showReview(review, tools = null, title = location.pathname) {
     go(index);
   }
 
+  function whyNone(player) {
+    if (!review.asked_again) return ", who names a move without them";
+    if (!review.unknown[player]) return ": a record holds only the moves";
+    return `: ${review.unknown[player]}. That is for donburiko replay --html, or replay_html`;
+  }
+
   function drawThinking(frame) {
     const choice = review.choices[index];
     const note = (words) => [el("h3", null, "Probabilities"), el("p.muted", null, words)];
     if (frame.player === null || frame.kind === "forfeit") return note("Step to an agent's move, to see how likely each of its choices was.");
     if (frame.player === you && !choice?.odds) return note("This move was yours.");
     if (!choice || !["all", String(frame.player)].includes(view)) return note(`They would give away the hand of ${who(frame.player, you)}, so this view hides them.`);
-    if (!choice.odds) return note(`There are none for ${who(frame.player, you)}${review.asked_again ? ": a record holds only the moves" : ", who names a move without them"}.`);
+    if (!choice.odds) return note(`There are none for ${who(frame.player, you)}${whyNone(frame.player)}.`);
     return [
       el("h3", null, `Probabilities of player ${frame.player}`),
       drawProbs(choice.odds, choice.made),
