@@ -7,6 +7,7 @@ import numpy as np
 
 from donburiko_agents.base.policy import Policy
 from donburiko_agents.scripted.card_counting import READING, InfoState, read
+from donburiko_agents.search.holdings import add_marginals
 from donburiko_agents.search.posterior import Posterior, in_parts
 from donburiko_env.cards import HIDDEN, KINDS
 from donburiko_env.core.observation import OBSERVATION, as_observations
@@ -60,7 +61,7 @@ def infer(rules: Rules, observations: Any, policy: Policy | None) -> Beliefs:
     parts = []
     for some in [] if policy is None else in_parts(rules, observations):
         posterior = Posterior(rules, observations[some], policy)
-        posterior.add_marginals(cards[some], hands[some])
+        add_marginals(posterior.listing, cards[some], hands[some])
         explained[some] = posterior.explained
         parts.append((some, posterior))
     return Beliefs(cards, hands, explained, rules, observations, parts)

@@ -14,7 +14,7 @@ from donburiko_env.actions import FIVES, TAKE, play_action, row_of
 from donburiko_env.cards import COPIES, HIDDEN, KINDS, NONE
 from donburiko_env.core import engine
 from donburiko_env.core.observation import OBSERVATION, observe
-from donburiko_env.core.state import TOOK
+from donburiko_env.core.state import MAX_TURNS, TOOK
 from donburiko_env.core.turns import TURNS, read_turns
 from donburiko_env.core.worlds import count_unseen, fit, open_round
 from donburiko_env.jit import Array, Record, as_record, copy_into, count_bits, entry_point, kernel, record_type
@@ -29,31 +29,34 @@ _SETS = tuple(np.sort(_ALL_SETS[_COPIES_IN_SETS.sum(axis=0) == size]) for size i
 _LOG_2 = float(np.log(2))
 _TINY = 1e-300
 
-# Holdings with the same `cards` stand together, and `alike` counts those from this one on.
-HOLDING = record_type(weight="f8", cards="i8", alike="i4", kinds=("i1", MAX_HAND))
+HOLDING = record_type(weight="f8", kinds=("i1", MAX_HAND))
+# The holdings from `first` to `stop` have the same `cards`. `weight` is the sum of theirs, and `share` the posterior's.
+SET = record_type(cards="i8", first="i8", stop="i8", weight="f8", share="f8")
+JOINT = record_type(cumulative="f8", sets=("i8", OTHERS))  # a set of cards for each other player
+_FACE_DOWN = np.dtype([(name, "i1") for name in ("other", "card", "row", "slot")])  # `card` is its place in a holding
 # What an observation leaves unknown. The other players count from the next seat, and absent ones hold nothing.
 UNKNOWN = record_type(
-    starts=("i8", OTHERS + 1),  # of each player's holdings
+    starts=("i8", OTHERS + 1),  # of each player's sets
+    holdings=("i8", OTHERS),  # how many each could have
+    joints="i8",  # that have any weight
     unseen="i8",
     hidden=("i1", OTHERS),  # cards face down on the table
     size=("i1", OTHERS),  # those and the hand
     moves=("i1", OTHERS),
+    face_down=(_FACE_DOWN, MAX_TURNS),  # in the order of play
+    face_down_count="i1",
     turns=TURNS,
     seat="i1",
     players="i1",
 )
-# A set of cards for each other player, as the first of their holdings with it.
-JOINT = record_type(cumulative="f8", firsts=("i8", OTHERS))
 
 
-class Scratch(NamedTuple):
-    """Working space for going through one observation's worlds."""
+class Listing(NamedTuple):
+    """For some observations, all that the other players could hold."""
 
-    sums: Array  # as `combine` leaves them, like the next two
-    shares: Array
-    joints: Array
-    chosen: Array  # each other player's holding in the world at hand
-    used: Array  # and how many of its cards are placed
+    unknowns: Array
+    sets: Array
+    holdings: Array
 
 
 class Moves(NamedTuple):
@@ -66,57 +69,75 @@ class Moves(NamedTuple):
 
 
 @entry_point
-def survey(observations: Array, states: Array, worlds: Array, unknowns: Array, holdings: Array, counts: Array) -> None:
-    """Fill in all of `unknowns` but `starts`, and count each player's holdings. `holdings` must be empty."""
+def survey(observations: Array, states: Array, worlds: Array, listing: Listing) -> tuple[int, int]:
+    """Fill in a blank listing, and return its numbers of sets and holdings. With no room, it only counts them."""
     rules = states[0]["rules"]
     world = worlds[0]
+    sets = holdings = 0
     for index in range(len(observations)):
         observation = as_record(observations[index], OBSERVATION)
-        unknown = unknowns[index]
-        unknown["seat"] = observation["seat"]
-        unknown["players"] = rules["players"]
-        turns = unknown["turns"]
+        unknown = listing.unknowns[index]
         count_unseen(rules, observation, world["unseen"])
         for kind in range(KINDS):
             unknown["unseen"] += int(world["unseen"][kind]) << 4 * kind
-        unknown["size"][: rules["players"] - 1] = rules["hand_size"]
-        read_turns(observation, rules["players"], turns)
-        for turn in turns["list"][: turns["count"]]:
-            if turn["player"]:
-                other = turn["player"] - 1
-                is_take = turn["move"] == TOOK
-                unknown["moves"][other] += 1 + (is_take and observation["fives"][turn["row"]] != NONE)
-                unknown["hidden"][other] += turn["kind"] == HIDDEN
-                unknown["size"][other] -= not is_take and turn["kind"] != HIDDEN
+        _follow_turns(rules, observation, unknown)
         for other in range(OTHERS):
-            counts[index, other] = _list_holdings(unknown, other, world["pool"], holdings)
+            unknown["starts"][other] = sets
+            for cards in _SETS[unknown["size"][other]]:
+                if _fits(unknown["unseen"], cards):
+                    _spell(cards, world["pool"], 0)
+                    count = _list_holdings(unknown, other, world["pool"], listing.holdings[holdings:])
+                    if len(listing.sets):
+                        listing.sets[sets]["cards"] = cards
+                        listing.sets[sets]["first"] = holdings
+                        listing.sets[sets]["stop"] = holdings + count
+                    unknown["holdings"][other] += count
+                    holdings += count
+                    sets += 1
+        unknown["starts"][OTHERS] = sets
+    return sets, holdings
+
+
+@kernel
+def _follow_turns(rules: Record, observation: Record, unknown: Record) -> None:
+    unknown["seat"] = observation["seat"]
+    unknown["players"] = rules["players"]
+    unknown["size"][: rules["players"] - 1] = rules["hand_size"]
+    turns = unknown["turns"]
+    read_turns(observation, rules["players"], turns)
+    for turn in turns["list"][: turns["count"]]:
+        other = turn["player"] - 1
+        if other < 0:
+            continue
+        unknown["moves"][other] += 1
+        if turn["move"] == TOOK:
+            unknown["moves"][other] += observation["fives"][turn["row"]] != NONE
+        elif turn["kind"] != HIDDEN:
+            unknown["size"][other] -= 1
+        else:
+            place = unknown["face_down"][unknown["face_down_count"]]
+            place["other"], place["card"] = other, unknown["hidden"][other]
+            place["row"], place["slot"] = turn["row"], turn["slot"]
+            unknown["face_down_count"] += 1
+            unknown["hidden"][other] += 1
 
 
 @kernel
 def _list_holdings(unknown: Record, other: int, kinds: Array, holdings: Array) -> int:
-    """Each set of cards in each order of its hidden ones, weighted by counting. With no room it only counts them."""
+    """These cards in each order of the hidden ones, weighted by counting. Returns how many, even with no room."""
     size = int(unknown["size"][other])
     hidden = int(unknown["hidden"][other])
     count = 0
-    for cards in _SETS[size]:
-        if not _fits(unknown["unseen"], cards):
-            continue
-        first = count
-        _spell(cards, kinds, 0)
-        while True:
-            if len(holdings):
-                holding = holdings[count]
-                holding["cards"] = cards
-                holding["weight"] = 1.0
-                copy_into(holding["kinds"], kinds[:MAX_HAND])
-                for card in range(hidden + 1, size):
-                    holding["weight"] /= 1 + (kinds[card] == kinds[card - 1])
-            count += 1
-            if not _next_order(kinds[:size], hidden):
-                break
-        for index in range(first, count if len(holdings) else 0):
-            holdings[index]["alike"] = count - index
-    return count
+    while True:
+        if len(holdings):
+            holding = holdings[count]
+            holding["weight"] = 1.0
+            copy_into(holding["kinds"], kinds[:MAX_HAND])
+            for card in range(hidden + 1, size):
+                holding["weight"] /= 1 + (kinds[card] == kinds[card - 1])
+        count += 1
+        if not _next_order(kinds[:size], hidden):
+            return count
 
 
 @kernel
@@ -151,18 +172,12 @@ def _reverse(kinds: Array) -> None:
 
 
 @entry_point
-def list_holdings(unknowns: Array, kinds: Array, holdings: Array) -> None:
-    for unknown in unknowns:
-        for other in range(OTHERS):
-            _list_holdings(unknown, other, kinds, holdings[unknown["starts"][other] :])
-
-
-@entry_point
-def replay(observations: Array, unknowns: Array, holdings: Array, states: Array, worlds: Array, moves: Moves) -> None:
+def replay(observations: Array, listing: Listing, states: Array, worlds: Array, moves: Moves) -> None:
     """Fill in `moves`, and make each holding's weight the log of its prior.
 
     Given a policy, what counts is the hand that was dealt, so a pair counts as one even if half of it was played.
     """
+    unknowns, sets, holdings = listing
     world = worlds[0]
     state = states[1]
     count = 0
@@ -171,7 +186,8 @@ def replay(observations: Array, unknowns: Array, holdings: Array, states: Array,
         fit(states[0], observations[index], np.uint64(0), world)
         for other in range(unknown["players"] - 1):
             player = (unknown["seat"] + other + 1) % unknown["players"]
-            for place in range(unknown["starts"][other], unknown["starts"][other + 1]):
+            first = sets[unknown["starts"][other]]["first"]
+            for place in range(first, first + unknown["holdings"][other]):
                 kinds = holdings[place]["kinds"]
                 turns = unknown["turns"]
                 _redeal(states, as_record(observations[index], OBSERVATION), turns, other, player, kinds)
@@ -220,95 +236,79 @@ def _fits(unseen: int, cards: int) -> bool:
     return ((unseen | _GUARDS) - cards) & _GUARDS == _GUARDS
 
 
-@entry_point
-def combine(unknowns: Array, holdings: Array, sums: Array, shares: Array, joints: Array) -> int:
+@kernel
+def combine(unknown: Record, sets: Array, joints: Array) -> int:
     """List the ways to share out the unseen cards that have any weight, and return how many there are.
 
-    `sums` and `shares` get each set's own weight and its posterior weight, at its first holding. With no room in
-    `joints` the ways are only counted.
+    With no room in `joints`, their weights are added to their sets' shares instead.
     """
-    unknown = unknowns[0]
+    starts = unknown["starts"]
     count = 0
     total = 0.0
-    starts = unknown["starts"]
-    first = unknown["starts"][0]
-    while first < starts[OTHERS]:
-        sums[first] = shares[first] = 0.0
-        for index in range(first, first + holdings[first]["alike"]):
-            sums[first] += holdings[index]["weight"]
-        first += holdings[first]["alike"]
-    one = starts[0]
-    while one < starts[1]:
-        left = unknown["unseen"] - holdings[one]["cards"]
-        two = starts[1]
-        while two < starts[2]:
-            three = starts[2] if _fits(left, holdings[two]["cards"]) else starts[3]
-            while three < starts[3]:
-                weight = sums[one] * sums[two] * sums[three]
-                if weight > 0 and _fits(left - holdings[two]["cards"], holdings[three]["cards"]):
-                    aside = left - holdings[two]["cards"] - holdings[three]["cards"]
-                    weight /= 1 << count_bits(aside & _TWOS)
-                    shares[one] += weight
-                    shares[two] += weight
-                    shares[three] += weight
+    for one in range(starts[0], starts[1]):
+        for two in range(starts[1], starts[2]):
+            if not _fits(unknown["unseen"] - sets[one]["cards"], sets[two]["cards"]):
+                continue
+            left = unknown["unseen"] - sets[one]["cards"] - sets[two]["cards"]
+            for three in range(starts[2], starts[3]):
+                weight = sets[one]["weight"] * sets[two]["weight"] * sets[three]["weight"]
+                if weight > 0 and _fits(left, sets[three]["cards"]):
+                    weight /= 1 << count_bits((left - sets[three]["cards"]) & _TWOS)
                     total += weight
-                    if len(joints):
-                        joint = joints[count]
-                        joint["cumulative"] = total
-                        joint["firsts"][0] = one
-                        joint["firsts"][1] = two
-                        joint["firsts"][2] = three
+                    for other, chosen in enumerate((one, two, three)):
+                        if len(joints):
+                            joints[count]["cumulative"] = total
+                            joints[count]["sets"][other] = chosen
+                        else:
+                            sets[chosen]["share"] += weight
                     count += 1
-                three += holdings[three]["alike"]
-            two += holdings[two]["alike"]
-        one += holdings[one]["alike"]
     return count
 
 
 @entry_point
-def count_joints(unknowns: Array, holdings: Array, sums: Array, shares: Array, joints: Array, counts: Array) -> None:
+def weigh(listing: Listing, no_joints: Array) -> None:
+    """From the holdings' weights, work out the sets' weights and shares, and count each observation's joints."""
+    unknowns, sets, holdings = listing
+    for index in range(len(sets)):
+        cards = sets[index]
+        cards["weight"] = cards["share"] = 0.0
+        for place in range(cards["first"], cards["stop"]):
+            cards["weight"] += holdings[place]["weight"]
     for index in range(len(unknowns)):
-        counts[index] = combine(unknowns[index : index + 1], holdings, sums, shares, joints[:0])
+        unknowns[index]["joints"] = combine(unknowns[index], sets, no_joints)
 
 
 @entry_point
-def add_marginals(unknowns: Array, holdings: Array, sums: Array, shares: Array, cards: Array, hands: Array) -> None:
-    """Add the others' hidden cards and hands, after `count_joints`."""
-    for index in range(len(unknowns)):
-        unknown = unknowns[index]
+def add_marginals(listing: Listing, cards: Array, hands: Array) -> None:
+    """Add the probabilities of the others' hidden cards and hands."""
+    for index, unknown in enumerate(listing.unknowns):
         for other in range(OTHERS):
-            first = unknown["starts"][other]
-            stop = unknown["starts"][other + 1]
+            sets = listing.sets[unknown["starts"][other] : unknown["starts"][other + 1]]
             total = 0.0
-            while first < stop:
-                total += shares[first]
-                first += holdings[first]["alike"]
-            first = unknown["starts"][other]
-            for place in range(first, stop):
-                first = place if place == first + holdings[first]["alike"] else first
-                if not shares[first]:
+            for one in sets:
+                total += one["share"]
+            for one in sets:
+                if not one["share"]:
                     continue
-                kinds = holdings[place]["kinds"]
-                card = 0
-                prob = shares[first] / total * (holdings[place]["weight"] / sums[first])
-                for turn in unknown["turns"]["list"][: unknown["turns"]["count"]]:
-                    if turn["player"] == other + 1 and turn["kind"] == HIDDEN:
-                        cards[index, turn["row"], turn["slot"], kinds[card]] += prob
-                        card += 1
-                for held in range(card, unknown["size"][other]):
-                    hands[index, other + 1, kinds[held]] += prob
+                for holding in listing.holdings[one["first"] : one["stop"]]:
+                    prob = one["share"] / total * (holding["weight"] / one["weight"])
+                    for place in unknown["face_down"][: unknown["face_down_count"]]:
+                        if place["other"] == other:
+                            cards[index, place["row"], place["slot"], holding["kinds"][place["card"]]] += prob
+                    for held in range(unknown["hidden"][other], unknown["size"][other]):
+                        hands[index, other + 1, holding["kinds"][held]] += prob
 
 
 @entry_point
-def draw_orders(unknowns: Array, holdings: Array, scratch: Scratch, uniforms: Array, orders: Array) -> None:
+def draw_orders(listing: Listing, joints: Array, chosen: Array, uniforms: Array, orders: Array) -> None:
     """A world for each of each observation's `uniforms`: the unseen cards in the order in which `fit` places them.
 
     One number picks the whole world by its cumulative weight, so evenly spaced numbers give a stratified sample.
     """
-    sums, shares, joints, chosen, used = scratch
+    unknowns, sets, holdings = listing
     for index in range(len(unknowns)):
         unknown = unknowns[index]
-        count = combine(unknowns[index : index + 1], holdings, sums, shares, joints)
+        count = combine(unknown, sets, joints)
         at = 0
         for draw in range(uniforms.shape[1]):
             threshold = uniforms[index, draw] * joints[count - 1]["cumulative"]
@@ -319,33 +319,29 @@ def draw_orders(unknowns: Array, holdings: Array, scratch: Scratch, uniforms: Ar
             rest = (threshold - below) / max(joints[at]["cumulative"] - below, _TINY)
             aside = unknown["unseen"]
             for other in range(OTHERS):
-                first = joints[at]["firsts"][other]
-                threshold = rest * sums[first]
-                aside -= holdings[first]["cards"]
-                for place in range(first, first + holdings[first]["alike"]):
+                one = sets[joints[at]["sets"][other]]
+                threshold = rest * one["weight"]
+                aside -= one["cards"]
+                for place in range(one["first"], one["stop"]):
                     if holdings[place]["weight"] > 0:
                         chosen[other] = place
                         rest = threshold / holdings[place]["weight"]
                         threshold -= holdings[place]["weight"]
                         if threshold < 0:
                             break
-            _write_order(unknown, holdings, chosen, used, aside, orders[index, draw])
+            _write_order(unknown, holdings, chosen, aside, orders[index, draw])
 
 
 @kernel
-def _write_order(unknown: Record, holdings: Array, chosen: Array, used: Array, aside: int, order: Array) -> None:
+def _write_order(unknown: Record, holdings: Array, chosen: Array, aside: int, order: Array) -> None:
     order[:] = NONE
-    used[:] = 0
     placed = 0
-    for turn in unknown["turns"]["list"][: unknown["turns"]["count"]]:
-        if turn["kind"] == HIDDEN:
-            other = turn["player"] - 1
-            order[placed] = holdings[chosen[other]]["kinds"][used[other]]
-            placed += 1
-            used[other] += 1
+    for place in unknown["face_down"][: unknown["face_down_count"]]:
+        order[placed] = holdings[chosen[place["other"]]]["kinds"][place["card"]]
+        placed += 1
     for player in range(unknown["players"]):
         other = (player - unknown["seat"]) % unknown["players"] - 1
-        for card in range(used[other], unknown["size"][other] if other >= 0 else 0):
+        for card in range(unknown["hidden"][other], unknown["size"][other] if other >= 0 else 0):
             order[placed] = holdings[chosen[other]]["kinds"][card]
             placed += 1
     _spell(aside, order, placed)

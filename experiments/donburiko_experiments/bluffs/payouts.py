@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents.base.policy import Policy
-from donburiko_agents.search.holdings import Scratch, combine
+from donburiko_agents.search.holdings import Listing, combine
 from donburiko_agents.search.posterior import Posterior, in_parts
-from donburiko_env.cards import HIDDEN, KINDS, NONE
+from donburiko_env.cards import KINDS, NONE
 from donburiko_env.core.best_payouts import POSSIBLE_PAYOUTS, best_payout
 from donburiko_env.core.legal import count_actions, pack, unpack
 from donburiko_env.core.observation import fields
@@ -37,60 +37,47 @@ def payout_posteriors(
     questions["legal"] = legal
     questions["tally"] = TALLY[fields(observations)["cards"][np.arange(len(observations)), rows]].sum(axis=1)
     for some in in_parts(rules, observations):
-        _PayoutPosterior(rules, observations[some], model).add_payouts(questions[some], found[some])
+        posterior = Posterior(rules, observations[some], model)
+        _add_payouts(posterior.listing, posterior.room_for_joints(), new_states(rules), questions[some], found[some])
+        found[some][~posterior.explained] = np.nan
     return (found / found.sum(axis=(2, 3), keepdims=True)).swapaxes(0, 1)
 
 
-class _PayoutPosterior(Posterior):
-    def add_payouts(self, questions: np.ndarray, found: np.ndarray) -> None:
-        _add_payouts(self._unknowns, self._holdings, self._scratch(), new_states(self.rules), questions, found)
-        found[~self.explained] = np.nan
-
-
 @entry_point
-def _add_payouts(
-    unknowns: Array, holdings: Array, scratch: Scratch, states: Array, questions: Array, found: Array
-) -> None:
+def _add_payouts(listing: Listing, joints: Array, states: Array, questions: Array, found: Array) -> None:
     """Each joint is a set of cards for each other player. Within it, every choice of the hidden ones is a world."""
-    sums, shares, joints, chosen, _ = scratch
+    unknowns, sets, holdings = listing
     rules = states[0]["rules"]
     for index in range(len(unknowns)):
         below = 0.0
-        for joint in joints[: combine(unknowns[index : index + 1], holdings, sums, shares, joints)]:
-            one, two, three = joint["firsts"]
-            scale = (joint["cumulative"] - below) / (sums[one] * sums[two] * sums[three])
+        for joint in joints[: combine(unknowns[index], sets, joints)]:
+            one, two, three = sets[joint["sets"][0]], sets[joint["sets"][1]], sets[joint["sets"][2]]
+            scale = (joint["cumulative"] - below) / (one["weight"] * two["weight"] * three["weight"])
             below = joint["cumulative"]
-            for first in range(one, one + holdings[one]["alike"]):
-                for second in range(two, two + holdings[two]["alike"]):
-                    for third in range(three, three + holdings[three]["alike"]):
-                        chosen[0] = first
-                        chosen[1] = second
-                        chosen[2] = third
+            for first in range(one["first"], one["stop"]):
+                for second in range(two["first"], two["stop"]):
+                    for third in range(three["first"], three["stop"]):
                         weight = holdings[first]["weight"] * holdings[second]["weight"] * holdings[third]["weight"]
                         if weight > 0:
-                            world = holdings, chosen, scratch.used
+                            world = holdings[first]["kinds"], holdings[second]["kinds"], holdings[third]["kinds"]
                             _add_world(unknowns[index], world, weight * scale, rules, questions[index], found[index])
 
 
 @kernel
 def _add_world(unknown: Record, world: tuple, weight: float, rules: Record, question: Record, found: Array) -> None:
-    holdings, chosen, used = world
+    """`world` has the kinds in each other player's holding."""
     tally = question["tally"]
     last = 0
-    used[:] = 0
-    for turn in unknown["turns"]["list"][: unknown["turns"]["count"]]:
-        if turn["kind"] == HIDDEN:
-            other = turn["player"] - 1
-            if turn["row"] == question["row"]:
-                last = int(holdings[chosen[other]]["kinds"][used[other]])
-                tally += TALLY[last]
-            used[other] += 1
+    for place in unknown["face_down"][: unknown["face_down_count"]]:
+        if place["row"] == question["row"]:
+            last = int(world[place["other"]][place["card"]])
+            tally += TALLY[last]
     if question["hider"] == NONE:
         for way in range(2):
             found[way, last, best_payout(rules, tally) - _LEAST] += weight
         return
     other = question["hider"] - 1
-    hand = holdings[chosen[other]]["kinds"][used[other] : unknown["size"][other]]
+    hand = world[other][unknown["hidden"][other] : unknown["size"][other]]
     kinds = 0
     for kind in hand:
         kinds |= 1 << int(kind)

@@ -14,7 +14,7 @@ from donburiko_agents.arena.decisions import BLUFFS, DECISION
 from donburiko_agents.arena.positions import full_states_of
 from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.entrants import AgentLike
-from donburiko_agents.search import Search
+from donburiko_agents.search.ismcts import Search
 from donburiko_env import GameRecord, fields, read_records, records_to_arrays
 from donburiko_env.core.observation import FULL_STATE_SIZE
 from donburiko_env.utils import PathLike, write_whole

@@ -16,7 +16,7 @@ import numpy as np
 
 from donburiko_agents.results.display import Displayed
 from donburiko_agents.results.tables import Part, Table
-from donburiko_agents.search import Search
+from donburiko_agents.search.ismcts import Search
 from donburiko_agents.solver.solve import build_trees
 from donburiko_env import BatchEnv, Rules, donburiko_v0
 from donburiko_env.core.random_keys import as_seed

@@ -13,7 +13,7 @@ from donburiko_agents.arena.table import Memories
 from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.entrants import Entrant, seated
 from donburiko_agents.language.transcripts import Transcript
-from donburiko_agents.search import Search
+from donburiko_agents.search.ismcts import Search
 from donburiko_env import Game, GameRecord, action_text
 from donburiko_env.actions import WAIT
 from donburiko_env.agent import AnyAgent

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from donburiko_agents.search import Search
+from donburiko_agents.search.ismcts import Search
 from donburiko_env import Game, Rules, fields
 from donburiko_env.core.observation import FULL_STATE_SIZE, observe_everything
 from donburiko_env.core.state import copy_states, new_states

@@ -9,7 +9,7 @@ from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.base.policy import OtherRulesWarning
 from donburiko_agents.entrants import AgentLike, Loader
 from donburiko_agents.pretrained.champions import has_champion
-from donburiko_agents.search import Search
+from donburiko_agents.search.ismcts import Search
 from donburiko_env import PRESETS, Rules
 from donburiko_experiments.human.opponents import HARDEST, Opponent, strongest
 
