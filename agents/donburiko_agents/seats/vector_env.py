@@ -113,7 +113,9 @@ class SeatVectorEnv(VectorEnv):
 
     def action_masks(self) -> np.ndarray:
         """New (num_envs, 79) booleans. No row is ever empty."""
-        return self._games.masks() | self._ended()[:, None]
+        masks = self._games.masks()
+        masks[self._ended()] = True
+        return masks
 
     def render(self) -> Any:
         """A text or a picture for each game."""
@@ -134,7 +136,9 @@ class SeatVectorEnv(VectorEnv):
         return observations
 
     def _masks(self) -> np.ndarray:
-        return self._games.batch.masks | self._ended()[:, None]
+        masks = self._games.batch.masks.copy()
+        masks[self._ended()] = 1
+        return masks
 
     def _info(self) -> dict[str, Any]:
         return _given({"action_mask": self._masks(), "seat": self._games.seats.copy()}, np.ones(self.num_envs, bool))
