@@ -56,9 +56,11 @@ def settings(agent: Any, with_arrays: bool) -> Identity:
     return _summary({place: leaf for name, value in plain.items() for place, leaf in _leaves(value, (name,), ())})
 
 
-def own_state(agent: Any, rules: Rules) -> Identity:
+def own_state(agent: Any, rules: Rules, may_ask: bool) -> Identity:
     """Of a user's agent. A copy makes a few moves, and whatever that changes is a counter or a cache."""
     state = dict(_leaves_within(agent, (), (id(agent),)))
+    if not may_ask:
+        return _summary(state)
     played, moves = _trial(agent, rules) if state else (agent, [])
     for name, container in _attributes(agent).items():
         if isinstance(container, _CONTAINERS) and any(place[0] == name for place in state):

@@ -4,7 +4,7 @@ import functools
 import hashlib
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from donburiko_agents.base.no_hiding import unwrapped
@@ -28,17 +28,23 @@ class Entrant:
         name: in full, as in `champion:3+search`. For a live agent of a user's own it is only its class's name, so
             whatever loads a stored name must check the `digest` too.
         seed: with which it was loaded.
+        may_ask: whether a user's agent may be asked for moves in order to identify it.
     """
 
     agent: AnyAgent
     rules: Rules
     name: str
     seed: int | None = 0
+    may_ask: bool = True
 
     @functools.cached_property
     def identity(self) -> Identity:
         """All that is known of how it plays. It has the key `unknown`, with the cause, if that doesn't pin it down."""
-        return identity(self.agent, self.rules)
+        return identity(self.agent, self.rules, self.may_ask)
+
+    def unasked(self) -> "Entrant":
+        """The same entrant, for a run in which every call counts. An identity that is known already is kept."""
+        return self if "identity" in vars(self) else replace(self, may_ask=False)
 
     @functools.cached_property
     def digest(self) -> str | None:

@@ -18,21 +18,22 @@ _NAME_THE_MODEL = "its text function has no name: give its LanguageAgent one, as
 _NAME_THE_AGENT = "give it a name, as some text in its attribute `identity`"
 
 
-def identity(agent: AnyAgent, rules: Rules) -> Identity:
+def identity(agent: AnyAgent, rules: Rules, may_ask: bool = True) -> Identity:
     """All that can be known of how a live agent plays, without a call to a language model.
 
     That is its class, its weights and its other state, and the same for each agent that it holds. A policy that has no
-    weights is also known by its probabilities on fixed observations.
+    weights is also known by its probabilities on fixed observations. Unless it `may_ask`, a user's agent is known by
+    its attributes alone, counters among them.
 
     >>> from donburiko_agents import load
     >>> found = identity(load("bluffer:0.3+search:50", "duel"), Rules.preset("duel"))
     >>> found["rollouts"], found["base.class"]
     (50, 'Bluffer')
     """
-    return json.loads(json.dumps(_identity(agent, rules, ())))
+    return json.loads(json.dumps(_identity(agent, rules, may_ask, ())))
 
 
-def _identity(agent: Any, rules: Rules, holders: tuple[int, ...]) -> Identity:
+def _identity(agent: Any, rules: Rules, may_ask: bool, holders: tuple[int, ...]) -> Identity:
     core: Any = unwrapped(agent)
     found: Identity = {"class": type(core).__name__, "hiding": "allowed" if core is agent else "barred"}
     if isinstance(core, LanguageAgent):
@@ -49,7 +50,7 @@ def _identity(agent: Any, rules: Rules, holders: tuple[int, ...]) -> Identity:
             return found
     if isinstance(core, Search | PolicySearch | RolloutOracle):
         found["seed"] = core.seed
-    elif has_policy(core) and not (is_ours(core) and held) and (means := fingerprint(core, rules)):
+    elif has_policy(core) and (not held if is_ours(core) else may_ask) and (means := fingerprint(core, rules)):
         found["probabilities"] = means
     if is_ours(core):
         found |= settings(core, with_arrays="probabilities" not in found)
@@ -59,13 +60,13 @@ def _identity(agent: Any, rules: Rules, holders: tuple[int, ...]) -> Identity:
             found["name"] = getattr(core, "name", None)
     else:
         try:
-            found |= own_state(core, rules)
+            found |= own_state(core, rules, may_ask)
         except UnknownStateError as error:
             if "probabilities" not in found:
                 found["unknown"] = f"{error}: {_NAME_THE_AGENT}"
     found["holds"] = list(held)
     for name, one in held.items():
-        inner = _identity(one, rules, holders)
+        inner = _identity(one, rules, may_ask, holders)
         if "unknown" in inner:
             found["unknown"] = f"in its {name}, {inner.pop('unknown')}"
         found |= {f"{name}.{key}": value for key, value in inner.items()}

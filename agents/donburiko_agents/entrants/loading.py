@@ -5,6 +5,7 @@ import os
 import pkgutil
 import warnings
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -203,17 +204,25 @@ class _FactoryEntrant(Entrant):
     """Its agent is made anew for each part of a run, and so needs neither `reseed` nor pickling."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _remake, (self.name, self.rules, self.seed, self.identity)
+        return _remake, self._origin
+
+    @property
+    def _origin(self) -> tuple[str, Rules, int | None, bool, dict[str, Any]]:
+        # Without trial moves, a log that the factory's agents share can't be told from a setting.
+        kept = {
+            key: value for key, value in self.identity.items() if self.may_ask or key.endswith(("class", "weights"))
+        }
+        return self.name, self.rules, self.seed, self.may_ask, kept
 
     def made_anew(self, seed: int) -> AnyAgent:
-        fresh = Loader().enter(self.name, self.rules, seed)
+        fresh = replace(Loader().enter(self.name, self.rules, seed), may_ask=self.may_ask)
         if any(differences(self.identity, fresh.identity)):  # by its new seed, or by a file that has changed
-            _remake(self.name, self.rules, self.seed, self.identity)
+            _remake(*self._origin)
         return fresh.agent
 
 
-def _remake(name: str, rules: Rules, seed: int | None, identity: dict[str, Any]) -> Entrant:
-    fresh = Loader().enter(name, rules, seed)
+def _remake(name: str, rules: Rules, seed: int | None, may_ask: bool, identity: dict[str, Any]) -> Entrant:
+    fresh = replace(Loader().enter(name, rules, seed), may_ask=may_ask)
     for _, words in differences(identity, fresh.identity):
         raise ValueError(
             f"{name} now makes another agent from the same seed: the first had {words}. "
