@@ -30,6 +30,7 @@ from donburiko_agents.seats.env import SeatEnv
 from donburiko_agents.seats.vector_env import SeatVectorEnv
 from donburiko_agents.settings import MirrorSettings, PPOSettings, Settings
 from donburiko_agents.solver.exploit import Exploitability
+from donburiko_agents.solver.positions.solved import SolvedPositions, solved_positions
 from donburiko_agents.solver.solve import Solution
 from donburiko_agents.solver.subgames.subgame import Subgame
 
@@ -56,6 +57,7 @@ __all__ = [
     "SeatVectorEnv",
     "Settings",
     "Solution",
+    "SolvedPositions",
     "Subgame",
     "Trajectories",
     "Trajectory",
@@ -73,6 +75,7 @@ __all__ = [
     "responder",
     "round_values",
     "solve",
+    "solved_positions",
     "subgame",
     "tokens",
     "with_oracle",
