@@ -11,6 +11,8 @@ from donburiko_experiments.bluffs.run import deception
 from donburiko_experiments.exploits.exploiter import Exploiter, learn_exploiter
 from donburiko_experiments.exploits.result import RoundExploitability
 from donburiko_experiments.exploits.run import round_exploitability
+from donburiko_experiments.grades.result import Grade, GradeDifference
+from donburiko_experiments.grades.run import grade
 from donburiko_experiments.human.terminal import play
 from donburiko_experiments.human.web.server import serve
 from donburiko_experiments.replays.export import replay_gif, replay_html
@@ -28,6 +30,8 @@ __all__ = [
     "Comparison",
     "Deception",
     "Exploiter",
+    "Grade",
+    "GradeDifference",
     "Leaderboard",
     "RoundExploitability",
     "SweepResult",
@@ -38,6 +42,7 @@ __all__ = [
     "bluffing",
     "compare",
     "deception",
+    "grade",
     "highlight",
     "leaderboard",
     "learn_exploiter",

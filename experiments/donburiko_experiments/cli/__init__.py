@@ -16,6 +16,7 @@ from donburiko_experiments.cli import (
     compare,
     deception,
     exploit,
+    grade,
     highlight,
     play,
     replay,
@@ -30,7 +31,7 @@ from donburiko_experiments.cli.shared import say
 _COMMANDS: dict[str, list[Any]] = {
     "Play": [play.play, serve.serve],
     "Train": [training.demo, training.train, solve.solve],
-    "Score": [tournament.tournament, compare.compare, exploit.exploit, benchmark.benchmark],
+    "Score": [tournament.tournament, compare.compare, grade.grade, exploit.exploit, benchmark.benchmark],
     "Study games": [deception.deception, replay.replay, highlight.highlight],
     "Check this machine": [speed.speed],
 }

@@ -1,5 +1,6 @@
 """The report: one HTML page that fetches nothing and runs no script."""
 
+import base64
 import functools
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -23,13 +24,18 @@ def page(
     parts: Iterable[Part],
     by_game: Mapping[str, Sequence[Estimate]] | None = None,
     later_parts: Iterable[Part] = (),
+    pictures: Iterable[tuple[str, bytes]] = (),
 ) -> str:
-    """Each agent's win shares `by_game` of a match are plotted between the `parts` and the `later_parts`."""
+    """Each agent's win shares `by_game` of a match are plotted between the `parts` and the `later_parts`.
+
+    The `pictures` come last. Each has its caption and its PNG file.
+    """
     return template(Path(__file__).with_name("report.html")).render(
         title=title,
         parts=as_html(parts, page=True),
         by_game=by_game,
         later_parts=as_html(later_parts, page=True),
+        pictures=[(caption, base64.b64encode(png).decode()) for caption, png in pictures],
         Axis=Axis,
         number=number,
     )

@@ -1,0 +1,1 @@
+"""Grades: what any agent's moves lose against the solver."""
