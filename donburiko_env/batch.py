@@ -109,7 +109,7 @@ class BatchEnv:
             state = lacking | state | {"_games": games, "_outputs": outputs}
         self.__dict__.update(state, _lock=Lock(), _told={})
         states, finals, *others = self._games
-        self._games = Games(unpickled_states(states), unpickled_states(finals), *others)
+        self._games: Games = Games(unpickled_states(states), unpickled_states(finals), *others)
 
     def _allocate(self, count: int, histories: bool) -> None:
         self._games = Games(

@@ -32,15 +32,22 @@ def openings(rules: Rules, sorted_rows: bool = False) -> list[Opening]:
 
 def deals(rules: Rules, opening: Opening) -> tuple[np.ndarray, np.ndarray]:
     """A deck for each distinct pair of hands, and the number of ways to deal it."""
-    rest = Counter(kinds_of(rules.deck)) - Counter(opening.starters)
+    rest = _without(sorted(kinds_of(rules.deck)), opening.starters)
     decks, ways = [], []
     for first, first_ways in _hands(rest, rules.hand_size).items():
-        for second, second_ways in _hands(rest - Counter(first), rules.hand_size).items():
+        for second, second_ways in _hands(_without(rest, first), rules.hand_size).items():
             dealt = [*opening.starters, *first, *second]
             decks.append(dealt + [NONE] * (MAX_CARDS - len(dealt)))
             ways.append(first_ways * second_ways)
     return np.array(decks, np.int8), np.array(ways, np.int64)
 
 
-def _hands(cards: Counter[int], size: int) -> Counter[tuple[int, ...]]:
-    return Counter(itertools.combinations(sorted(cards.elements()), size))
+def _hands(cards: list[int], size: int) -> Counter[tuple[int, ...]]:
+    return Counter(itertools.combinations(cards, size))
+
+
+def _without(cards: list[int], dealt: tuple[int, ...]) -> list[int]:
+    rest = cards.copy()
+    for kind in dealt:
+        rest.remove(kind)
+    return rest

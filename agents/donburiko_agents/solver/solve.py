@@ -181,7 +181,7 @@ def build_trees(rules: Rules, reward: str, honest: Sequence[int], spread: Any, p
 def _measure(games: list[Regrets], spread: Any) -> tuple[float, list[float]]:
     """Seat 0's value, and each seat's best-response value."""
     weighted = spread(lambda game: evaluate(game.tree, game.policies()).times(game.tree.opening.prob), games)
-    value, *best = sum(weighted).tolist()
+    value, *best = np.sum(list(weighted), axis=0).tolist()
     return value, best
 
 

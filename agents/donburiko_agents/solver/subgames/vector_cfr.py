@@ -84,7 +84,11 @@ class VectorCFR:
         slices = min(threads, _SHARES, len(nodes) // _NODES_A_THREAD)
         for iteration in range(done + 1, done + count + 1):
             for traversal, trunk in zip(self.traversals, self._trunks, strict=True):
-                _enter_root(traversal, iteration, self._forest.root_sets[1 - traversal.seat])
+                private_states = self._forest.root_sets[1 - traversal.seat]
+                if slices <= 1:
+                    _update_alone(traversal, iteration, private_states, bounds, trunk)
+                    continue
+                _enter_root(traversal, iteration, private_states)
                 run_in_slices(_update_shares, _SHARES, slices, traversal, iteration, bounds, trunk)
                 _leave_root(traversal, iteration, trunk)
 
@@ -142,6 +146,14 @@ def _leave_root(traversal: Traversal, iteration: int, trunk: int) -> None:
     if traversal.nodes[0]["mover"] == traversal.seat:
         _update_node(traversal.nodes[0], own, positive_discount(iteration), NO_TRUNK)
     own.values[:trunk] = 0.0
+
+
+@entry_point
+def _update_alone(traversal: Traversal, iteration: int, private_states: int, bounds: Array, trunk: int) -> None:
+    """In a small tree, a call from Python costs more than the work."""
+    _enter_root(traversal, iteration, private_states)
+    _update_shares(0, len(bounds) - 1, traversal, iteration, bounds, trunk)
+    _leave_root(traversal, iteration, trunk)
 
 
 @kernel
