@@ -87,8 +87,8 @@ def make_app(store: GameStore, token: str) -> FastAPI:
         return _json({"removed": game_id})
 
     @app.get("/api/games/{game_id}")
-    def state(game_id: str, wait: bool = True) -> Response:
-        return _json(store.state(game_id, wait))
+    def state(game_id: str, wait: bool = True, after: int = -1) -> Response:
+        return _json(store.state(game_id, wait, after))
 
     @app.post("/api/games/{game_id}/moves")
     def move(game_id: str, asked: Move, wait: bool = True) -> Response:

@@ -68,10 +68,11 @@ function showGame(state, fresh) {
   /** At the game's end this lets the server tell the agents of it. */
   async function awaitAgents() {
     if (state.legal.length) return;
-    const answer = await ask(`games/${id}`).catch((error) => error);
+    const after = known();
+    const answer = await ask(`games/${id}?after=${state.move}`).catch((error) => error);
     if (current !== screen || state.is_over) return;
     const fault = answer instanceof Error ? answer.message : answer.stalled;
-    if (!(answer instanceof Error)) absorb(answer, 0);
+    if (!(answer instanceof Error)) absorb(answer, after);
     stalled = Boolean(fault);
     if (stalled) complain(fault, route);
     pace(false);
