@@ -19,7 +19,7 @@ from donburiko_experiments.human.game import PERSON
 
 def listed_agents(typed: list[str] | None) -> list[str]:
     """From an option that may be repeated. Commas part the agents, except in the path of a file that exists."""
-    agents = []
+    agents: list[str] = []
     for names in typed or ():
         is_path = os.path.exists(os.path.expanduser(without_suffixes(names).removeprefix(TRUSTED)))
         agents += [names] if is_path else filter(None, map(str.strip, names.split(",")))
