@@ -18,6 +18,7 @@ def beliefs(rules: RulesLike, observations: Any, model: AgentLike | None = None)
         model: the agent that every other player is taken to be: anything that `load` takes and that has a policy.
             None only counts cards, and takes no hint from how they played.
 
+    >>> from donburiko_env import Game
     >>> game = Game("micro", decks=["1 2 5 4 3 -2 L"])
     >>> game.step("down 5 a")
     >>> beliefs("micro", [game.observation(1)]).cards[0, 0, 1].tolist()

@@ -25,7 +25,7 @@ def _tabulate_payouts() -> np.ndarray:
 def _tabulate_finishers(payouts: np.ndarray) -> np.ndarray:
     donburikos = payouts == payouts.max(axis=-1, keepdims=True)
     bits = [np.roll(donburikos, -TALLY[kind], axis=-1) << kind for kind in range(KINDS)]
-    return np.sum(bits, axis=0, dtype=np.int16)
+    return np.sum(bits, axis=0).astype(np.int16)
 
 
 _PAYOUTS = _tabulate_payouts()

@@ -17,7 +17,7 @@ from donburiko_agents.search.posterior import Posterior
 from donburiko_agents.search.rollouts import OwnPlay
 from donburiko_agents.search.switch import Switch
 from donburiko_env.adapters.imagined import imagine
-from donburiko_env.agent import Agent, Observation
+from donburiko_env.agent import Agent, AnyAgent, Observation
 from donburiko_env.core.observation import fields
 from donburiko_env.core.random_keys import as_seed
 from donburiko_env.game import Game
@@ -87,7 +87,7 @@ class Adaptive:
             logs = memory.log_likelihoods
             memory.drawn = (logs + self._random.gumbel(size=logs.shape)).argmax(axis=1).tolist()
         styles = list(self.styles.items())
-        seated = {seat: styles[style] for seat, style in enumerate(memory.drawn)}
+        seated: dict[int, tuple[str, AnyAgent]] = {seat: styles[style] for seat, style in enumerate(memory.drawn)}
         seated[memory.seat] = self._reply.base_name, self._reply.base
         policies = {seat: policy_of(agent, self.rules, name, "a style") for seat, (name, agent) in seated.items()}
         table = Switch(policies, operator.itemgetter("seat"))

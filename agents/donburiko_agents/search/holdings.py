@@ -23,7 +23,7 @@ from donburiko_env.rules import MAX_HAND, MAX_PLAYERS
 OTHERS = MAX_PLAYERS - 1
 # A set of cards is one number, with 4 bits for each kind. The top bit of each shows whether a subtraction fits.
 _GUARDS, _TWOS = (sum(bits << 4 * kind for kind in range(KINDS)) for bits in (8, 2))
-_COPIES_IN_SETS = np.indices(np.add(COPIES, 1)).reshape(KINDS, -1)
+_COPIES_IN_SETS = np.indices([copies + 1 for copies in COPIES]).reshape(KINDS, -1)
 _ALL_SETS = 16 ** np.arange(KINDS) @ _COPIES_IN_SETS
 _SETS = tuple(np.sort(_ALL_SETS[_COPIES_IN_SETS.sum(axis=0) == size]) for size in range(MAX_HAND + 1))  # by size
 _LOG_2 = float(np.log(2))

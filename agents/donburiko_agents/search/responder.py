@@ -10,9 +10,7 @@ For each move, it goes down through these modules, each of which calls only late
 4. `fitted_values`, or the frozen `value_table`, says what the scores at the round's end are worth.
 """
 
-import copy
 import math
-from typing import Any, Self
 
 import numpy as np
 
@@ -38,12 +36,6 @@ class Responder(PolicySearch):
     def name(self) -> str:
         suffix = "+honest" if self.own_play.honest else ""
         return f"responder({self.base_name}){suffix}"
-
-    def playing(self, **changes: Any) -> Self:
-        """A copy with changes to its `own_play`. The values of rounds are fitted once, for both."""
-        changed = copy.copy(self)
-        changed.own_play = self.own_play._replace(**changes)
-        return changed
 
     def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         allowed = masks.copy()
