@@ -26,6 +26,7 @@ class Played:
     shares: np.ndarray  # (games, players): each seat's share of the win
     moves: int
     probabilities: np.ndarray | None = None  # (games, steps), if asked for; NaN where no policy drew a move
+    unasked: int = 0  # moves of the first agent that were random, since it had been asked for its `most_moves`
 
 
 def play_games(
@@ -42,9 +43,11 @@ def play_games(
     memories: dict[int, Memories] | None = None,
     probabilities: bool = False,
     noise: Any = None,
+    most_moves: int | None = None,
 ) -> Played:
     """The work of the public `play_games`, for live agents."""
     table = lay_table(agents, rules, games, seed, seating, names, noise=noise, threads=threads)
+    table.moves_left = most_moves
     batch = table.batch
     moves = 0
     drawn = []
@@ -59,7 +62,8 @@ def play_games(
             drawn.append(np.where(actions == WAIT, np.nan, table.probs))
         batch.step(actions)
         moves += int(np.count_nonzero(actions != WAIT))
-    return Played(batch.points, win_shares(batch.final_winners), moves, np.transpose(drawn) if probabilities else None)
+    by_game = np.transpose(drawn) if probabilities else None
+    return Played(batch.points, win_shares(batch.final_winners), moves, by_game, max(-(table.moves_left or 0), 0))
 
 
 def lay_table(

@@ -97,6 +97,7 @@ class Table:
         self.seating = np.full((batch.num_games, batch.rules.players), NOBODY)
         self.probs = np.full(batch.num_games, np.nan)  # with which a policy drew each game's latest action
         self.keys = keys
+        self.moves_left: int | None = None  # that the first agent may be asked for; below 0 once some were random
         self._everyone = np.arange(batch.num_games)
         self.memories: dict[int, Memories] = {}  # by place in the batch
         self._remembering = [index for index, agent in enumerate(self.agents) if remembers(agent)]
@@ -138,10 +139,20 @@ class Table:
             actions = np.full(len(movers), WAIT)
             for index in range(len(self.agents)):
                 games = (movers == index).nonzero()[0]
+                if index == 0 and self.moves_left is not None:
+                    games = self._within_budget(games, actions, self.moves_left)
                 if len(games):
                     actions[games] = self._ask(index, games)
             yield actions
         self.finish()
+
+    def _within_budget(self, games: np.ndarray, actions: np.ndarray, left: int) -> np.ndarray:
+        """The games in which the first agent may still be asked. In the others its action is drawn at random."""
+        self.moves_left = left - len(games)
+        games, beyond = np.split(games, [max(left, 0)])
+        actions[beyond] = self._draw(self.batch.masks[beyond].astype(np.float64), beyond)
+        self.probs[beyond] = np.nan
+        return games
 
     def uniforms(self, games: np.ndarray) -> np.ndarray:
         """The next number in [0, 1) from each of these games' streams."""

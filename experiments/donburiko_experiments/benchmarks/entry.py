@@ -12,6 +12,7 @@ from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.base.oracle import sees_all_cards
 from donburiko_agents.base.policy import PolicyAgent
 from donburiko_agents.entrants import AgentLike, Entrant, Loader, name_of
+from donburiko_agents.language.agent import LanguageAgent
 from donburiko_agents.pretrained.champions import champion, has_champion
 from donburiko_env.agent import AnyAgent
 from donburiko_env.render.words import rules_name
@@ -26,6 +27,15 @@ class TrackEntry:
     entrant: Entrant
     obstacle: str | None  # why no best response to its own policy can be found, if so
     is_typed: bool  # it was given by name, so a command can repeat the run
+
+    @property
+    def is_slow(self) -> bool:
+        return self.obstacle is not None
+
+    @property
+    def calls_a_move(self) -> int:
+        core = unwrapped(self.entrant.agent)
+        return core.reask + 1 if isinstance(core, LanguageAgent) else 1
 
     @property
     def training_steps(self) -> int | None:
@@ -50,7 +60,9 @@ def _opponents(agent: AnyAgent) -> set[str]:
     return met
 
 
-def enter_tracks(agent: Any, tracks: Any, loader: Loader) -> tuple[dict[str, TrackEntry], dict[str, str]]:
+def enter_tracks(
+    agent: Any, tracks: Any, loader: Loader, is_capped: bool
+) -> tuple[dict[str, TrackEntry], dict[str, str]]:
     """The entry of each track, in the suite's order; and why the agent can't play others, if none were named."""
     by_track = isinstance(agent, Mapping)
     offered = [one_of("track", name, TRACKS) for name in (agent if by_track else TRACKS)]
@@ -67,7 +79,7 @@ def enter_tracks(agent: Any, tracks: Any, loader: Loader) -> tuple[dict[str, Tra
         entrant = None
         try:
             entrant = _enter(given, TRACKS[name].rules, are_named, loader)
-            entries[name] = _entry(given, entrant)
+            entries[name] = _entry(given, entrant, is_capped)
         except ValueError as error:
             if are_named or entrant is not None:
                 raise ValueError(f"on the track {name}: {error}") from error
@@ -91,10 +103,13 @@ def _enter(agent: AgentLike, rules: Rules, is_named: bool, loader: Loader) -> En
     return entrant
 
 
-def _entry(given: AgentLike, entrant: Entrant) -> TrackEntry:
+def _entry(given: AgentLike, entrant: Entrant, is_capped: bool) -> TrackEntry:
     if sees_all_cards(entrant.agent):
         raise ValueError(f"{entrant.name} sees all cards, so it can't enter the benchmark")
-    return TrackEntry(entrant, obstacle(entrant), isinstance(given, str | os.PathLike))
+    is_typed = isinstance(given, str | os.PathLike)
+    if is_capped:
+        return TrackEntry(entrant.unasked(), "a best response would need far more calls than were allowed", is_typed)
+    return TrackEntry(entrant, obstacle(entrant), is_typed)
 
 
 def command_for(members: Sequence[dict[str, TrackEntry]], skipped: dict[str, str], flags: Sequence[str]) -> str | None:

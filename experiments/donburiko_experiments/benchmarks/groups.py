@@ -34,6 +34,8 @@ def track_of_group(members: Sequence[Figures]) -> Figures:
     for key in ("fallbacks", "cut_off", "training_steps"):
         counts = [own[key] for own in members]
         group[key] = None if None in counts else sum(counts)
+    if "grade" in group:
+        group["grade"] = {key: sum(own["grade"][key] for own in members) for key in ("questions", "calls", "fallbacks")}
     for key in ("changes", "trained_against"):
         group[key] = list(dict.fromkeys(entry for own in members for entry in own[key]))
     group["missing"] = {score: cause for own in members for score, cause in own["missing"].items()}

@@ -10,7 +10,7 @@ from donburiko_agents.results.display import Displayed
 from donburiko_agents.results.formats import latex_cell
 from donburiko_agents.results.tables import Estimate, Part, Rows, Table
 from donburiko_env.utils import PathLike, json_text, new_folder, read_json, write_whole
-from donburiko_experiments.benchmarks.scores import SCORES, score_cell
+from donburiko_experiments.benchmarks.scores import LOSSES, SCORES, score_cell
 from donburiko_experiments.benchmarks.suite import TRACKS, VERSION, VERSIONS
 from donburiko_experiments.bluffs.tables import benchmark_parts
 from donburiko_experiments.exploits.attacks import KINDS
@@ -96,7 +96,7 @@ class BenchmarkResult(Displayed):
         """The scores that the track had in this result's version."""
         if self._version == 1 and TRACKS[track].rules.rounds > 1:
             return ["win_share", "first_round_gain", "responder_win_share"][: 3 if TRACKS[track].is_graded else 2]
-        return [score for score in TRACKS[track].scores if self._version > 2 or not score.endswith("_loss")]
+        return [score for score in TRACKS[track].scores if self._version > 2 or score not in LOSSES]
 
     def _scores(self) -> Table:
         shown = {score for track in self._tracks for score in self._shown(track)}
@@ -131,8 +131,11 @@ class BenchmarkResult(Displayed):
             if own["fallbacks"] is not None:
                 counts = f"{own['fallbacks']:,} of {own['bluffing']['decisions']:,}"
                 notes.append((track, f"it fell back on a random move in {counts} decisions"))
+            if own.get("grade", {}).get("fallbacks"):
+                counts = f"{own['grade']['fallbacks']:,} of {own['grade']['questions']:,}"
+                notes.append((track, f"{counts} graded moves were drawn at random, for want of a legal answer"))
             if own.get("cut_off"):
-                notes.append((track, f"{own['cut_off']:,} of those replies had reached the token limit"))
+                notes.append((track, f"{own['cut_off']:,} of its replies in games had reached the token limit"))
             notes += [(track, f"some games were played before a change to {change}") for change in own["changes"]]
         lines = [
             f"On {', '.join(track for track, same in notes if same == note)}, {note}."
@@ -153,7 +156,7 @@ class BenchmarkResult(Displayed):
             counts = {"games": "Games", "first_rounds": "First rounds", "responder_games": "Responder's games"}
         rows = [
             [track, own["source"], own["sha256"] and own["sha256"][:16], *map(own.get, counts)]
-            for track, own in _played(summary)
+            for track, own in played(summary)
         ]
         yield Table("To repeat it", ["Track", "Agent", "Weights' SHA-256", *counts.values()], rows, labels=2)
         facts = {"Command": summary["command"], "Training": training_cost(summary), "Seed": summary["seed"]}
@@ -165,14 +168,14 @@ def _with_figures(rows: Rows) -> Rows:
     return [row for row in rows if any(row[1:])]
 
 
-def _played(summary: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
+def played(summary: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
     """Each track and its figures, for each member of a group."""
     return [played for member in summary.get("members") or [summary["tracks"]] for played in member.items()]
 
 
 def marked_name(summary: dict[str, Any]) -> str:
     """The entry's full name, with what a reader must know before comparing it."""
-    names = {full_name(summary["name"], own) for _, own in _played(summary)}
+    names = {full_name(summary["name"], own) for _, own in played(summary)}
     name = names.pop() if len(names) == 1 else summary["name"]
     marks = [f"group of {len(summary['members'])}"] if summary.get("members") else []
     if summary.get("quick"):
@@ -182,7 +185,7 @@ def marked_name(summary: dict[str, Any]) -> str:
 
 def training_cost(summary: dict[str, Any]) -> str:
     """The steps that the weights record, with each set of weights counted once, and what the entry says itself."""
-    steps = {own["sha256"]: own["training_steps"] for _, own in _played(summary) if own["sha256"]}
+    steps = {own["sha256"]: own["training_steps"] for _, own in played(summary) if own["sha256"]}
     parts = [summary["cost"]] if summary["cost"] else []
     if steps and None not in steps.values():
         networks = f" over {len(steps)} networks" if len(steps) > 1 else ""

@@ -1,6 +1,5 @@
 """`benchmark`: check the entry, keep its folder, and score each of its members on each track."""
 
-import dataclasses
 import functools
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
@@ -8,11 +7,12 @@ from typing import Any
 
 from donburiko_agents.entrants import AgentLike, Loader
 from donburiko_agents.results.run_folder import Progress, RunKind, generation_in, versions
-from donburiko_env.utils import PathLike, read_json
+from donburiko_env.utils import PathLike, read_json, whole_number
 from donburiko_experiments.benchmarks.entry import TrackEntry, command_for, enter_tracks
 from donburiko_experiments.benchmarks.groups import track_of_group
 from donburiko_experiments.benchmarks.result import FORMAT, RESULT, BenchmarkResult
-from donburiko_experiments.benchmarks.suite import QUICK, QUICK_GAMES_IF_SLOW, SEED, TRACKS, VERSION, Size
+from donburiko_experiments.benchmarks.sizes import check_budget, needs, size_of
+from donburiko_experiments.benchmarks.suite import SEED, TRACKS, VERSION
 from donburiko_experiments.benchmarks.tracks import Scoring
 from donburiko_experiments.runs.runner import Runner, open_runner
 from donburiko_experiments.tournaments.entrants import check_different, numbered
@@ -51,8 +51,9 @@ def benchmark(
     executor: Executor | None = None,
     progress: Progress | None = None,
     quick: bool = False,
+    calls: int | None = None,
 ) -> BenchmarkResult:
-    """Score an agent on fixed rules, deals and opponents, and against a response of fixed effort.
+    """Score an agent on fixed rules, deals and opponents, against the solver, and against a response of fixed effort.
 
     Args:
         agent: anything that `load` takes, or tracks mapped to such agents. A list of those is scored as a group, such
@@ -64,8 +65,10 @@ def benchmark(
         out: a new folder for finished games, and at the end the result as JSON, HTML and LaTeX.
         resume: go on with the same run in `out`. An unfinished one of an earlier version is finished as this one.
         workers: play on this many processes. `ray` and `executor` are as for `tournament`, too.
-        progress: called with the work done, the work in all, and a note.
+        progress: called with the work done, the work in all, and a note. The first note says what the run will need.
         quick: play far fewer games against a weaker responder, for a first look. It is never ranked.
+        calls: the most times that the agent is called, in the whole run. It then plays fewer games, is ranked with
+            its wider intervals, and has no exploitability.
 
     >>> round(benchmark("random", "micro").to_dict()["tracks"]["micro"]["nash_conv"], 2)
     6.3
@@ -73,29 +76,36 @@ def benchmark(
     for key, words in (("name", name), ("cost", cost)):
         if words is not None and not (isinstance(words, str) and words.strip()):
             raise ValueError(f"{key} must be some text, not {words!r}")
-    members, skipped = _enter(agent, tracks, Loader(generation_in(out, resume)))
+    members, skipped = _enter(agent, tracks, Loader(generation_in(out, resume)), calls is not None)
     parts = [(track, number) for track in members[0] for number in range(len(members))]
+    entries = [(track, members[number][track]) for track, number in parts]
+    if calls is not None:
+        calls = whole_number("calls", calls, 1)
+        check_budget(calls, entries)
+    share = calls and calls // len(parts)
+    sizes = [(track, size_of(TRACKS[track], entry, bool(quick), share)) for track, entry in entries]
 
     def report(place: int, note: str, percent: int) -> None:
         if progress is not None:
             progress(100 * place + percent, 100 * len(parts), note)
 
     with open_runner(_KIND, out, resume, workers, ray, executor) as runner:
-        _begin(runner, members, bool(quick))
+        _begin(runner, members, bool(quick), calls)
         if earlier := _finished_earlier(runner):
             return earlier
+        report(0, needs(sizes, calls), 0)
         scored: list[dict[str, Any]] = [{} for _ in members]
         for place, (track, number) in enumerate(parts):
             inside = track if len(members) == 1 else f"{track}/member-{number + 1}"
             told = functools.partial(report, place)
-            entry = members[number][track]
-            scoring = Scoring(track, entry, _size(track, entry, bool(quick)), runner, inside, told)
+            scoring = Scoring(track, members[number][track], sizes[place][1], runner, inside, told)
             scored[number][track] = scoring.scores(workers)
         figures = scored[0]
         if len(members) > 1:
             figures = {track: track_of_group([member[track] for member in scored]) for track in figures}
         sources = dict.fromkeys(scores["source"] for member in scored for scores in member.values())
         flags = ["--quick"] if quick else []
+        flags += ["--calls", str(calls)] if calls else []
         summary = {
             "format": FORMAT,
             "version": VERSION,
@@ -107,6 +117,7 @@ def benchmark(
             "tracks": figures,
             "skipped": skipped,
             "quick": bool(quick),
+            "calls": calls,
             "members": scored if len(members) > 1 else [],
         }
         result = BenchmarkResult(summary)
@@ -115,12 +126,12 @@ def benchmark(
     return result
 
 
-def _enter(agent: Any, tracks: Any, loader: Loader) -> tuple[list[_Member], dict[str, str]]:
+def _enter(agent: Any, tracks: Any, loader: Loader, is_capped: bool) -> tuple[list[_Member], dict[str, str]]:
     """Each member's entrants on the tracks that all of them can play, and why the others are left out."""
     given = list(agent) if isinstance(agent, list | tuple) else [agent]
     if not given:
         raise ValueError("the group is empty: give a list of one agent or more")
-    entered = [enter_tracks(one, tracks, loader) for one in given]
+    entered = [enter_tracks(one, tracks, loader, is_capped) for one in given]
     skipped = {track: cause for _, causes in reversed(entered) for track, cause in causes.items()}
     members = [{track: one for track, one in entrants.items() if track not in skipped} for entrants, _ in entered]
     if not members[0] or any(member.keys() != members[0].keys() for member in members):
@@ -131,16 +142,10 @@ def _enter(agent: Any, tracks: Any, loader: Loader) -> tuple[list[_Member], dict
     return members, skipped
 
 
-def _size(track: str, entry: TrackEntry, quick: bool) -> Size:
-    if not quick:
-        return TRACKS[track].size
-    return dataclasses.replace(QUICK, games=QUICK_GAMES_IF_SLOW) if entry.obstacle else QUICK
-
-
-def _begin(runner: Runner, members: list[_Member], quick: bool) -> None:
+def _begin(runner: Runner, members: list[_Member], quick: bool, calls: int | None) -> None:
     tracks = list(members[0])
     entrants = [entry.entrant for member in members for entry in member.values()]
-    settings = {"tracks": tracks, "members": len(members), "quick": quick}
+    settings = {"tracks": tracks, "members": len(members), "quick": quick, "calls": calls}
     runner.begin(settings, dict(zip(_roles(tracks, len(members)), entrants, strict=True)))
 
 

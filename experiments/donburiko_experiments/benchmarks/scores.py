@@ -12,6 +12,7 @@ class Score(NamedTuple):
     meaning: str
 
 
+LOSSES = "ev_loss", "locked_loss"
 SCORES = {
     "win_share": Score(
         "Win share",
@@ -57,7 +58,7 @@ def score_cell(figures: dict[str, Any], score: str) -> Estimate | None:
     """None if the track has no such figure. Version 2 also attacked through a model, which is no score."""
     if figures.get(score) is None or (score == "round_exploitability" and figures["attack"] != "policy"):
         return None
-    is_margin = score.endswith("_loss") and figures["rules"]["rounds"] == 1
+    is_margin = score in LOSSES and figures["rules"]["rounds"] == 1
     return Estimate(
         figures[score], figures.get(SCORES[score].interval), "fine points" if is_margin else SCORES[score].style
     )

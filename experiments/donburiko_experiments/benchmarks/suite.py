@@ -15,6 +15,7 @@ class Size:
     rounds: int  # of the responder, on a track that is not solved exactly
     rollouts: int = 1000  # the responder's effort for each move
     grade_calls: int = 2000
+    moves: int | None = None  # the most that the agent is asked for in the games
 
 
 @dataclass(frozen=True)

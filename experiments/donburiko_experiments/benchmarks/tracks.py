@@ -9,10 +9,11 @@ from donburiko_agents import exploitability
 from donburiko_agents.base.policy import OtherPlayError
 from donburiko_env.utils import read_json
 from donburiko_experiments.benchmarks.entry import TrackEntry
-from donburiko_experiments.benchmarks.scores import SCORES
+from donburiko_experiments.benchmarks.scores import LOSSES, SCORES
 from donburiko_experiments.benchmarks.suite import SEED, TRACKS, Size
 from donburiko_experiments.exploits.attacks import PLAYS_OTHERWISE
 from donburiko_experiments.exploits.run import round_exploitability
+from donburiko_experiments.grades.run import grade
 from donburiko_experiments.runs.runner import Runner
 from donburiko_experiments.tournaments.entrants import numbered
 from donburiko_experiments.tournaments.folder import TOURNAMENT
@@ -32,6 +33,8 @@ class Scoring:
 
     def scores(self, threads: int | None) -> dict[str, Any]:
         scores = self._against_field()
+        if self.size.grade_calls:
+            scores |= self._grade()
         scores |= self._exploitability(threads)
         self.progress(self.track, 100)
         return scores
@@ -52,7 +55,8 @@ class Scoring:
         if how.get("resume"):  # a release labelled it otherwise
             name = TOURNAMENT.read(how["out"])["settings"]["entrants"][0]
         agents = {name: entry.entrant} | {one: one for one in track.field}
-        played = tournament(agents, track.rules, self.size.games, SEED, versus=True, shared_noise=True, **how).to_dict()
+        how |= {"versus": True, "shared_noise": True, "moves": self.size.moves}
+        played = tournament(agents, track.rules, self.size.games, SEED, **how).to_dict()
         own = played["agents"][name]
         cells = played["head_to_head"][name]
         return {
@@ -70,6 +74,12 @@ class Scoring:
             "bluffing": played["bluffing"]["agents"][name],
             "deception": played["deception"]["agents"][name],
         }
+
+    def _grade(self) -> dict[str, Any]:
+        graded = grade(self.entry.entrant, calls=self.size.grade_calls, **self._part("grade", "the grade", 20, 40))
+        figures = {key: value for key, value in graded.to_dict().items() if key not in ("costliest", "versions")}
+        losses = {key: figures[key] for loss in LOSSES for key in (loss, SCORES[loss].interval)}
+        return losses | {"grade": figures}
 
     def _exploitability(self, threads: int | None) -> dict[str, Any]:
         """Only of a policy that the agent plays, and that is still the one with which it met the field."""

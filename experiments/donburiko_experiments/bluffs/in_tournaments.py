@@ -63,7 +63,7 @@ def _spare_lineup(plan: Plan, agents: Sequence[AnyAgent]) -> Lineup:
     """The agents that are quick to ask. Users' own are copied, since a question could change their later games."""
     quick = Lineup(plan.rules, plan.names, agents).quick()
     spares: list[Any] = [None] * len(agents)
-    for place in quick:
+    for place in set(quick) - ({0} if plan.moves else set()):
         if type(unwrapped(agents[place])).__module__.startswith("donburiko_"):
             spares[place] = agents[place]
             continue

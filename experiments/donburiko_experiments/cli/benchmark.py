@@ -1,8 +1,10 @@
 """`donburiko benchmark`."""
 
+import itertools
 import os
 import re
 from collections import defaultdict
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -36,16 +38,40 @@ def benchmark(
         bool, typer.Option("--group", help="Score the agents as one group, such as a method's seeds.")
     ] = False,
     quick: Annotated[bool, typer.Option("--quick", help="A first look: few games, and a weaker responder.")] = False,
+    calls: Annotated[
+        int | None, typer.Option(help="The most times that the agent is called in all, for a slow or costly one.")
+    ] = None,
 ) -> None:
     """Score an agent on the frozen tracks, whose figures compare across papers."""
     entry = _members(agents) if group else _entry(agents)
     tracks = list(map(plain, track)) if track else None
-    how: dict[str, Any] = {"out": out, "resume": resume, "workers": workers, "ray": ray, "quick": quick}
+    how: dict[str, Any] = {"out": out, "resume": resume, "workers": workers, "ray": ray, "quick": quick, "calls": calls}
+    notes = itertools.count()
     with working("Benchmarking") as update:
-        result = donburiko_experiments.benchmark(entry, tracks, name=name, cost=cost, progress=update, **how)
+
+        def report(done: int, total: int, note: str) -> None:
+            if next(notes) == 0:
+                say(note)
+            else:
+                update(done, total, note)
+
+        result = donburiko_experiments.benchmark(entry, tracks, name=name, cost=cost, progress=report, **how)
     show(result, as_json)
     if out is not None:
         say(f"The report is {out / 'report.html'}")
+
+
+def regrade(
+    result: Annotated[Path, typer.Argument(help="A benchmark's folder, or its result.json.")],
+    agent: Annotated[str | None, typer.Argument(help="The entry's agent, if it has moved or runs code.")] = None,
+    seed: Annotated[int | None, typer.Option(help="By default a random one.")] = None,
+    workers: shared.Workers = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Check an entry of the benchmark on solved positions that it can't have seen."""
+    with working("Grading") as update:
+        checked = donburiko_experiments.regrade(result, agent, seed, workers=workers, progress=update)
+    show(checked, as_json)
 
 
 def _entry(typed: list[str]) -> str | dict[str, str]:

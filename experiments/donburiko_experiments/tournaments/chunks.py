@@ -66,6 +66,7 @@ def play_chunk(plan: Plan, entrants: Sequence[Entrant], folder: Path | None, chu
     before = _fallbacks(loaded, transcript)
     buckets, bucket_of = np.unique(numbers[:, 0] // len(plan.seatings) // plan.match % BUCKETS, return_inverse=True)
     seating, counts = plan.seatings[numbers[:, 0] % len(plan.seatings)], np.array(0)
+    unasked = np.zeros(len(loaded), np.int64)
     memories: dict[int, Memories] = {}
     points, moves, probabilities = [], [], []
     for game, games in enumerate(numbers.T):
@@ -73,6 +74,7 @@ def play_chunk(plan: Plan, entrants: Sequence[Entrant], folder: Path | None, chu
         settings = {"seating": seating, "deals": plan.deal_seeds(games // len(plan.seatings)), "names": plan.names}
         settings |= {"seed": plan.action_seed(chunk, game), "memories": memories, "probabilities": plan.records}
         settings["noise"] = plan.noise_seeds(games)
+        settings["most_moves"] = plan.moves and plan.moves * len(games) // plan.games
         try:
             with transcript.of(games.tolist()):
                 played, decisions = play_and_log(loaded, plan.rules, steps, threads=1, **settings)
@@ -81,6 +83,7 @@ def play_chunk(plan: Plan, entrants: Sequence[Entrant], folder: Path | None, chu
             failure.entrant = plan.names[error.agent]
             raise failure from error.__cause__
         counts = counts + count(decisions, seating, bucket_of, len(plan.names))
+        unasked[0] += played.unasked
         points.append(played.points)
         moves.append(np.array(steps).T)
         if played.probabilities is not None:
@@ -99,7 +102,7 @@ def play_chunk(plan: Plan, entrants: Sequence[Entrant], folder: Path | None, chu
         points=_by_match(points, 0).astype(np.int8),
         buckets=buckets,
         counts=counts,
-        fallbacks=np.where(before < 0, -1, _fallbacks(loaded, transcript) - before),
+        fallbacks=np.where((before < 0) & (unasked == 0), -1, _fallbacks(loaded, transcript) - before + unasked),
         cut_off=np.array([transcript.cut_off(entrant) for entrant in range(len(loaded))]),
         actions=made[made != WAIT] if plan.records else np.empty(0, np.int8),
         lengths=(made != WAIT).sum(axis=1, dtype=np.int16),

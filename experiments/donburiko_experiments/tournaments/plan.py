@@ -35,6 +35,7 @@ class Plan:
     pilot: bool = False  # a pilot has deals of its own
     match: int = 1  # games for which a memory lasts
     shared_noise: bool = False
+    moves: int | None = None  # the most that the first entrant is asked for
 
     @property
     def seatings(self) -> np.ndarray:

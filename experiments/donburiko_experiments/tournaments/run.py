@@ -51,6 +51,7 @@ def tournament(
     precision: float | None = None,
     records: bool = False,
     shared_noise: bool = False,
+    moves: int | None = None,
     out: PathLike | None = None,
     resume: bool = False,
     workers: int | None = None,
@@ -72,6 +73,8 @@ def tournament(
         records: keep every game's moves.
         shared_noise: draw actions by game, round and turn, so that two tournaments with one seed and as many entrants
             part only where their agents differ. `compare` does this.
+        moves: the most that the first entrant is asked for, shared evenly among the games. Any more are drawn at
+            random, and counted in its `fallbacks`. It can't go with `precision`.
         out: a new folder for finished chunks, and at the end the result in every format.
         resume: go on with the same run in `out`.
         workers: play on this many processes.
@@ -83,6 +86,8 @@ def tournament(
     >>> result.scores.shape, result.to_dict()["agents"]["honest"]["interval"][0] > 0.9
     ((100, 2), True)
     """
+    if moves is not None and precision is not None:
+        raise ValueError("precision sizes the run itself, so it can't go with moves")
     seed = as_seed(seed)
     match = 1 if match is None else whole_number("match", match, 1, MAX_MATCH)
     entrants = enter_by_label(agents, rules, seed, Loader(generation_in(out, resume)))
@@ -101,6 +106,7 @@ def tournament(
         records=bool(records),
         match=match,
         shared_noise=bool(shared_noise),
+        moves=None if moves is None else whole_number("moves", moves, 1),
     )
     about: dict[str, Any] = {
         "entrants": {name: cited(entrant) for name, entrant in entrants.items()},
@@ -141,6 +147,7 @@ def _settings(plan: Plan, precision: float | None) -> dict[str, Any]:
         "precision": precision and float(precision),
         "games": plan.games,
         "records": plan.records,
+        "moves": plan.moves,
         "chunk_games": plan.chunk_games,
     }
 
