@@ -68,6 +68,41 @@ def test_no_modules_import_each_other_in_a_circle():
     graphlib.TopologicalSorter(graph).prepare()
 
 
+# A folder of agents imports only those before it. The modules at the package's top stand where the star is.
+LAYERS = [
+    "results",
+    "base",
+    "scripted",
+    "networks",
+    "pretrained",
+    "language",
+    "arena",
+    "search",
+    "solver",
+    "entrants",
+    "*",
+    "seats",
+    "training",
+]
+
+
+def test_imports_between_the_folders_of_agents_run_one_way():
+    def layer(module):
+        folder = module.split(".")[1]
+        return LAYERS.index(folder if folder in LAYERS else "*")
+
+    upward = {
+        (name, one)
+        for name, found in import_graph().items()
+        for one in found
+        if name.startswith("donburiko_agents.") and one.startswith("donburiko_agents.") and layer(one) > layer(name)
+    }
+    # A user's own Stable-Baselines3 model needs torch, which only training imports.
+    assert {(name, one.rpartition(".")[0]) for name, one in upward} == {
+        ("donburiko_agents.entrants.loading", "donburiko_agents.training.sb3")
+    }
+
+
 @pytest.mark.parametrize("folder", ["jit", "utils"])
 def test_plumbing_knows_nothing_of_the_game(folder):
     used = {

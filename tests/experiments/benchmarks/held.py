@@ -13,25 +13,16 @@ from donburiko_experiments.benchmarks import suite
 from tests.helpers import STORED
 
 HELD = STORED / f"benchmark-scores-{suite.VERSION}.json"
-FIRST = STORED / "benchmark-scores-1.json"
-_KEYS = (
-    "nash_conv",
-    "win_share",
-    "interval",
-    "margin",
-    "first_round_gain",
-    "responder_win_share",
-    "round_exploitability",
-)
+EARLIER = [STORED / f"benchmark-scores-{version}.json" for version in suite.VERSIONS[:-1]]
+_KEYS = "nash_conv", "win_share", "interval", "margin", "round_exploitability", "ev_loss", "locked_loss"
 
 
 def definition():
     tracks = {
-        name: vars(track) | {"rules": track.rules.to_dict(), "field": list(track.field)}
+        name: {"rules": track.rules.to_dict(), "field": list(track.field), **vars(track.size)}
         for name, track in suite.TRACKS.items()
     }
-    attacks = {name: vars(size) for name, size in suite.ATTACKS.items()}
-    return {"seed": suite.SEED, "rollouts": suite.ROLLOUTS, "tracks": tracks, "attacks": attacks}
+    return {"seed": suite.SEED, "tracks": tracks}
 
 
 def flat(figures):
@@ -47,18 +38,10 @@ def flat(figures):
 def scores(agent):
     """On every track as it is, except that the responder plays only two deals, for it takes nearly all the time."""
     short = {
-        name: dataclasses.replace(
-            track,
-            first_rounds=min(track.first_rounds, 2 * track.rules.players),
-            responder_games=min(track.responder_games, track.rules.players),
-        )
+        name: dataclasses.replace(track, size=dataclasses.replace(track.size, rounds=2 * track.rules.players))
         for name, track in suite.TRACKS.items()
     }
-    attacks = {
-        name: dataclasses.replace(size, rounds=2 * suite.TRACKS[name].rules.players)
-        for name, size in suite.ATTACKS.items()
-    }
-    with mock.patch.dict(suite.TRACKS, short), mock.patch.dict(suite.ATTACKS, attacks):
+    with mock.patch.dict(suite.TRACKS, short):
         return {name: flat(figures) for name, figures in benchmark(agent).to_dict()["tracks"].items()}
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from donburiko_agents import LanguageAgent, PolicyAgent, exploitability, load
 from donburiko_agents.base.policy import OtherRulesWarning
-from donburiko_experiments import BenchmarkResult, benchmark, leaderboard
+from donburiko_experiments import BenchmarkResult, benchmark, grade, leaderboard
 from donburiko_experiments.benchmarks.suite import TRACKS
 from tests.agents.language.models import Counting
 from tests.experiments.exploits.test_round_exploitability import Illegal
@@ -36,12 +36,15 @@ class Tilted(PolicyAgent):
 def test_each_track_has_its_scores_with_intervals_and_bluffing():
     result = benchmark("bluffer", ["standard-3", "duel", "micro", "duel"]).to_dict()
     micro, duel, three = result["tracks"].values()
-    assert (result["version"], list(result["tracks"])) == (2, ["micro", "duel", "standard-3"])
+    assert (result["version"], list(result["tracks"])) == (3, ["micro", "duel", "standard-3"])
     assert micro["nash_conv"] == exploitability("bluffer", "micro", "margin").nash_conv
-    assert duel["responder_interval"][0] <= duel["responder_win_share"] <= duel["responder_interval"][1]
-    assert not {"responder_win_share", "nash_conv"} & set(three)
+    assert not {"ev_loss", "locked_loss", "nash_conv"} & set(three)
+    graded = grade("bluffer", "duel", calls=100).to_dict()
+    assert [duel[key] for key in ("ev_loss", "locked_loss_interval")] == [
+        graded["ev_loss"],
+        graded["locked_loss_interval"],
+    ]
     for own in (duel, three):
-        assert own["first_round_gain_interval"][0] < own["first_round_gain"] < own["first_round_gain_interval"][1]
         low, high = own["round_exploitability_interval"]
         assert (low < own["round_exploitability"] < high, own["attack"]) == (True, "policy")
         assert own["deception"]["all"]["free_choices"] > 0
@@ -65,24 +68,20 @@ def test_each_track_has_its_scores_with_intervals_and_bluffing():
 def test_any_kind_of_agent_plays_the_field_and_is_told_which_scores_it_cant_have(make, cause):
     result = benchmark({"micro": make("micro"), "duel": make("duel")})
     micro, duel = result.to_dict()["tracks"].values()
-    assert (micro["nash_conv"], duel["first_round_gain"], duel["responder_interval"]) == (None, None, None)
-    assert (list(micro["missing"]), list(duel["missing"])) == (
-        ["nash_conv"],
-        ["first_round_gain", "responder_win_share"],
-    )
+    assert (micro["nash_conv"], duel["round_exploitability"]) == (None, None)
+    assert (list(micro["missing"]), list(duel["missing"])) == (["nash_conv"], ["round_exploitability"])
     assert 0 <= duel["win_share"] < duel["interval"][1]
     assert cause in str(result)
     assert cause in result.to_html()
-    assert (duel["attack"], duel["model"], duel["round_exploitability"] <= 1) == ("model", "fitted", True)
-    row = result.to_latex().splitlines()[-1]
-    assert (row.count("& --"), row.count("(model)")) == (1, 1)
+    assert duel["ev_loss_interval"][0] <= duel["ev_loss"] < duel["ev_loss_interval"][1]
+    assert result.to_latex().splitlines()[-1].count("& --") == 2
 
 
 def test_tracks_that_an_agent_cant_play_are_left_out_unless_they_were_named():
     result = benchmark(load("nash", "micro"))
     assert (list(result.to_dict()["tracks"]), len(result.to_dict()["skipped"])) == (["micro"], 5)
     assert "made for other rules" in str(result)
-    assert result.to_latex().splitlines()[-1].count("&") == 10
+    assert result.to_latex().splitlines()[-1].count("&") == 20
     with pytest.raises(ValueError, match="on the track micro: there is no champion"):
         benchmark("champion", ["mini", "micro"])
 
@@ -105,13 +104,9 @@ def test_a_live_network_plays_other_rules_as_its_file_does(tmp_path):
         ({"agent": {"micro": "honest"}, "tracks": ["duel"]}, "no agent is given for the track duel"),
         ({"agent": "honset"}, "^unknown agent 'honset'"),
         ({"agent": []}, "the group is empty"),
-        ({"agent": ["honest", First()], "tracks": "duel"}, "of one kind, .* First gets the attack 'model'"),
         ({"agent": [{"micro": "honest"}, {"mini": "honest"}]}, "all play the same tracks"),
         ({"agent": Illegal()}, "'Illegal' failed.*illegal action"),
-        ({"agent": First(), "model": load("honest", "duel")}, "standard-2: the model honest .*other rules"),
-        ({"model": "greedy"}, "through its own policy, so it takes no model"),
-        ({"version": 3}, "version must be a whole number from 1 to 2"),
-        ({"version": 1, "quick": True}, "version 1 of the benchmark has no quick size"),
+        ({"calls": 0}, "calls must be a whole number"),
         ({"name": " "}, "name must be some text"),
         ({"resume": True}, "has no run.json"),
     ],
@@ -124,7 +119,7 @@ def test_bad_input_is_refused_before_any_game(asked, cause, tmp_path):
 
 def test_a_stopped_benchmark_resumes_without_playing_anything_again(tmp_path):
     def stop(done, total, note):
-        if done > 120:
+        if done > 130:
             raise KeyboardInterrupt
 
     agents = {track: Tilted(TRACKS[track].rules) for track in ("micro", "duel", "standard-3")}
@@ -132,12 +127,12 @@ def test_a_stopped_benchmark_resumes_without_playing_anything_again(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         benchmark(agents, out=tmp_path, progress=stop)
     kept = {path: path.stat().st_mtime_ns for path in [*tmp_path.rglob("*.safetensors"), tmp_path / "micro/exact.json"]}
-    assert [path.parts[-3] for path in kept].count("responder") == 1
+    assert "grade" in [path.parts[-3] for path in kept]
     (tmp_path / "standard-3/field").mkdir(parents=True)
     (tmp_path / "standard-3/field/.run.json.1.partial").touch()  # as a kill would leave it
     for changed, cause in (
         ({"micro": agents["micro"]}, "differs in tracks"),
-        (agents | {"standard-3": "honest"}, "differs in agents"),
+        (agents | {"standard-3": "honest"}, "its 'agent for standard-3' has class"),
         (agents | {"standard-3": Tilted(TRACKS["standard-3"].rules, 2)}, "standard-3' has other probabilities"),
     ):
         with pytest.raises(ValueError, match=cause):
@@ -161,7 +156,8 @@ def test_a_users_words_stay_text_in_every_format(tmp_path):
     result.save(tmp_path)
     page, row = (tmp_path / "report.html").read_text(), (tmp_path / "row.tex").read_text().splitlines()[-1]
     assert ("<script>" in page, page.count("&lt;script&gt;")) == (False, 4)
-    assert row == r"\textless{}script\textgreater{}a\textbar{}b\_c \& 5\% {*}x{*} \textbackslash{}end & $0.901$ \\"
+    assert row.startswith(r"\textless{}script\textgreater{}a\textbar{}b\_c \& 5\% {*}x{*} \textbackslash{}end & $")
+    assert row.endswith(r" & $0.901$ \\")
     last = leaderboard([tmp_path]).to_markdown().splitlines()[-1]
     assert (last.count("|"), set(last) & set("*_\\"), "<script" in last) == (4, set(), False)
 
@@ -179,7 +175,12 @@ def test_a_leaderboard_ranks_entries_and_gives_their_commands_and_costs():
     lines = leaderboard([benchmark("random", "micro", name="idle"), *results, benchmark("nash", "micro")]).to_markdown()
     *_, champion, _ = (line.split(" | ") for line in lines.splitlines())
     assert champion[1:] == ["<code>donburiko benchmark champion:1 --track duel</code>", "8,003,096 steps; an hour |"]
-    assert "| nash | 0.000 | 1 |\n| honest | 0.901 | 2 |\n| idle | 6.298 | 3 |" in lines
+    micro = [row.split(" | ") for row in lines.split("## micro")[1].split("##")[0].strip().splitlines()[2:]]
+    assert {row[0]: row[-2:] for row in micro} == {
+        "| nash": ["0.000", "1 |"],
+        "| honest": ["0.901", "2 |"],
+        "| idle": ["6.298", "3 |"],
+    }
 
 
 @pytest.mark.parametrize(
@@ -187,7 +188,7 @@ def test_a_leaderboard_ranks_entries_and_gives_their_commands_and_costs():
     [
         ("{", "damaged"),
         ("{}", "not the result of a benchmark"),
-        ('{"format": "benchmark", "version": 3}', "has version 3"),
+        ('{"format": "benchmark", "version": 4}', "has version 4"),
         ('{"format": "benchmark", "version": 1, "tracks": {"mini": {}}}', "damaged"),
     ],
 )
@@ -200,11 +201,11 @@ def test_a_bad_result_is_refused_by_name(content, cause, tmp_path):
 @pytest.mark.parametrize(
     "typed",
     [
-        ["greedy", "--track", "Micro", "--version", "1"],
+        ["greedy", "--track", "Micro"],
         ["micro=nash", "standard-3=bluffer:0.3"],
         ["greedy", "honest", "--group", "--quick", "--track", "micro"],
         ["micro=nash", "duel=greedy", "micro=honest", "duel=honest", "--group"],
-        ["search:2", "--track", "duel", "--model", "honest"],
+        ["search:2", "--track", "duel", "--calls", "2600"],
     ],
 )
 def test_a_results_command_repeats_it(typed):

@@ -8,7 +8,7 @@ import pytest
 from donburiko_agents import round_values
 from donburiko_agents.entrants import SCRIPTED
 from donburiko_experiments import benchmark
-from donburiko_experiments.benchmarks.suite import ATTACKS, TRACKS, VERSION
+from donburiko_experiments.benchmarks.suite import TRACKS
 from tests.experiments.benchmarks import held
 from tests.helpers import ROOT
 
@@ -17,7 +17,6 @@ RESULTS = ROOT / "experiments" / "results" / "benchmark"
 
 def test_the_tracks_are_as_they_were_and_name_generations():
     assert held.definition() == json.loads(held.HELD.read_text())["suite"]
-    assert held.definition().items() > json.loads(held.FIRST.read_text())["suite"].items()
     assert not any("champion" in track.field for track in TRACKS.values())
 
 
@@ -28,11 +27,15 @@ def test_a_scripted_agent_keeps_its_scores(agent):
     assert held.scores(agent) == {track: pytest.approx(scores, abs=1e-6) for track, scores in stored.items()}
 
 
-def test_version_2_has_every_score_of_version_1():
-    first, second = (json.loads(path.read_text())["scores"] for path in (held.FIRST, held.HELD))
-    for agent, tracks in first.items():
+@pytest.mark.parametrize("path", held.EARLIER, ids=lambda path: path.stem)
+def test_a_measure_that_an_earlier_version_had_keeps_its_figures(path):
+    now = json.loads(held.HELD.read_text())["scores"]
+    for agent, tracks in json.loads(path.read_text())["scores"].items():
         for track, scores in tracks.items():
-            assert {key: second[agent][track][key] for key in scores} == pytest.approx(scores, abs=1e-6)
+            kept = {
+                key: score for key, score in scores.items() if key not in ("first_round_gain", "responder_win_share")
+            }
+            assert {key: now[agent][track][key] for key in kept} == pytest.approx(kept, abs=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -47,14 +50,13 @@ def test_every_entry_was_played_on_these_tracks():
     stored = json.loads(held.HELD.read_text())["scores"]["random"]
     for path in RESULTS.glob("*.json"):
         entry = json.loads(path.read_text())
-        assert entry["version"] == VERSION
+        assert not entry["quick"]
         for name, figures in entry["tracks"].items():
             track = TRACKS[name]
-            if not entry["quick"]:
-                assert 0 <= figures["games"] - track.games < len(track.field) * track.rules.players  # whole deals
-                assert figures.get("first_rounds", 0) == (0 if figures["missing"] else track.first_rounds)
-                assert figures.get("rounds") == (ATTACKS[name].rounds if name in ATTACKS else None)
-            if name in ATTACKS:
+            if not entry.get("calls"):
+                assert 0 <= figures["games"] - track.size.games < len(track.field) * track.rules.players  # whole deals
+            if figures.get("round_exploitability") is not None:
+                assert (figures["attack"], figures["rounds"]) == ("policy", track.size.rounds)
                 assert figures["values_sha256"] == round_values(track.rules).sha256
             weights = {one: cell["sha256"] for one, cell in figures["field"].items()}
             assert weights == {one: stored[name][f"{one} sha256"] for one in track.field}

@@ -1,5 +1,6 @@
 import copy
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -8,13 +9,9 @@ from donburiko_agents import load
 from donburiko_agents.base.oracle import Oracle
 from donburiko_experiments import BenchmarkResult, benchmark, leaderboard
 from donburiko_experiments.runs.estimates import mean_of_estimates
+from tests.helpers import STORED
 
 pytestmark = pytest.mark.usefixtures("small")
-
-
-def stop(done, total, note):
-    if done > 10:
-        raise KeyboardInterrupt
 
 
 class Counted:
@@ -28,34 +25,26 @@ class Counted:
         return self._agent.act(observation)
 
 
-def test_version_2_keeps_every_key_and_value_of_version_1():
-    first, second = (benchmark("bluffer", ["micro", "duel"], version=version) for version in (1, 2))
-    assert first.to_dict()["version"] == 1
-    for track, scores in first.to_dict()["tracks"].items():
-        assert scores.items() < second.to_dict()["tracks"][track].items()
-    assert "round_exploitability" not in first.to_dict()["tracks"]["duel"]
-    for shown in (str, BenchmarkResult.to_html, BenchmarkResult.to_latex):
-        assert ("irst-round gain" in shown(first), "irst-round gain" in shown(second)) == (True, False)
+def test_results_of_earlier_versions_open_with_all_their_figures_and_join_the_same_tables():
+    second = BenchmarkResult.load(STORED / "benchmark-result-2.json")
+    assert "it gave up -6.9 [-13.6, -0.3] points a round, which is no score" in str(second)
+    tables = leaderboard([STORED / "benchmark-1", second, benchmark("honest", ["micro", "duel"])]).to_markdown()
+    assert "| greedy | " in tables.split("## micro")[1]
+    assert "| champion:3+search (quick) | 87.5% [67.1, 96.0] | - | - | - | - | - | - | - |" in tables
+    first = second.to_dict() | {"version": 1}
+    first["tracks"]["duel"] |= {"first_round_gain": 0.123, "first_round_gain_interval": [0.1, 0.15]}
+    assert "+12.3 [+10.0, +15.0]" in str(BenchmarkResult(first))
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_run_resumes_under_the_version_that_it_began_with(version, tmp_path):
-    with pytest.raises(KeyboardInterrupt):
-        benchmark("greedy", "duel", version=version, out=tmp_path, progress=stop)
-    with pytest.raises(ValueError, match="differs in benchmark_version"):
-        benchmark("greedy", "duel", version=3 - version, out=tmp_path, resume=True)
+def test_an_unfinished_run_of_an_earlier_version_keeps_its_parts_and_is_finished_as_this_one(tmp_path):
+    folder = shutil.copytree(STORED / "benchmark-1", tmp_path / "run")
+    (folder / "result.json").unlink()
+    kept = (folder / "micro" / "exact.json").stat().st_mtime_ns
     with pytest.raises(ValueError, match="differs in quick"):
-        benchmark("greedy", "duel", quick=True, out=tmp_path, resume=True)
-    resumed = benchmark("greedy", "duel", out=tmp_path, resume=True)
-    assert resumed.to_dict() == benchmark("greedy", "duel", version=version).to_dict()
-
-
-def test_a_resume_with_another_model_is_refused(tmp_path):
-    with pytest.raises(KeyboardInterrupt):
-        benchmark("search:2", "duel", model="honest", out=tmp_path, progress=stop)
-    for model in ("greedy", None):
-        with pytest.raises(ValueError, match="differs in models"):
-            benchmark("search:2", "duel", model=model, out=tmp_path, resume=True)
+        benchmark("greedy", "micro", quick=True, out=folder, resume=True)
+    resumed = benchmark("greedy", "micro", out=folder, resume=True).to_dict()
+    assert resumed == benchmark("greedy", "micro").to_dict()
+    assert (folder / "micro" / "exact.json").stat().st_mtime_ns == kept
 
 
 def test_a_group_has_its_members_keys_their_means_and_intervals_that_cover_their_spread(tmp_path):
@@ -80,10 +69,10 @@ def test_a_group_has_its_members_keys_their_means_and_intervals_that_cover_their
     assert benchmark(names, ["micro", "duel"], out=tmp_path, name="bluffers", resume=True).to_dict() == result.to_dict()
 
 
-def test_a_group_of_copies_is_no_surer_than_one_of_them():
-    one, group = (benchmark(agent, "duel").to_dict()["tracks"]["duel"] for agent in ("honest", ["honest"] * 3))
-    for key in ("interval", "round_exploitability_interval"):
-        assert group[key] == pytest.approx(one[key])
+def test_a_group_has_no_exploitability_unless_each_member_has():
+    duel = benchmark(["honest", Counted("duel")], "duel").to_dict()["tracks"]["duel"]
+    assert (duel["round_exploitability"], duel["round_exploitability_interval"]) == (None, None)
+    assert duel["ev_loss_interval"][0] < duel["ev_loss"] < duel["ev_loss_interval"][1]
 
 
 @pytest.mark.parametrize(("spread", "noise"), [(1, 0.1), (1, 1), (0.1, 1)])
@@ -119,22 +108,23 @@ def test_the_result_says_who_trained_against_the_field():
         assert "trained against some of the field on standard-3" in leaderboard([result]).to_markdown()
 
 
-def test_a_leaderboard_ranks_each_track_by_itself_and_never_across_attacks():
-    template = benchmark("honest", ["duel", "standard-3"]).to_dict()
+def test_a_leaderboard_has_one_table_a_track_in_order_of_win_share_with_ranks_for_each_column():
+    template = benchmark("honest", "standard-3").to_dict()
 
-    def entry(name, duel, three, attack="policy"):
-        summary = copy.deepcopy(template) | {"name": name}
-        for own, gain in zip(summary["tracks"].values(), (duel, three), strict=True):
-            own |= {"round_exploitability": gain, "round_exploitability_interval": [gain - 0.01, gain + 0.01]}
-            own["attack"] = attack
+    def entry(name, share, gain, attack="policy", quick=False):
+        summary = copy.deepcopy(template) | {"name": name, "quick": quick}
+        own = summary["tracks"]["standard-3"]
+        own |= {"win_share": share, "interval": [share - 0.01, share + 0.01], "attack": attack}
+        own |= {"round_exploitability": gain, "round_exploitability_interval": [gain - 0.01, gain + 0.01]}
         return BenchmarkResult(json.loads(json.dumps(summary)))
 
-    entries = [entry("a", 0.1, 0.3), entry("b", 0.115, 0.2), entry("c", 0.3, 0.1), entry("d", 0.0, 0.0, "model")]
-    tables = {}
-    for part in leaderboard(entries).to_markdown().split("## ")[1:]:
-        title, _, _, _, *rows = part.strip().splitlines()
-        tables[title] = [(row.split()[1], row.split()[-2]) for row in rows]
-    title = "{}: exploitability per round (lower is better), under the attack '{}'".format
-    assert tables[title("duel", "policy")] == [("a", "1-2"), ("b", "1-2"), ("c", "3")]
-    assert tables[title("standard-3", "policy")] == [("c", "1"), ("b", "2"), ("a", "3")]
-    assert tables[title("duel", "model")] == [("d", "1")]
+    entries = [entry("a", 0.2, 0.1), entry("b", 0.4, 0.115), entry("c", 0.39, 0.3), entry("d", 0.1, -0.2, "model")]
+    _, table, _ = leaderboard([entry("e", 0.9, 0.0, quick=True), *entries]).to_markdown().split("## ")
+    rows = [row.strip("| ").split(" | ") for row in table.strip().splitlines()[4:]]
+    assert [row[::2] for row in rows] == [
+        ["b", "1-2", "1-2"],
+        ["c", "1-2", "3"],
+        ["a", "3", "1-2"],
+        ["d", "4", "-"],
+        ["e (quick)", "-", "-"],
+    ]
