@@ -1,6 +1,7 @@
 """Questions about Donburiko agents: who is better, how sure that is, and who bluffs."""
 
 from donburiko_experiments.benchmarks.leaderboard import Leaderboard, leaderboard
+from donburiko_experiments.benchmarks.regrade import Regrade, regrade
 from donburiko_experiments.benchmarks.result import BenchmarkResult
 from donburiko_experiments.benchmarks.run import benchmark
 from donburiko_experiments.bluffs.analysis import Bluffing, bluffing
@@ -33,6 +34,7 @@ __all__ = [
     "Grade",
     "GradeDifference",
     "Leaderboard",
+    "Regrade",
     "RoundExploitability",
     "SweepResult",
     "TournamentError",
@@ -49,6 +51,7 @@ __all__ = [
     "play",
     "privileged_arrays",
     "read_config",
+    "regrade",
     "replay_gif",
     "replay_html",
     "round_exploitability",

@@ -31,7 +31,14 @@ from donburiko_experiments.cli.shared import say
 _COMMANDS: dict[str, list[Any]] = {
     "Play": [play.play, serve.serve],
     "Train": [training.demo, training.train, solve.solve],
-    "Score": [tournament.tournament, compare.compare, grade.grade, exploit.exploit, benchmark.benchmark],
+    "Score": [
+        tournament.tournament,
+        compare.compare,
+        grade.grade,
+        exploit.exploit,
+        benchmark.benchmark,
+        benchmark.regrade,
+    ],
     "Study games": [deception.deception, replay.replay, highlight.highlight],
     "Check this machine": [speed.speed],
 }
