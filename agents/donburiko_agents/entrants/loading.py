@@ -275,8 +275,6 @@ def with_resolving(
             `cards` is given.
     """
     base = enter(agent, rules, seed)
-    if base.rules.players > 2:
-        raise ValueError(f"+resolve is for two players, not {base.rules.players}: use {base.name} or its +search")
     if searches(base.agent) or resolves(base.agent):
         raise ValueError(f"+resolve asks its base about thousands of positions a move, and {base.name} searches")
     return _as_honest_as(base, Resolver(base.agent, base.name, base.rules, seed, cards, max_histories))

@@ -53,7 +53,7 @@ class ByBatch(Stating):
     """Shows an equilibrium to the large batches of a best response."""
 
     def policy(self, observations, masks):
-        return load("nash" if len(masks) > 1200 else "honest", "micro").policy(observations, masks)
+        return load("nash" if len(masks) > 320 else "honest", "micro").policy(observations, masks)
 
 
 class Reforming(Stating):
