@@ -22,6 +22,7 @@ _GAMES = 24
 _STEPS = 48  # of random play, which reach the later rounds of a game
 _WATCHED_GAMES = 4
 _WATCHED_STEPS = 4
+_WATCHED_COPIES = 256  # make a batch as large as any in a tournament
 
 
 def has_stand_in(agent: AnyAgent) -> bool:
@@ -47,6 +48,7 @@ class Watched:
         self._observations = observations
         self._masks = masks
         self._stated = np.concatenate(list(map(policy_of(*self._asked), observations[:, None], masks[:, None])))
+        self.policy(observations.repeat(_WATCHED_COPIES, axis=0), masks.repeat(_WATCHED_COPIES, axis=0))
 
     def policy(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         count = len(masks)
