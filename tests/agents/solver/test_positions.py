@@ -68,7 +68,7 @@ def test_shipped_positions_are_whole(rules, cache):
     assert not positions.equilibrium[positions.masks == 0].any()
     assert (positions.equilibrium * losses(positions.action_values)).sum(axis=1).mean() < accuracy(rules) / 2
     assert 0.03 < positions.follows_poor_move.mean() < 0.3
-    assert rules.rounds == 1 or 0 <= np.nanmin(positions.action_values) < np.nanmax(positions.action_values) <= 1 + 1e-6
+    assert rules.rounds == 1 or 0 <= np.nanmin(positions.action_values) < np.nanmax(positions.action_values) <= 1
     assert {split_of(public) for public in public_observations(rules, positions.observations)} == {"test"}
     assert not list(cache.iterdir())
 

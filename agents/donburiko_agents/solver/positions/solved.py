@@ -33,6 +33,7 @@ FORMAT = "solved_positions"
 VERSION = 1
 SHIPPED = {
     **{Rules.preset(name): FOLDER / f"positions-{name}.safetensors" for name in ("micro", "mini", "duel")},
+    Rules(players=2): FOLDER / "positions-standard-2.safetensors",
 }
 MAX_COUNT = 1_000_000
 _BARREN_BLOCKS = 20  # if so many give no position, the rules have none
@@ -62,6 +63,8 @@ class SolvedPositions:
         self.equilibrium = np.array([one.equilibrium for one in positions], np.float32).astype(np.float64)
         self.equilibrium /= self.equilibrium.sum(axis=1, keepdims=True)
         self.action_values = np.array([one.action_values for one in positions], np.float32).astype(np.float64)
+        if rules.rounds > 1:  # rounding may take a share past its ends
+            self.action_values = self.action_values.clip(0, 1)
         self.follows_poor_move = np.array([one.follows_poor_move for one in positions])
         self.each = positions
 
