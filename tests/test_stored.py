@@ -14,6 +14,7 @@ from donburiko_experiments import (
     TournamentResult,
     benchmark,
     compare,
+    grade,
     privileged_arrays,
     read_config,
     tournament,
@@ -119,6 +120,16 @@ def test_a_benchmarks_folder(tmp_path):
     folder = shutil.copytree(STORED / "benchmark-1", tmp_path / "run")
     stored = BenchmarkResult.load(folder)
     assert benchmark("greedy", "micro", out=folder, resume=True).to_latex() == stored.to_latex()
+
+
+def test_a_grades_folder(tmp_path):
+    folder = shutil.copytree(STORED / "grade-1", tmp_path / "run")
+    stored = json.loads((folder / "result.json").read_text())
+    kept = {path: path.stat().st_mtime_ns for path in folder.glob("answers/*")}
+    resumed = grade("search:5", "micro", 300, out=folder, resume=True).to_dict()
+    assert {path: path.stat().st_mtime_ns for path in kept} == kept
+    for key in "ev_loss", "ev_loss_interval", "locked_loss", "locked_loss_interval":
+        assert resumed[key] == pytest.approx(stored[key], abs=0.002)
 
 
 def test_an_unfinished_tournament_goes_on(tmp_path):

@@ -21,7 +21,8 @@ from donburiko_experiments.grades.questions import LockedState, Questions
 AGENTS = "random", "honest", "champion:1", "champion:2", "champion:3"
 STATES = 100
 DRAWS = 2  # of the answers in each locked state
-TRIALS = 1000
+TRIALS = 500
+BUDGETS = 200, 2000
 SECOND_REFERENCE = "bluffer"
 POSITIONS = 600
 
@@ -36,7 +37,7 @@ def coverage(rules):
     random = np.random.default_rng(1)
     store = Store.open(rules, 0, "test")
     pool = everything(rules, store.positions)
-    usual = Questions.within(store, 2000)
+    usual = [Questions.within(store, budget) for budget in BUDGETS]  # which both ask four times
     for name in "random", "honest", "champion:3":
         entrant = enter(name, rules)
         ev, locked = (exact.mean() for exact in exact_losses(entrant, pool))
@@ -44,25 +45,23 @@ def coverage(rules):
         states = pool.locked * DRAWS
         answers = []
         for state in states:
-            own = entrant.agent.policy(state.observations, state.masks).repeat(usual.repeats, axis=0)
-            answers.append(draw(own, random.random(len(own))).reshape(-1, usual.repeats))
+            own = entrant.agent.policy(state.observations, state.masks).repeat(pool.repeats, axis=0)
+            answers.append(draw(own, random.random(len(own))).reshape(-1, pool.repeats))
         found = locked_losses(states, answers)
-        covered = np.zeros(2)
-        for _ in range(TRIALS):
-            some = random.integers(len(policy), size=len(usual.positions))
-            moves = draw(policy[some], random.random(len(some)))
-            marking = Marking(SolvedPositions(rules, [store.positions[index] for index in some]), moves)
-            low, high = marking.mean_loss(marking.losses)["ev_loss_interval"]
-            covered[0] += low <= ev <= high
-            drawn = LockedLosses(*np.array(found)[:, random.integers(len(states), size=len(usual.locked))])
-            low, high = marking.locked_figures(drawn)["locked_loss_interval"]
-            covered[1] += low <= locked <= high
-        print(
-            f"{name}: EV loss {ev:.4f}, covered {covered[0] / TRIALS:.1%}; node-locked loss {locked:.4f}, covered "
-            f"{covered[1] / TRIALS:.1%}, estimated at {found.middle.mean():.4f} "
-            f"between {found.low.mean():.4f} and {found.high.mean():.4f}",
-            flush=True,
-        )
+        print(f"{name}: EV loss {ev:.4f}, node-locked loss {locked:.4f}")
+        print(f"  estimated at {found.middle.mean():.4f}, between {found.low.mean():.4f} and {found.high.mean():.4f}")
+        for budget, size in zip(BUDGETS, usual, strict=True):
+            covered = np.zeros(2)
+            for _ in range(TRIALS):
+                some = random.integers(len(policy), size=len(size.positions))
+                moves = draw(policy[some], random.random(len(some)))
+                marking = Marking(SolvedPositions(rules, [store.positions[index] for index in some]), moves)
+                low, high = marking.mean_loss(marking.losses)["ev_loss_interval"]
+                covered[0] += low <= ev <= high
+                drawn = LockedLosses(*np.array(found)[:, random.integers(len(states), size=len(size.locked))])
+                low, high = marking.locked_figures(drawn)["locked_loss_interval"]
+                covered[1] += low <= locked <= high
+            print(f"  with {budget} calls, covered {covered[0] / TRIALS:.1%} and {covered[1] / TRIALS:.1%}", flush=True)
 
 
 def reference(rules):

@@ -77,7 +77,9 @@ class Scoring:
 
     def _grade(self) -> dict[str, Any]:
         graded = grade(self.entry.entrant, calls=self.size.grade_calls, **self._part("grade", "the grade", 20, 40))
-        figures = {key: value for key, value in graded.to_dict().items() if key not in ("agent", "costliest", "versions")}
+        figures = {
+            key: value for key, value in graded.to_dict().items() if key not in ("agent", "costliest", "versions")
+        }
         losses = {key: figures[key] for loss in LOSSES for key in (loss, SCORES[loss].interval)}
         return losses | {"grade": figures}
 

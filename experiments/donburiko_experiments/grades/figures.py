@@ -12,7 +12,7 @@ from donburiko_env.actions import ACTION_TEXTS, FACE_DOWN, TAKE, hides
 from donburiko_env.cards import HIDDEN, NONE
 from donburiko_env.core.observation import fields
 from donburiko_env.render.words import observation_in_words
-from donburiko_experiments.grades.losses import LockedLosses, greatest_mean, least_mean, widened
+from donburiko_experiments.grades.losses import LockedLosses, greatest_loss, least_loss, widened
 from donburiko_experiments.runs.estimates import t_quantile
 
 Figures = dict[str, Any]
@@ -46,11 +46,11 @@ class Marking:
             return dict.fromkeys(("locked_loss", "locked_loss_interval", "read_loss", "read_loss_interval"))
         ev_loss = max(float(found.ev.mean()), 0.0)
         loss = max(float(found.middle.mean()), ev_loss)
-        low = max(least_mean(found.low), least_mean(found.ev))
-        read = least_mean(found.low - found.ev), greatest_mean(found.high - found.ev, self._accuracy)
+        low = max(least_loss(found.low), least_loss(found.ev))
+        read = least_loss(found.low - found.ev), greatest_loss(found.high - found.ev, self._blunder)
         return {
             "locked_loss": loss,
-            "locked_loss_interval": widened(low, greatest_mean(found.high, self._accuracy), self._accuracy),
+            "locked_loss_interval": widened(low, greatest_loss(found.high, self._blunder), self._accuracy),
             "read_loss": loss - ev_loss,
             "read_loss_interval": widened(*read, self._accuracy),
         }
@@ -58,7 +58,7 @@ class Marking:
     def mean_loss(self, some: np.ndarray) -> Figures:
         if len(some) < 2:
             return {"positions": len(some), "ev_loss": None, "ev_loss_interval": None}
-        interval = widened(least_mean(some), greatest_mean(some, self._blunder), self._accuracy)
+        interval = widened(least_loss(some), greatest_loss(some, self._blunder), self._accuracy)
         return {"positions": len(some), "ev_loss": float(some.mean()), "ev_loss_interval": interval}
 
     def _right_moves(self) -> dict[str, np.ndarray]:
@@ -92,9 +92,10 @@ class Marking:
         """Of the cards that the agent played and could afford to hide. One that hides by a coin shows no difference."""
         positions = self._positions
         is_free = (self._moves < TAKE) & positions.masks[:, FACE_DOWN].any(axis=1)
+        is_hidden = self._moves % 2 == 1
         should_hide = positions.equilibrium[:, FACE_DOWN].sum(axis=1) >= _HIDES
-        does = _rate(hides(self._moves[is_free & should_hide]))
-        does_not = _rate(hides(self._moves[is_free & ~should_hide]))
+        does = _rate(is_hidden[is_free & should_hide])
+        does_not = _rate(is_hidden[is_free & ~should_hide])
         figures = {"equilibrium_hides": does, "equilibrium_does_not": does_not}
         if not does["cards"] or not does_not["cards"]:
             return figures | {"difference": None, "difference_interval": None}

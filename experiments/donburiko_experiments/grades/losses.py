@@ -10,7 +10,7 @@ from donburiko_agents.base.policy import policy_of
 from donburiko_agents.entrants import Entrant
 from donburiko_agents.solver.positions.locking import losses
 from donburiko_experiments.grades.questions import LockedState, Questions
-from donburiko_experiments.runs.estimates import ALPHA, Interval, t_quantile
+from donburiko_experiments.runs.estimates import ALPHA, Interval, t_quantile, unseen_share
 
 _SHUFFLES = 5000  # so one agent in this many is wrongly found to depend on the order
 
@@ -81,7 +81,12 @@ def least_mean(samples: np.ndarray) -> float:
     return float(samples.mean() - t_quantile(len(samples) - 1) * samples.std(ddof=1) / np.sqrt(len(samples)))
 
 
-def greatest_mean(samples: np.ndarray, blunder: float) -> float:
+def least_loss(samples: np.ndarray) -> float:
+    """As `least_mean`, but samples that are all alike prove no certainty: some that were missed may lose nothing."""
+    return min(least_mean(samples), float(samples.mean()) * (1 - unseen_share(len(samples))))
+
+
+def greatest_loss(samples: np.ndarray, blunder: float) -> float:
     """The upper end of an interval for a mean loss, where a few large losses may make up most of it.
 
     Student's is then too low. The gamma interval (Fay and Feuer, 1997) allows for one more large loss: the largest
@@ -92,6 +97,14 @@ def greatest_mean(samples: np.ndarray, blunder: float) -> float:
     variance = samples.var(ddof=1) / len(samples) + unseen**2
     gamma = special.gammaincinv(mean**2 / variance, 1 - ALPHA / 2) * variance / mean
     return max(float(gamma), -least_mean(-samples))
+
+
+def least_gap(one: np.ndarray, other: np.ndarray) -> float:
+    """The lower end for a mean of paired differences. Close agents differ in few pairs, which a sample may miss."""
+    gaps = one - other
+    sizes = np.abs([one, other])
+    missed = unseen_share(len(gaps)) * sizes.sum() / max(np.count_nonzero(sizes), 1)
+    return float(gaps.mean() - np.hypot(gaps.mean() - least_mean(gaps), missed))
 
 
 def widened(low: float, high: float, accuracy: float) -> Interval:

@@ -17,7 +17,7 @@ from donburiko_env.render.words import counted, rules_name
 from donburiko_env.rules import Rules, as_rules
 from donburiko_env.utils import whole_number
 from donburiko_experiments.grades.figures import Figures
-from donburiko_experiments.grades.losses import LockedLosses, least_mean
+from donburiko_experiments.grades.losses import LockedLosses, least_gap
 from donburiko_experiments.output.report import page
 
 if TYPE_CHECKING:
@@ -71,18 +71,18 @@ class Grade(Displayed):
             raise ValueError("these grades have no positions in common: both need the same rules and the same seed")
         slack = accuracy(self.rules)
         count = min(len(self.losses), len(other.losses))
-        gaps = self.losses[:count] - other.losses[:count]
+        own, others = self.losses[:count], other.losses[:count]
         summary = {"format": "grade_difference", "version": 1, "positions": count}
         summary |= {key: self.summary[key] for key in ("rules", "seed", "units")}
         summary["agents"] = [self.summary["agent"], other.summary["agent"]]
-        summary["ev_loss"] = float(gaps.mean())
-        summary["ev_loss_interval"] = [least_mean(gaps) - slack, slack - least_mean(-gaps)]
+        summary["ev_loss"] = float(np.mean(own - others))
+        summary["ev_loss_interval"] = [least_gap(own, others) - slack, slack - least_gap(others, own)]
         count = min(len(self.locked.ev), len(other.locked.ev))
         summary |= {"locked_states": count, "locked_loss": None, "locked_loss_interval": None}
         if count:
-            own, others = (LockedLosses(*np.array(one.locked)[:, :count]) for one in (self, other))
-            summary["locked_loss"] = float(np.mean(own.middle - others.middle))
-            ends = least_mean(own.low - others.high) - slack, slack - least_mean(others.low - own.high)
+            first, second = (LockedLosses(*np.array(one.locked)[:, :count]) for one in (self, other))
+            summary["locked_loss"] = float(np.mean(first.middle - second.middle))
+            ends = least_gap(first.low, second.high) - slack, slack - least_gap(second.low, first.high)
             summary["locked_loss_interval"] = list(ends)
         return GradeDifference(summary)
 
@@ -117,7 +117,9 @@ class Grade(Displayed):
 
     def _verdict(self, decision: Figures) -> str:
         loss = number(decision["loss"], _style(self.rules)).lstrip("+")
-        return f"It played {decision['move']}, and lost {loss} {_units(self.rules)}. Better: {decision['better']}."
+        return (
+            f"It played '{decision['move']}', and lost {loss} {_units(self.rules)}. Better was '{decision['better']}'."
+        )
 
     def _figures(self) -> Iterator[Part]:
         summary = self.summary
@@ -132,14 +134,14 @@ class Grade(Displayed):
         title = f"{summary['agent']} at {rules_name(rules)}: {_units(rules)} a decision, with 95% intervals"
         yield Table(title, ["", "Loss", Column("From", "from", holds="words")], rows, note=_LOSSES)
         yield from self._remarks()
-        for key, heading in (("by_right_move", "The right move"), ("by_faced", "The agent faced")):
+        for key, heading in (("by_right_move", "The right move"), ("by_faced", "What it faced")):
             rows = [
                 [_KINDS.get(kind, kind), figures["positions"], _estimate(figures, "ev_loss", style)]
                 for kind, figures in summary[key].items()
                 if figures["positions"]
             ]
-            columns = [heading, "Positions", Column("EV loss", "ev_loss", interval=True, plot=0)]
-            yield Table(f"EV loss by {'the right move' if key == 'by_right_move' else 'what it faced'}", columns, rows)
+            columns: list[Column | str] = [heading, "Positions", Column("EV loss", "ev_loss", interval=True, plot=0)]
+            yield Table(f"EV loss by {heading.lower()}", columns, rows)
         bluffing = summary["bluffing"]
         rows = [
             [words, rate["cards"], Estimate(rate["hidden"], rate["interval"], "share")]

@@ -138,6 +138,14 @@ def test_no_agent_is_asked_more_than_its_calls_even_to_identify_it(agent, tmp_pa
     assert len(ASKED) == result.to_dict()["calls"] == 450
 
 
+def test_few_answers_that_are_all_alike_prove_no_certainty():
+    result = grade("honest", "micro", 100)
+    assert np.ptp(result.locked.high) < 0.01
+    low, high = result.summary["locked_loss_interval"]
+    assert low < 0.6 * result.summary["locked_loss"] < 0.5 * high
+    assert result.minus(result).summary["locked_loss_interval"][1] > 0.1
+
+
 def test_repeats_are_spread_among_the_other_questions():
     questions = Questions.within(Store.open(MICRO, 0, "test"), 2000)
     is_repeat = questions.order >= len(questions.positions)
@@ -303,7 +311,7 @@ def test_the_costliest_decisions_have_words_pictures_and_a_better_move(tmp_path)
     positions = Questions.within(Store.open(MICRO, 0, "test"), 200).positions
     assert costliest[0]["better"] == action_text(np.nanargmax(positions.action_values[result.losses.argmax()]))
     assert "Your hand" in costliest[0]["words"]
-    assert f"It played {costliest[0]['move']}, and lost" in str(result)
+    assert f"It played '{costliest[0]['move']}', and lost" in str(result)
     assert (tmp_path / "report.html").read_text().count("data:image/png") == len(costliest) == 5
 
 

@@ -166,7 +166,7 @@ class Store:
             warnings.warn(f"the positions could not be kept, and will be solved again: {error.strerror}", stacklevel=1)
 
     def write(self, path: Path) -> None:
-        columns = Position(*map(list, zip(*self.positions, strict=True)))._asdict()
+        columns = dict(zip(Position._fields, zip(*self.positions, strict=True), strict=True))
         is_legal = ~np.isnan(columns["action_values"])
         tensors = {
             "observations": np.array(columns["observation"]),
