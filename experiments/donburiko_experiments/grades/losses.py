@@ -12,8 +12,6 @@ from donburiko_agents.solver.positions.locking import losses
 from donburiko_experiments.grades.questions import LockedState, Questions
 from donburiko_experiments.runs.estimates import ALPHA, Interval, t_quantile, unseen_share
 
-_SHUFFLES = 5000  # so one agent in this many is wrongly found to depend on the order
-
 
 class LockedLosses(NamedTuple):
     """A figure for each locked state. On average the true node-locked loss lies between `low` and `high`.
@@ -44,21 +42,6 @@ def _locked_loss(state: LockedState, answers: np.ndarray) -> tuple[float, float,
         first, second = map(state.frequencies, np.split(answers, 2, axis=1))
         low = (state.loss(first, reply_to(second)) + state.loss(second, reply_to(first))) / 2
     return low, high, state.loss(policy, state.equilibrium.action_values)
-
-
-def order_matters(answers: np.ndarray) -> bool:
-    """Whether (questions, repeats) answers depend on when they came, as those of an agent that counts repeats do.
-
-    Otherwise any two askings agree equally often. This is a permutation test of that.
-    """
-    random = np.random.default_rng(0)
-    found = _unevenness(answers)
-    return all(_unevenness(random.permuted(answers, axis=1)) < found for _ in range(_SHUFFLES))
-
-
-def _unevenness(answers: np.ndarray) -> int:
-    first, second = np.triu_indices(answers.shape[1], 1)
-    return int(((answers[:, first] == answers[:, second]).sum(axis=0) ** 2).sum())
 
 
 def exact_losses(entrant: Entrant, questions: Questions) -> tuple[np.ndarray, np.ndarray]:

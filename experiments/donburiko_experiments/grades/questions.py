@@ -85,6 +85,7 @@ class Questions:
     def order(self) -> np.ndarray:
         return streams(self.keys, ACTIONS, 0).argsort()
 
+    @functools.cached_property
     def sheet(self) -> Sheet:
         asked = [(position.observation, position) for position in self.positions.each]
         for state in self.locked:

@@ -163,7 +163,7 @@ class Grade(Displayed):
             of_all = f"{summary['fallbacks']:,} of its {summary['questions']:,} answers"
             yield Bold(f"{of_all} had no legal move, and were graded as random ones.{cut_off}")
         if summary["order_matters"]:
-            yield Bold("Its answers depended on how often it had been asked, so only its first ones were locked.")
+            yield Bold("Its answers depended on how often it had been asked, so only its first ones count.")
         if summary["locked_loss"] is None:
             yield "These rules have too few public states in which the equilibrium must mix."
 

@@ -23,7 +23,8 @@ from donburiko_env.rules import RulesLike
 from donburiko_env.utils import PathLike, whole_number, write_whole
 from donburiko_experiments.grades.asking import PART, answer_part
 from donburiko_experiments.grades.figures import Figures, Marking
-from donburiko_experiments.grades.losses import locked_losses, order_matters
+from donburiko_experiments.grades.losses import locked_losses
+from donburiko_experiments.grades.order import order_matters
 from donburiko_experiments.grades.questions import CALLS, LEAST_CALLS, Questions
 from donburiko_experiments.grades.result import Grade
 from donburiko_experiments.runs.runner import Arrays, Part, Runner, joined, open_runner
@@ -95,7 +96,7 @@ def _questions_within(calls: int, entrant: Entrant) -> int:
 def _answers(
     entrant: Entrant, questions: Questions, runner: Runner, progress: Callable[[int, int], None] | None
 ) -> Arrays:
-    sheet = questions.sheet()
+    sheet = questions.sheet
     total = len(sheet.keys)
     header = {"format": _KIND.format, "version": 1, "questions": digest({"observations": sheet.observations})}
     parts = [Part(part, f"answers/{part:06}.safetensors", header | {"part": part}) for part in range(-(-total // PART))]
@@ -123,10 +124,10 @@ def _counters_forgotten(entrant: Entrant, runner: Runner) -> Iterator[None]:
 def marked(questions: Questions, answers: Arrays, about: Figures) -> Grade:
     """The grade for what `answer_part` gave."""
     positions = questions.positions
-    moves, repeated = questions.sorted_out(answers["moves"])
-    is_ordered = bool(repeated) and order_matters(np.concatenate(repeated))
-    if is_ordered:  # a real opponent meets only its first answer
-        repeated = [some[:, :1] for some in repeated]
+    _, firsts, which = np.unique(questions.sheet.observations, axis=0, return_index=True, return_inverse=True)
+    is_ordered = order_matters(which.ravel(), answers["moves"])
+    # A real opponent would meet only such an agent's first answers.
+    moves, repeated = questions.sorted_out(answers["moves"][firsts[which.ravel()]] if is_ordered else answers["moves"])
     locked = locked_losses(questions.locked, repeated)
     marking = Marking(positions, moves)
     summary = {

@@ -1,7 +1,7 @@
 import json
 import re
 import threading
-from collections import Counter
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -151,41 +151,30 @@ def test_repeats_are_spread_among_the_other_questions():
     is_repeat = questions.order >= len(questions.positions)
     assert np.ptp(is_repeat.reshape(10, -1).mean(axis=1)) < 0.15
     moves, repeated = questions.sorted_out(np.arange(2000))
-    sheet = questions.sheet()
+    sheet = questions.sheet
     assert (sheet.observations[moves] == questions.positions.observations).all()
     for state, times in zip(questions.locked, repeated, strict=True):
         assert (sheet.observations[times] == state.observations[:, None]).all()
         assert (np.diff(times) > 0).all()
 
 
-def test_an_agent_that_mixes_only_when_asked_again_gains_nothing():
-    class Counting:
-        """A real opponent only ever meets its likeliest move."""
+@pytest.mark.parametrize("calls", [400, 2000])
+def test_an_agent_that_mixes_only_when_asked_again_gains_nothing(calls):
+    nash = load("nash", "micro")
+    owed = defaultdict(lambda: np.zeros(79))
 
-        def __init__(self):
-            self.asked = Counter()
+    class Counting:
+        """At first it makes the equilibrium's likeliest move. Then it fills a quota for each move."""
 
         def act(self, observation):
             key = observation["observation"].tobytes()
-            self.asked[key] += 1
-            ranked = np.argsort(-table.get(key, observation["action_mask"]), kind="stable")
-            return int(ranked[(self.asked[key] - 1) % 2 * (key in table and table[key][ranked[1]] > 0)])
+            owed[key] += nash.policy(observation["observation"][None], observation["action_mask"][None])[0]
+            move = owed[key].argmax()
+            owed[key][move] -= 1
+            return move
 
-    class Forgetful(Counting):
-        def act(self, observation):
-            self.asked.clear()
-            return super().act(observation)
-
-    locked = Questions.within(Store.open(Rules.preset("duel"), 0, "test"), 1000).locked
-    table = {
-        seen.tobytes(): policy
-        for state in locked
-        for seen, policy in zip(state.decision.observations, state.equilibrium.policy, strict=True)
-    }
-    gamed, played = (grade(agent, "duel", 1000).to_dict() for agent in (Counting(), Forgetful()))
-    assert gamed["order_matters"]
-    assert not played["order_matters"]
-    assert gamed["locked_loss"] >= played["locked_loss"]
+    gamed, played = (figures(grade(agent, "micro", calls)) for agent in (Counting(), Likeliest(nash)))
+    assert gamed == played | {"order_matters": True}
 
 
 @pytest.mark.parametrize("in_batches", [False, True])
