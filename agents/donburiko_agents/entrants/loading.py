@@ -151,7 +151,9 @@ class Loader:
             agent = split_name(agent)[0]
             if agent.startswith(TRUSTED) and _trusted_path(agent).is_dir():
                 return self._once(_restore_run, _trusted_path(agent))[1]
-            if not is_file(agent):
+            if agent.startswith(TRUSTED):
+                agent = self._once(_unpickle_model, _trusted_path(agent))
+            elif not is_file(agent):
                 return None
         if isinstance(agent, str | os.PathLike):
             path, header, _ = self._once(_read_weights, Path(agent))

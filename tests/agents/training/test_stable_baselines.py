@@ -5,7 +5,7 @@ from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.vec_env import SubprocVecEnv
 
-from donburiko_agents import SeatEnv, load
+from donburiko_agents import SeatEnv, enter, load, train
 from donburiko_agents.training import SeatVecEnv
 from donburiko_env import IllegalActionError, Rules, fields
 from donburiko_experiments import read_config, tournament
@@ -74,3 +74,10 @@ def test_a_zip_opens_only_on_the_users_word(tmp_path):
     assert tournament(**read_config(tmp_path / "c.toml")).to_dict()["games"] == 20
     with pytest.raises(ValueError, match="won't open as a MaskablePPO"):
         load(f"trusted:{tmp_path / 'c.toml'}", "micro")
+
+
+def test_a_model_that_train_made_is_used_under_its_own_rules(tmp_path):
+    model = train("micro", 128, method="ppo", rollout=64, batch_size=64, width=8).model
+    model.save(path := tmp_path / "model.zip")
+    for agent in (model, f"trusted:{path}", f"trusted:{path}+honest"):
+        assert enter(agent).rules == Rules.preset("micro")
