@@ -80,12 +80,7 @@ def _measures(points: list[Summary], reward: str) -> list[Measure]:
     if any("round_exploitability" in point for point in points):
         label = "Exploitability per round\n(points of win share)"
         return [Measure(label, *_figure_at("round_exploitability"), scale=100, limits=(-1, 1)), strength]
-    if not any("first_round_gain" in point for point in points):
-        return [strength]
-    # A policy that plays badly in later rounds leaves little to gain in the first, so its strength stands beside that.
-    if reward == "margin":
-        return [Measure("First-round gain (points)", *_figure_at("first_round_gain")), strength]
-    return [Measure("First-round gain (% of wins)", *_figure_at("first_round_gain"), 100, (-1, 1)), strength]
+    return [strength]
 
 
 def _runs(summary: Summary) -> dict[str, list[Summary]]:
@@ -135,14 +130,12 @@ def _points(variants: dict[str, list[Summary]]) -> list[Summary]:
 
 def curves_csv(summary: Summary) -> str:
     """A line for each point of each run."""
-    keys = "steps", "env_steps", "seconds", "cpu_seconds", "nash_conv", "first_round_gain"
-    more = "first_round_gain_low", "first_round_gain_high", "win_share_against_honest"
+    keys = "steps", "env_steps", "seconds", "cpu_seconds", "nash_conv"
     per_round = "round_exploitability", "round_exploitability_low", "round_exploitability_high"
     rows = (
         [
             *(name, run["recipe"]["method"], rules_name(run["rules"]), run["recipe"]["reward"], run["seed"]),
             *map(point.get, keys),
-            *(point.get("first_round_gain_interval") or [None, None]),
             point["win_share"]["honest"],
             point.get("round_exploitability"),
             *point.get("round_exploitability_interval", [None, None]),
@@ -151,7 +144,9 @@ def curves_csv(summary: Summary) -> str:
         for run in runs
         for point in run["curves"]
     )
-    return as_csv(Table("", ("variant", "method", "rules", "reward", "seed", *keys, *more, *per_round), rows))
+    return as_csv(
+        Table("", ("variant", "method", "rules", "reward", "seed", *keys, "win_share_against_honest", *per_round), rows)
+    )
 
 
 def write_curves(summary: Summary, folder: Path) -> None:
