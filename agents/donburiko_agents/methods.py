@@ -20,10 +20,11 @@ METHODS = {
     "distill": "donburiko_agents.training.learners.distill:Distill",
 }
 DEFAULT_METHOD = "mmd"  # its agents bluff best
+MAX_WORKERS = 1024
 # What `train` and a run's config take beside a method's settings.
 RUN_ARGUMENTS = {
     *("method", "rules", "players", "seed", "version", "eval_every", "extra_measure"),
-    *("out", "resume", "device", "threads", "callback", "policy_kwargs", "progress"),
+    *("out", "resume", "device", "threads", "workers", "callback", "policy_kwargs", "progress"),
 }
 
 
@@ -57,6 +58,12 @@ def main_script() -> str | None:
     """The file that a class of the module `__main__` comes from; None in a notebook or at a prompt."""
     script = getattr(sys.modules["__main__"], "__file__", None)
     return os.path.abspath(script) if script and os.path.isfile(script) else None
+
+
+def torchrun_place() -> tuple[int, int]:
+    """This process's rank, and the number of processes, if `torchrun` started it. Otherwise 0 and 1."""
+    is_launched = "TORCHELASTIC_RUN_ID" in os.environ
+    return (int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])) if is_launched else (0, 1)
 
 
 def find_class(named: type | str, key: str) -> Any:

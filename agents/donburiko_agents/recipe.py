@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from donburiko_agents.entrants import Loader, load, relative_to, tidy_name
-from donburiko_agents.methods import DEFAULT_METHOD, METHODS, learner_class, method_name
+from donburiko_agents.methods import DEFAULT_METHOD, MAX_WORKERS, METHODS, learner_class, method_name
 from donburiko_agents.settings import BY_NAME, BY_NAMES
 from donburiko_env.rules import Rules
 from donburiko_env.settings import named_rules
@@ -12,7 +12,7 @@ from donburiko_env.utils import ConfigFile, InvalidValueError, PathLike, as_list
 
 CONFIG_NAME = "config.json"  # in a run's folder
 VERSION = 2  # of a config. In one of version 1, or of none, the method is ppo and the reward win, unless it names them.
-RUN_KEYS = ("rules", "players", "seed", "eval_every")  # what a file may hold beside a method's settings
+RUN_KEYS = ("rules", "players", "seed", "eval_every", "workers")  # a file may hold these beside the settings
 # Version 1 wrote each of these for both ppo and mirror, though only one of them uses it.
 _WRITTEN_FOR_BOTH: dict[str, list[Any]] = {
     "opponents": [[]],
@@ -117,6 +117,7 @@ def arguments(config: ConfigFile, written: dict[str, Any], /, **changes: Any) ->
         recipe = Recipe(method, **{name: values[name] for name in own})
         for name in ("seed", "eval_every"):
             whole_number(name, values.get(name, 0), 0)
+        whole_number("workers", values.get("workers", 1), 1, MAX_WORKERS)
     values |= {name: value for name, value in recipe.settings if name in own} | changes
     if values.keys() & {"rules", "players"}:
         with config.blame("rules"):

@@ -1,6 +1,10 @@
 """What a method of training is. The run loop does the rest: the folder, checkpoints, resuming, curves and progress."""
 
+import math
+from collections.abc import Mapping
 from typing import Any, ClassVar, Protocol
+
+import torch
 
 from donburiko_agents.settings import Settings
 from donburiko_env.agent import AnyAgent
@@ -63,3 +67,28 @@ class ShortRunWarning(UserWarning):
 def update_seed(seed: int, updates: int) -> int:
     """Training has deals of its own, so that a tournament with the same seed still plays new ones."""
     return int(streams(seed, TRAINING, updates + 1)[0])
+
+
+def seed_torch(seed: int) -> None:
+    """`torch.manual_seed` takes most of a millisecond over devices that aren't there."""
+    (torch if torch.accelerator.is_available() else torch.default_generator).manual_seed(seed)
+
+
+def worker_seed(seed: int, rank: int) -> int:
+    """Worker 0 has the seed that a single process would."""
+    return int(streams(seed, TRAINING, -rank)[0]) if rank else seed
+
+
+def checked_metrics(given: Any) -> Metrics:
+    """What a learner's update returned, as floats."""
+    if not isinstance(given, Mapping) or "env_steps" not in given:
+        raise ValueError(f"a learner's update must return env_steps, the moves that it made, but gave {given!r}")
+    metrics = {}
+    for name, value in given.items():
+        try:
+            metrics[name] = float(value)
+        except (TypeError, ValueError):
+            raise ValueError(f"a learner's metric {name!r} must be one number, not {value!r}") from None
+        if name in ("steps", "env_steps") and not 0 <= metrics[name] < math.inf:
+            raise ValueError(f"a learner's {name} must be a count of moves, not {value!r}")
+    return metrics

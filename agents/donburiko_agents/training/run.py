@@ -10,9 +10,10 @@ import torch
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
 from donburiko_agents.entrants import Loader, relative_to, weights_hash
-from donburiko_agents.methods import main_script
+from donburiko_agents.methods import MAX_WORKERS, main_script
 from donburiko_agents.recipe import CONFIG_NAME, VERSION, only_for
 from donburiko_agents.results.run_folder import RUN, Progress, RunFolder, open_run, versions
+from donburiko_agents.training.distributed import launch, worker
 from donburiko_agents.training.learner import DivergedError
 from donburiko_agents.training.runs import checkpoint
 from donburiko_agents.training.runs.curves import CurveSettings, Measure
@@ -33,9 +34,9 @@ class TrainingResult:
     game_seconds: float  # of those, in the game and the chosen opponents
     curves: list[dict[str, Any]]  # measured only in a run with a folder, `eval_every` or `extra_measure`
     versions: list[dict[str, Any]]  # more than one if it was resumed under others
-    config: dict[str, Any]  # the rules, the seed and the recipe
+    config: dict[str, Any]  # the rules, the seed, the recipe, and the workers if there were several
     env_steps: int | None  # moves of all seats, which every method counts alike
-    cpu_seconds: float | None  # of learning, on all threads
+    cpu_seconds: float | None  # of learning, on all threads and workers
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -72,6 +73,7 @@ def train(
     resume: bool = False,
     device: str = "cpu",
     threads: int | None = None,
+    workers: int | None = None,
     callback: Any = None,
     policy_kwargs: dict[str, Any] | None = None,
     progress: Progress | None = None,
@@ -89,7 +91,11 @@ def train(
         resume: go on with the same run in `out`, or read it back if it is finished. A setting that the run left
             to its default keeps the value that it began with.
         device: for torch, such as `cuda`. A seed, or a resume, is only sure to give the same weights on the CPU.
-        threads: for torch; None leaves them as they are. A seed repeats on one machine with the same number.
+        threads: for torch; None leaves them as they are, or is 1 for each of several workers. A seed repeats on one
+            machine with the same number.
+        workers: how many processes share each update's games, and average their gradients. A seed repeats with the
+            same number. By default it is the number that `torchrun` started, or that a resumed run began with, or
+            else 1. Under `torchrun` only the first process uses `out`, and all return its result.
         callback: for ppo and mirror, Stable-Baselines3 callbacks. They get a step for each move of the whole batch.
         policy_kwargs: more arguments for the policy's class, such as a `features_extractor_class`.
         progress: called after each update with the steps done, the steps in all, and a note.
@@ -106,16 +112,28 @@ def train(
     if steps is not None:
         settings["steps"] = steps
 
-    with open_run(out, resume, checkpoint.KIND) as folder, _threads(threads):
+    with contextlib.ExitStack() as stack:
+        workers = None if workers is None else whole_number("workers", workers, 1, MAX_WORKERS)
+        launched = stack.enter_context(launch.under_torchrun(workers))
+        if launched is not None:
+            if launched.rank:
+                return worker.serve(launched)
+            workers = launched.size
+        folder = stack.enter_context(open_run(out, resume, checkpoint.KIND))
         saved = None if folder is None else _open(folder, settings)
         if folder is not None and folder.resumed:
             rules = folder.run["settings"]["rules"] if rules is None else rules
+            workers = workers or folder.run["settings"].get("workers")
             settings = with_stored_defaults(folder, settings)
         loader = Loader(None if folder is None else folder.run.get("generation"))
-        asked = RunSettings.of(rules, seed, policy_kwargs, loader, **settings)
+        asked = RunSettings.of(rules, seed, policy_kwargs, loader, workers=workers or 1, **settings)
         if callback and not hasattr(asked.recipe.learner, "calling"):
             raise only_for(["ppo", "mirror"], "callback", asked.recipe.method)
+        stack.enter_context(_threads(1 if threads is None and asked.workers > 1 else threads))
         learner = asked.learner(place)
+        if asked.workers > 1:
+            group = launched or stack.enter_context(launch.started(asked.workers, worker.__name__))
+            learner = worker.SpreadLearner(group, learner, asked)
         if folder is not None:
             folder.run.setdefault("script", main_script() if asked.recipe.method.startswith("__main__:") else None)
             begin(folder, asked, learner)
@@ -142,12 +160,14 @@ def train(
             game_seconds=notes.game_seconds,
             curves=notes.curves,
             versions=notes.versions,
-            config={"rules": asked.rules.to_dict(), "seed": asked.seed, "recipe": asked.recipe.to_dict()},
+            config=asked.without_recipe() | {"recipe": asked.recipe.to_dict()},
             env_steps=notes.env_steps,
             cpu_seconds=notes.cpu_seconds,
         )
         if folder is not None:
             folder.write_json("result.json", result.to_dict())
+        if launched is not None:
+            launched.scatter([result] * launched.size)
     return result
 
 

@@ -8,7 +8,7 @@ import typer
 
 import donburiko_agents
 from donburiko_agents.entrants import Loader
-from donburiko_agents.methods import DEFAULT_METHOD, METHODS, RUN_ARGUMENTS
+from donburiko_agents.methods import DEFAULT_METHOD, METHODS, RUN_ARGUMENTS, torchrun_place
 from donburiko_agents.recipe import CONFIG_NAME, RUN_KEYS, read_recipe
 from donburiko_agents.settings import OpponentSettings
 from donburiko_env.rules import as_rules
@@ -53,7 +53,9 @@ def train(
     sweep: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Train the seeds and variants in a TOML file, and compare them.")
     ] = None,
-    workers: shared.Workers = None,
+    workers: Annotated[
+        int | None, typer.Option(help="Spread the run over this many processes, or with --sweep its runs.")
+    ] = None,
     ray: shared.Ray = None,
     resume: shared.Resume = False,
     device: shared.Device = "cpu",
@@ -88,8 +90,14 @@ def train(
         for number in range(len(swept.tournaments)):
             say(f"The report is {out / sweeps.tournament_folder(number) / 'report.html'}")
         return
-    if workers is not None or ray is not None:
-        raise ValueError("--workers and --ray spread the runs of a --sweep; for one run, give --threads")
+    if ray is not None:
+        raise ValueError("--ray spreads the runs of a --sweep; for one run, give --workers")
+    rank, launched = torchrun_place()
+    if workers is not None or launched > 1:
+        settings["workers"] = launched if workers is None else workers
+    if rank and settings["workers"] != 1:  # the first process reads the files, and sends it all else
+        donburiko_agents.train(workers=settings["workers"])
+        return
     out = out or next_run("train")
     if resume and config is None and (out.expanduser() / CONFIG_NAME).is_file():
         config = out / CONFIG_NAME

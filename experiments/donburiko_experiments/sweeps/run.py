@@ -215,7 +215,7 @@ def read_sweep(path: PathLike) -> Sweep:
             recipe.refuse_others_settings(now["method"], now)
             known_keys(own, ("rules", "players", "eval_every", *keys), f"the variant {name}")
         with settings.blame():
-            known_keys(values, (*recipe.RUN_KEYS, *_OWN_KEYS, *keys), "the file")
+            known_keys(values, ("rules", "players", "eval_every", *_OWN_KEYS, *keys), "the file")
         arguments = {"steps": Settings().steps} | recipe.arguments(here, shared | own)
         variants[name] = [f"{name}-{seed}" for seed in seeds]
         runs |= {run: arguments | {"seed": seed} for run, seed in zip(variants[name], seeds, strict=True)}

@@ -97,5 +97,7 @@ def _train_one(places: dict[str, Path | None], progress: Progress | None, run: t
     place = places[name]
     resume = place is not None and any(path.name != WEIGHTS_NAME for path in place.glob("[!.]*"))
     with _TORCH, _blamed(name):
-        result = donburiko_agents.train(**{"threads": 1} | arguments, out=place, resume=resume, progress=progress)
+        result = donburiko_agents.train(
+            **{"threads": 1, "workers": 1} | arguments, out=place, resume=resume, progress=progress
+        )
     return result.agent, result.to_dict()

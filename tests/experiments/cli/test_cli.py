@@ -149,7 +149,7 @@ def test_replay():
         ("train --device tpu", "can't use the device 'tpu'"),
         ("train --resume", "--resume needs --out"),
         ("train --resume --out new", "has no run.json"),
-        ("train --workers 2", "--sweep"),
+        ("train --ray local", "--sweep"),
         ("train --sweep file", "file, line 1"),
         ("train --config file", "file, line 1"),
         ("exploit honest --steps 5", "goes with --learn"),

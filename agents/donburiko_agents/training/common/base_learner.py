@@ -3,7 +3,7 @@
 import functools
 import math
 from abc import ABC, abstractmethod
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -52,6 +52,10 @@ class BaseLearner(ABC):
     Attributes:
         Settings: a subclass of `BaseSettings`; or of `Settings`, if it has its own `next_games`.
         two_players_only: whether to refuse rules for more.
+        can_spread: whether `train` may give it `workers`. Each then has a learner, whose optimisers in `parts` step
+            together by their mean gradient. All else, such as a buffer, is each worker's own; the agent is worker 0's.
+        divided_settings: those of which each worker gets an equal part, rounded up, so that all of them together
+            learn as one process would.
         policy: the layers of the `RowModel` that `agent` hands out. For any other network, write `agent` too.
         games: how many to play in this update, so that it has about `rollout` steps.
         random_seed: that of the `random` which this update's `learn` is given.
@@ -59,7 +63,11 @@ class BaseLearner(ABC):
 
     Settings: ClassVar[Any] = BaseSettings
     two_players_only: ClassVar[bool] = False
+    can_spread: ClassVar[bool] = True
+    divided_settings: ClassVar[tuple[str, ...]] = ("games", "rollout", "batch_size", "capacity", "replay_capacity")
     policy: torch.nn.Module
+    _workers = 1
+    _undivided: Any = None
 
     def __init__(self, rules: Rules, settings: Any, seed: int, device: torch.device) -> None:
         if self.two_players_only and rules.players != 2:
@@ -74,6 +82,16 @@ class BaseLearner(ABC):
         self.updates = 0
         self.set_up()
         self._check_policy()
+
+    @classmethod
+    def for_worker(cls, workers: int, rules: Rules, settings: Any, seed: int, device: torch.device) -> Self:
+        """The learner of one among this many workers."""
+        counts = {name: value for name, value in settings if name in cls.divided_settings and isinstance(value, int)}
+        own = settings.model_copy(update={name: math.ceil(value / workers) for name, value in counts.items()})
+        learner = cls(rules, own, seed, device)
+        learner._workers = workers
+        learner._undivided = settings
+        return learner
 
     def _check_policy(self) -> None:
         name = type(self).__name__
@@ -110,7 +128,8 @@ class BaseLearner(ABC):
 
     def next_games(self, steps: int) -> int:
         """How many games the next update plays, after one that made this many steps."""
-        return int(np.clip(self.games * self.rollout // steps, _FEWEST_GAMES, self.rollout))
+        fewest = math.ceil(_FEWEST_GAMES / self._workers)
+        return int(np.clip(self.games * self.rollout // steps, fewest, self.rollout))
 
     def update(self) -> Metrics:
         self.random_seed = int(torch.randint(2**62, ()))
@@ -126,7 +145,9 @@ class BaseLearner(ABC):
 
     def provenance(self) -> dict[str, Any]:
         """How the agent was trained, as its file keeps it."""
-        settings = self.settings.model_dump(mode="json")
+        settings = (self._undivided or self.settings).model_dump(mode="json")
+        if self._workers > 1:
+            settings["workers"] = self._workers
         return {"method": method_name(type(self)), **settings, "seed": self.seed, "steps_done": self.steps}
 
     def state_dict(self) -> State:

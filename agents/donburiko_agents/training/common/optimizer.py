@@ -49,6 +49,8 @@ class MuonWithAdam(torch.optim.Optimizer):
     Each group of parameters may have its own `lr`, and its own `weight_decay` and `momentum`, which are Muon's.
     """
 
+    map_matrices: Any = map  # workers replace it, to share out the costliest part of a step
+
     def __init__(self, params: ParamsT, lr: float, weight_decay: float = 0.0, momentum: float = MOMENTUM) -> None:
         if not (lr >= 0 and weight_decay >= 0 and 0 <= momentum < 1):
             raise ValueError("lr and weight_decay must be at least 0, and momentum from 0 to below 1")
@@ -66,8 +68,7 @@ class MuonWithAdam(torch.optim.Optimizer):
         for group in self.param_groups:
             weights = [weight for weight in group["params"] if weight.grad is not None]
             self._adam_step([weight for weight in weights if not _is_hidden(weight)], group["lr"] * _OTHERS_RATE)
-            for weight in filter(_is_hidden, weights):
-                self._muon_step(weight, group)
+            self._muon_step(list(filter(_is_hidden, weights)), group)
         return loss
 
     def _adam_step(self, weights: list[Any], rate: float) -> None:
@@ -80,12 +81,15 @@ class MuonWithAdam(torch.optim.Optimizer):
         )
         adam(weights, [weight.grad for weight in weights], means, squares, [], steps, fused=True, lr=rate, **_ADAM)
 
-    def _muon_step(self, weight: Any, group: dict[str, Any]) -> None:
-        momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
-        momentum.copy_(momentum.lerp(weight.grad, 1 - group["momentum"]).hardshrink(_NEGLIGIBLE))
-        direction = weight.grad.lerp(momentum, group["momentum"])
-        weight.mul_(1 - group["lr"] * group["weight_decay"])
-        weight.sub_(_orthogonal(direction), alpha=group["lr"] * _ADAMS_STEP * max(weight.shape) ** 0.5)
+    def _muon_step(self, weights: list[Any], group: dict[str, Any]) -> None:
+        directions = []
+        for weight in weights:
+            momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
+            momentum.copy_(momentum.lerp(weight.grad, 1 - group["momentum"]).hardshrink(_NEGLIGIBLE))
+            directions.append(weight.grad.lerp(momentum, group["momentum"]))
+        for weight, step in zip(weights, self.map_matrices(_orthogonal, directions), strict=True):
+            weight.mul_(1 - group["lr"] * group["weight_decay"])
+            weight.sub_(step, alpha=group["lr"] * _ADAMS_STEP * max(weight.shape) ** 0.5)
 
 
 def _is_hidden(weight: torch.Tensor) -> bool:

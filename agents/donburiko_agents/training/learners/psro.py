@@ -48,6 +48,7 @@ class PSROSettings(common.DQNSettings):
 class PSRO(common.BaseLearner):
     Settings = PSROSettings
     two_players_only = True
+    can_spread = False  # each worker would solve a meta-game of its own
     settings: PSROSettings
 
     def set_up(self) -> None:

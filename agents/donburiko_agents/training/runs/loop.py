@@ -4,18 +4,23 @@ import contextlib
 import math
 import time
 import warnings
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import torch
 from stable_baselines3.common.logger import Logger
 
 from donburiko_agents.networks.network import TrainedAgent
 from donburiko_agents.results.run_folder import Progress, RunFolder
 from donburiko_agents.results.tensor_files import WEIGHTS_NAME
-from donburiko_agents.training.learner import Learner, Metrics, ShortRunWarning, StoppedError, update_seed
+from donburiko_agents.training.learner import (
+    Learner,
+    ShortRunWarning,
+    StoppedError,
+    checked_metrics,
+    seed_torch,
+    update_seed,
+)
 from donburiko_agents.training.runs import checkpoint
 from donburiko_agents.training.runs.curves import Curves, CurveSettings, Point
 from donburiko_agents.training.runs.run_settings import RunSettings
@@ -34,7 +39,7 @@ class Notes:
     updates: int = 0
     env_steps: int | None = 0  # moves of all seats; None in a run that began before they were counted
     seconds: float = 0.0  # of learning, without measuring and saving
-    cpu_seconds: float | None = 0.0  # the same on all threads, which a busy machine hardly changes
+    cpu_seconds: float | None = 0.0  # the same on all threads and workers, which a busy machine hardly changes
     game_seconds: float = 0.0
     entropy: float | None = None  # in the last update that gave one
     curves: list[Point] = field(default_factory=list)
@@ -71,11 +76,12 @@ class Run:
         notes = self.notes
         started = time.perf_counter()
         cpu_started = time.process_time()
-        torch.manual_seed(update_seed(self._settings.seed, notes.updates))
+        seed_torch(update_seed(self._settings.seed, notes.updates))
         try:
-            metrics = _checked(self.learner.update())
+            metrics = checked_metrics(self.learner.update())
         finally:
             notes.seconds += time.perf_counter() - started
+        others_cpu_seconds = metrics.pop("others_cpu_seconds", 0.0)
         for name, value in metrics.items():
             logger.record(f"train/{name}", value)
 
@@ -84,7 +90,7 @@ class Run:
         notes.updates += 1
         if notes.env_steps is not None and notes.cpu_seconds is not None:
             notes.env_steps += int(metrics["env_steps"])
-            notes.cpu_seconds += time.process_time() - cpu_started
+            notes.cpu_seconds += time.process_time() - cpu_started + others_cpu_seconds
         finite = {name: value for name, value in metrics.items() if math.isfinite(value)}  # JSON holds no others
         notes.game_seconds += finite.get("game_seconds", 0)
         if "entropy" in metrics:
@@ -139,18 +145,3 @@ class Run:
         if self._folder is not None and isinstance(agent := self.learner.agent(), TrainedAgent):
             self.agent_path = self._folder.path / WEIGHTS_NAME
             agent.save(self.agent_path)
-
-
-def _checked(given: Any) -> Metrics:
-    """What a learner's update returned, as floats."""
-    if not isinstance(given, Mapping) or "env_steps" not in given:
-        raise ValueError(f"a learner's update must return env_steps, the moves that it made, but gave {given!r}")
-    metrics = {}
-    for name, value in given.items():
-        try:
-            metrics[name] = float(value)
-        except (TypeError, ValueError):
-            raise ValueError(f"a learner's metric {name!r} must be one number, not {value!r}") from None
-        if name in ("steps", "env_steps") and not 0 <= metrics[name] < math.inf:
-            raise ValueError(f"a learner's {name} must be a count of moves, not {value!r}")
-    return metrics

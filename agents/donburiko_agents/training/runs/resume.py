@@ -34,6 +34,7 @@ def begin(folder: RunFolder, settings: RunSettings, learner: Learner) -> None:
     described = json.loads(json.dumps(settings.policy_kwargs, default=_described, sort_keys=True))
     asked = settings.to_dict() | {"policy_kwargs": described}
     if folder.resumed:  # it may be older than a setting, which then had its default
+        folder.check_same({"workers": 1} | folder.run["settings"], {"workers": settings.workers})
         folder.run["settings"] = _defaults(settings.recipe.learner) | folder.run["settings"]
     entrants: dict[str, Entrant] = {}
     for setting, given in (getattr(learner, "given_agents", dict)() | settings.recipe.agents()).items():

@@ -8,9 +8,10 @@ import torch
 
 from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.entrants import Entrant, Loader, without_suffixes
+from donburiko_agents.methods import METHODS, learner_class
 from donburiko_agents.recipe import Recipe, only_for
 from donburiko_agents.settings import PolicyGradientSettings
-from donburiko_agents.training.learner import Learner
+from donburiko_agents.training.learner import Learner, worker_seed
 from donburiko_env.core.random_keys import as_seed
 from donburiko_env.rules import Rules, RulesLike
 from donburiko_env.utils import as_list
@@ -24,6 +25,7 @@ class RunSettings:
     seed: int
     recipe: Recipe
     policy_kwargs: dict[str, Any]
+    workers: int = 1
 
     @classmethod
     def of(
@@ -33,6 +35,7 @@ class RunSettings:
         policy_kwargs: dict[str, Any] | None = None,
         loader: Loader | None = None,
         /,
+        workers: int = 1,
         **values: Any,
     ) -> "RunSettings":
         """`values` are a method and its settings."""
@@ -52,12 +55,21 @@ class RunSettings:
         if isinstance(recipe.settings, PolicyGradientSettings) and "start" in given:
             changes["start"] = _newest_that_fits(changes["start"], recipe.settings)
         recipe.settings = recipe.settings.model_copy(update=changes)
-        return cls(rules, seed, recipe, policy_kwargs or {})
+        return cls(rules, seed, recipe, policy_kwargs or {}, workers)
 
-    def learner(self, device: torch.device | str = "cpu") -> Learner:
+    def learner(self, device: torch.device | str = "cpu", rank: int = 0) -> Learner:
+        """Each worker's starts with the same weights, but is given a seed of its own."""
         options = {"policy_kwargs": self.policy_kwargs} if self.policy_kwargs else {}
+        device = torch.device(device)
         torch.manual_seed(self.seed)
-        return self.recipe.learner(self.rules, self.recipe.settings, self.seed, torch.device(device), **options)
+        seed = worker_seed(self.seed, rank)
+        if self.workers > 1:
+            if not getattr(self.recipe.learner, "can_spread", False):
+                able = ", ".join(name for name in METHODS if learner_class(name).can_spread)
+                fault = f"the method {self.recipe.method} can't be spread over workers"
+                raise ValueError(f"{fault}: give threads instead, or use {able} or a BaseLearner of your own")
+            return self.recipe.learner.for_worker(self.workers, self.rules, self.recipe.settings, seed, device)
+        return self.recipe.learner(self.rules, self.recipe.settings, seed, device, **options)
 
     def arguments(self) -> dict[str, Any]:
         """Those of `train` for this run. They leave out what was left to its default, which a resume keeps."""
@@ -66,7 +78,11 @@ class RunSettings:
         return {"rules": self.rules, "seed": self.seed, "method": self.recipe.learner, **chosen}
 
     def to_dict(self) -> dict[str, Any]:
-        return {"rules": self.rules.to_dict(), "seed": self.seed, **self.recipe.to_dict()}
+        return self.without_recipe() | self.recipe.to_dict()
+
+    def without_recipe(self) -> dict[str, Any]:
+        workers = {"workers": self.workers} if self.workers > 1 else {}
+        return {"rules": self.rules.to_dict(), "seed": self.seed, **workers}
 
 
 def _newest_that_fits(start: Entrant, settings: PolicyGradientSettings) -> Entrant:

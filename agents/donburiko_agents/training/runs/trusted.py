@@ -28,7 +28,9 @@ def load_run(folder: Path) -> tuple[AnyAgent, Rules]:
     values = {key: value for key, value in written.items() if key not in RUN_KEYS}
     described = saved.run["settings"].get("policy_kwargs", {})
     policy_kwargs = {key: find_class(value, key) if is_factory(value) else value for key, value in described.items()}
-    settings = RunSettings.of(written["rules"], written["seed"], policy_kwargs, Loader(generation_in(folder)), **values)
+    loader = Loader(generation_in(folder))
+    workers = written.get("workers", 1)
+    settings = RunSettings.of(written["rules"], written["seed"], policy_kwargs, loader, workers, **values)
     with torch.random.fork_rng(devices=[]):  # making a learner seeds torch, which the caller may be drawing from
         learner = settings.learner()
         saved.restore(learner, torch.device("cpu"))

@@ -34,6 +34,7 @@ class SB3Learner(BaseLearner):
         past: earlier weights, which `frozen` can play.
     """
 
+    can_spread = False  # callbacks must see every step
     policy: Any
 
     def __init__(
