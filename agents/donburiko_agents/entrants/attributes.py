@@ -13,6 +13,7 @@ import os
 import pickle
 import random
 import re
+import sys
 import threading
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
@@ -24,6 +25,7 @@ from donburiko_agents.arena.play import lay_table
 from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.language.agent import LanguageAgent
 from donburiko_agents.results.identities import Identity
+from donburiko_agents.results.tensor_files import digest
 from donburiko_env.rules import Rules
 
 _SCALARS = bool | int | float | str | None
@@ -31,17 +33,19 @@ _CONTAINERS = dict | list | set | deque
 _GENERATORS = random.Random, np.random.Generator, np.random.RandomState, itertools.count
 _PLUMBING = io.IOBase, logging.Logger, type(threading.Lock()), type(threading.RLock())
 # These change no move. Nor does the seed of most agents, whose actions are drawn by the table.
-_NO_SETTING = re.compile(
-    r"_*(name|base_name|seed|threads|concurrency|device|fallbacks|(\w*api|\w*access)_?(key|token)|\w*secret|\w*password)"
-)
+_NO_SETTING = re.compile(r"_*(seed|threads|concurrency|device|fallbacks|\w*((api|access)_?key|token|secret|password))")
+_PRIVATE_TEXT = re.compile(r"^_|key$|auth|credential")
+_OWN_KEYS = {"class", "hiding", "holds", "identity", "probabilities", "attributes", "unknown", "source", "sha256"}
 _TRIAL_GAMES = 2
 _TRIAL_STEPS = 4
+_ENTRIES_KEPT = 64
 
 Place = tuple[str, ...]  # the attributes and keys that lead to a value
+Leaves = dict[Place, Any]
 
 
-class UnknownStateError(Exception):
-    """An agent holds something whose contents can't be read, such as a closure or a connection."""
+class _Hash(str):
+    """Of an array or a torch module."""
 
 
 def is_ours(agent: Any) -> bool:
@@ -50,26 +54,33 @@ def is_ours(agent: Any) -> bool:
 
 def settings(agent: Any, with_arrays: bool) -> Identity:
     """Of one of our agents, which keep every setting as a public attribute, and nothing else."""
-    public = {name: value for name, value in _attributes(agent).items() if not name.startswith("_")}
     kinds = _SCALARS | np.ndarray if with_arrays else _SCALARS
-    plain = {name: value for name, value in public.items() if isinstance(value, kinds)}
-    return _summary({place: leaf for name, value in plain.items() for place, leaf in _leaves(value, (name,), ())})
+    return {
+        name: digest({name: value}) if isinstance(value, np.ndarray) else value
+        for name, value in _attributes(agent).items()
+        if isinstance(value, kinds) and not name.startswith("_") and name not in ("name", "base_name")
+    }
 
 
 def own_state(agent: Any, rules: Rules, may_ask: bool) -> Identity:
-    """Of a user's agent. A copy makes a few moves, and whatever that changes is a counter or a cache."""
-    state = dict(_leaves_within(agent, (), (id(agent),)))
-    if not may_ask:
-        return _summary(state)
-    played, moves = _trial(agent, rules) if state else (agent, [])
-    for name, container in _attributes(agent).items():
-        if isinstance(container, _CONTAINERS) and any(place[0] == name for place in state):
-            emptied, same = _trial(agent, rules, name) if container else (played, moves)
-            if same == moves and emptied is not agent and getattr(emptied, name):  # it fills up, and needn't be full
-                state = {place: leaf for place, leaf in state.items() if place[0] != name}
-    after = dict(_leaves_within(played, (), (id(played),)))
-    found = _summary({place: leaf for place, leaf in state.items() if repr(after.get(place)) == repr(leaf)})
-    return found | {"attributes": sorted(found)}
+    """Of a user's agent. A copy makes a few moves, and whatever that changes is a counter or a cache.
+
+    It has the key `unknown` if an attribute can't be read.
+    """
+    state, unknown = _state(agent)
+    if not (may_ask and state):
+        return _summary(state) | unknown
+    played, moves = _trial(agent, rules)
+    after, _ = _state(played)
+    kept = {place: leaf for place, leaf in state.items() if repr(after.get(place, ...)) == repr(leaf)}
+    found: Identity = {"attributes": sorted(_attributes(agent) | _attributes(played))}
+    for place, container in _containers(agent, state).items():
+        emptied, same = _trial(agent, rules, container) if container else (played, moves)
+        if same == moves and emptied is not agent and _containers(emptied, state).get(place):
+            # It fills up, and needn't be full. A learnt table that lacks the trial's positions looks the same.
+            found[f"{'.'.join(place)} entries"] = _some_entries(kept, place) if isinstance(container, dict) else {}
+            kept = {at: leaf for at, leaf in kept.items() if at[: len(place)] != place} | {(*place, ""): "cache"}
+    return _summary(kept) | found | unknown
 
 
 def held_agents(agent: Any) -> Iterator[tuple[str, Any]]:
@@ -91,28 +102,57 @@ def _is_agent(value: Any) -> bool:
 def _attributes(thing: Any) -> dict[str, Any]:
     state = object.__getstate__(thing) or {}
     parts = state if isinstance(state, tuple) else [state]  # with slots, it is a pair
-    return {name: value for part in parts for name, value in (part or {}).items() if not _NO_SETTING.fullmatch(name)}
+    found = {name: value for part in parts for name, value in (part or {}).items()}
+    if "<locals>" in type(thing).__qualname__:  # its methods may read the variables of the function that made it
+        for method in filter(inspect.isfunction, vars(type(thing)).values()):
+            with contextlib.suppress(TypeError, ValueError):
+                found |= inspect.getclosurevars(inspect.unwrap(method)).nonlocals
+    if _is_module(thing):  # torch's hooks and flags are no state of the agent
+        plain = vars(sys.modules["torch"].nn.Module())
+        is_torchs = type(thing).__module__.startswith("torch.")
+        found = {name: one for name, one in found.items() if name not in plain and not (is_torchs and name[0] == "_")}
+    return {name: value for name, value in found.items() if not _NO_SETTING.fullmatch(name)}
 
 
-def _leaves_within(thing: Any, place: Place, above: tuple[int, ...]) -> Iterator[tuple[Place, Any]]:
-    attributes = _attributes(thing)
-    if callable(getattr(thing, "named_modules", None)):  # torch's, whose hooks and flags are no state of the agent
-        attributes = {name: one for name, one in attributes.items() if name[0] != "_" and name != "training"}
-        attributes["state_dict"] = dict(thing.state_dict())
-    held = () if place else {id(one) for _, one in held_agents(thing)}  # these have identities of their own
+def _is_module(thing: Any) -> bool:
+    return "torch" in sys.modules and isinstance(thing, sys.modules["torch"].nn.Module)
+
+
+def _state(agent: Any) -> tuple[Leaves, Identity]:
+    """The leaves of each attribute that can be read, and as `unknown` why another can't."""
+    attributes = _attributes(agent)
+    above = id(agent), *(id(one) for _, one in held_agents(agent))  # these have identities of their own
+    if _is_module(agent):
+        attributes |= {"weights": _weights(agent), "layers": _layers(agent)}
+    leaves: Leaves = {}
+    unknown = {}
     for name, value in attributes.items():
-        yield from _leaves(value, (*place, name), (*above, *held))
+        try:
+            leaves |= dict(_leaves(value, (name,), above))
+        except Exception as error:  # a user's object may fail in any way, and still play
+            unknown["unknown"] = f"its attribute {name} can't be read ({error})"
+    return leaves, unknown
+
+
+def _weights(module: Any) -> _Hash:
+    tensors = {name: one for name, one in module.state_dict().items() if hasattr(one, "detach")}
+    return _Hash(digest({name: one.cpu().float().numpy() for name, one in tensors.items()}))
+
+
+def _layers(module: Any) -> dict[str, Any]:
+    return {name: (type(one).__name__, _attributes(one)) for name, one in module.named_modules() if name}
 
 
 def _leaves(value: Any, place: Place, above: tuple[int, ...]) -> Iterator[tuple[Place, Any]]:
     """Every plain value within `value`, by its place. `above` has the ids of what is accounted for already."""
-    if isinstance(value, np.generic):
-        value = value.item()
+    if isinstance(value, _SCALARS):
+        yield place, value.item() if isinstance(value, np.generic) else value
+        return
     if id(value) in above or isinstance(value, (*_GENERATORS, *_PLUMBING)) or type(value).__name__ == "Generator":
         return
     above = *above, id(value)
-    if isinstance(value, _SCALARS):
-        yield place, value
+    if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
+        yield place, _Hash(digest({place[-1]: np.asarray(value)}))
     elif isinstance(value, bytes | complex | range | enum.Enum | os.PathLike | np.dtype | re.Pattern | Rules):
         yield place, repr(value)
     elif isinstance(value, Mapping):
@@ -127,50 +167,94 @@ def _leaves(value: Any, place: Place, above: tuple[int, ...]) -> Iterator[tuple[
     elif inspect.ismethod(value):
         yield from _leaves([value.__func__.__name__, value.__self__], place, above)
     elif inspect.isroutine(value) or inspect.isclass(value) or inspect.ismodule(value) or isinstance(value, np.ufunc):
-        name = getattr(value, "__qualname__", value.__name__)
+        name = getattr(value, "__qualname__", None) or value.__name__
         if "<" in name and not inspect.isclass(value):
-            raise UnknownStateError(f"its attribute {place[0]} holds a function with no name")
+            raise TypeError("it holds a function with no name")
         yield place, name
     elif hasattr(value, "__array__"):
         array = np.asarray(value.detach().cpu().double() if hasattr(value, "detach") else value)
-        contents = array.tolist() if array.dtype.hasobject else hashlib.sha256(array.tobytes()).hexdigest()
-        yield from _leaves({"shape": str(array.shape), "contents": contents}, place, above)
+        yield from _leaves(array.tolist() if array.dtype.hasobject else array, place, above[:-1])
     else:
-        try:
-            recipe = value.__reduce_ex__(pickle.DEFAULT_PROTOCOL)
-        except TypeError:
-            raise UnknownStateError(f"its attribute {place[0]} holds a {type(value).__name__}") from None
         yield (*place, ""), type(value).__name__
-        yield from _leaves_within(value, place, above) if _attributes(value) else _leaves(recipe[1:3], place, above)
+        for name, one in _parts(value).items():
+            yield from _leaves(one, (*place, name), above)
+        if _is_module(value):
+            yield place, _weights(value)
 
 
-def _summary(leaves: dict[Place, Any]) -> Identity:
-    """A key for each attribute: its value, or a hash if that is large or may be private text."""
-    found: Identity = {}
-    hashed = defaultdict(list)
-    for (name, *inner), leaf in leaves.items():
-        if inner or (name.startswith("_") and isinstance(leaf, str)):
-            hashed[name].append(repr((inner, leaf)))
-        else:
-            found[name] = leaf
-    for name, parts in hashed.items():
-        found[f"{name} contents"] = hashlib.sha256(repr(sorted(parts)).encode()).hexdigest()[:16]
-    return found
+def _parts(thing: Any) -> dict[str, Any]:
+    if _is_module(thing):
+        return _attributes(thing) | {"layers": _layers(thing)}
+    recipe = thing.__reduce_ex__(pickle.DEFAULT_PROTOCOL)  # which a connection refuses
+    return _attributes(thing) or {"recipe": recipe[1:3]}
 
 
-def _trial(agent: Any, rules: Rules, emptied: str = "") -> tuple[Any, list[list[int]]]:
-    """A copy that has made a few moves, after one container was `emptied`; or the agent itself, if none can be made."""
+def _containers(agent: Any, state: Leaves) -> dict[Place, Any]:
+    """Those among the attributes that its `state` covers, and among the attributes of those."""
+    covered = {place[0] for place in state}
+    found = {}
+    for name, value in _attributes(agent).items():
+        if name in covered:
+            found[(name,)] = value
+            if not (callable(value) or inspect.ismodule(value)):
+                found |= {(name, inner): one for inner, one in _attributes(value).items()}
+    return {place: value for place, value in found.items() if isinstance(value, _CONTAINERS)}
+
+
+def _hashed(leaves: Leaves, place: Place = ()) -> dict[str, str]:
+    """A short hash of each thing that is directly within `place`."""
+    depth = len(place)
+    parts = defaultdict(list)
+    for at, leaf in leaves.items():
+        if at[:depth] == place and len(at) > depth:
+            parts[at[depth]].append(repr((at[depth + 1 :], leaf)))
+    return {name: _short_hash(repr(sorted(own))) for name, own in parts.items()}
+
+
+def _short_hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def _some_entries(leaves: Leaves, place: Place) -> dict[str, str]:
+    """Those with the least hashes of their keys, so that two tables keep much the same ones."""
+    entries = {_short_hash(key): value for key, value in _hashed(leaves, place).items() if key}
+    return dict(sorted(entries.items())[:_ENTRIES_KEPT])
+
+
+def _summary(leaves: Leaves) -> Identity:
+    """A hash of each attribute, after the values of those that are plain and can't be private text."""
+    plain = {place[0]: leaf for place, leaf in leaves.items() if len(place) == 1 and place[0] not in _OWN_KEYS}
+    shown = {name: leaf for name, leaf in plain.items() if type(leaf) is not str or not _PRIVATE_TEXT.search(name)}
+    return shown | {f"{name} contents": contents for name, contents in _hashed(leaves).items()}
+
+
+def _trial(agent: Any, rules: Rules, emptied: Any = None) -> tuple[Any, list[list[int]]]:
+    """A copy that has made a few moves, with one container `emptied`; or the agent itself, if none can be made."""
     moves = []
     played = agent
-    with contextlib.suppress(Exception, SystemExit):  # a game will name the fault, if one comes to it
-        played = copy.deepcopy(agent, _stand_ins(agent, rules, ()))
-        if emptied:
-            getattr(played, emptied).clear()
+    with _same_draws(), contextlib.suppress(Exception, SystemExit):  # a game will name the fault, if one comes to it
+        stand_ins = _stand_ins(agent, rules, ())
+        if emptied is not None:
+            stand_ins[id(emptied)] = copy.copy(emptied)
+            stand_ins[id(emptied)].clear()
+        played = copy.deepcopy(agent, stand_ins)
         table = lay_table([played] * rules.players, rules, _TRIAL_GAMES, 0, threads=1)
         for actions in itertools.islice(table.turns(), _TRIAL_STEPS):
             moves.append(actions.tolist())
             table.batch.step(actions)
     return played, moves
+
+
+@contextlib.contextmanager
+def _same_draws() -> Iterator[None]:
+    """Put back the generators of the whole process, which a user may have seeded for the games to come."""
+    python_state = random.getstate()
+    numpy_state = np.random.get_state()  # noqa: NPY002
+    torch = sys.modules.get("torch")
+    with torch.random.fork_rng(devices=[]) if torch else contextlib.nullcontext():
+        yield
+    random.setstate(python_state)
+    np.random.set_state(numpy_state)  # noqa: NPY002
 
 
 def _stand_ins(agent: Any, rules: Rules, holders: tuple[int, ...]) -> dict[int, Any]:

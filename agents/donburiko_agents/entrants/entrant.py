@@ -11,7 +11,7 @@ from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.entrants.identity import identity
 from donburiko_agents.entrants.names import BUILT_IN, HONEST
 from donburiko_agents.pretrained.champions import generation_of
-from donburiko_agents.results.identities import Identity, differ, differences
+from donburiko_agents.results.identities import Identity, differences
 from donburiko_agents.search.ismcts import Search
 from donburiko_agents.search.over_policy import PolicySearch
 from donburiko_agents.search.rollout_oracle import RolloutOracle
@@ -48,14 +48,14 @@ class Entrant:
 
     @functools.cached_property
     def digest(self) -> str | None:
-        """A short hash of the identity but for a search's seed, or None if the agent can't be identified."""
+        """A short hash of the identity but for a search's seed and any cache. None if it can't be identified."""
         if "unknown" in self.identity:
             return None
         # Another machine's arithmetic may change the last digits of its probabilities.
         rounded = {
-            key: [round(mean, 3) for mean in value] if key.endswith("probabilities") else value
+            key: [round(mean, 3) for mean in value] if _part(key) == "probabilities" else value
             for key, value in self.identity.items()
-            if not _is_seed(key)
+            if _part(key) != "seed" and not key.endswith(" entries")
         }
         return hashlib.sha256(json.dumps(rounded, sort_keys=True).encode()).hexdigest()[:16]
 
@@ -75,7 +75,7 @@ class Entrant:
     def keeps_its_policy(self) -> bool:
         """Whether it gives the probabilities that it gave when its identity was first taken."""
         now = identity(self.agent, self.rules)
-        return not any(differ(was, now.get(key)) for key, was in self.identity.items() if key.endswith("probabilities"))
+        return all(_part(key) != "probabilities" for key, _ in differences(self.identity, now))
 
     def is_same_agent(self, other: "Entrant") -> bool:
         """Whether the two differ at most in the seed of a search."""
@@ -83,11 +83,11 @@ class Entrant:
             return True
         if self.digest is None or other.digest is None:
             return False
-        return all(_is_seed(key) for key, _ in differences(self.identity, other.identity))
+        return all(_part(key) == "seed" for key, _ in differences(self.identity, other.identity))
 
 
-def _is_seed(key: str) -> bool:
-    return key.rpartition(".")[2] == "seed"
+def _part(key: str) -> str:
+    return key.rpartition(".")[2]
 
 
 def name_of(agent: Any) -> str:

@@ -5,9 +5,9 @@ from typing import Any
 
 from donburiko_agents.base.fingerprints import fingerprint
 from donburiko_agents.base.no_hiding import unwrapped
-from donburiko_agents.entrants.attributes import UnknownStateError, held_agents, is_ours, own_state, settings
+from donburiko_agents.entrants.attributes import held_agents, is_ours, own_state, settings
 from donburiko_agents.language.agent import LanguageAgent
-from donburiko_agents.results.identities import Identity
+from donburiko_agents.results.identities import NAME_THE_AGENT, Identity
 from donburiko_agents.search.ismcts import Search
 from donburiko_agents.search.over_policy import PolicySearch
 from donburiko_agents.search.rollout_oracle import RolloutOracle
@@ -15,7 +15,6 @@ from donburiko_env.agent import AnyAgent, has_policy, remembers
 from donburiko_env.rules import Rules
 
 _NAME_THE_MODEL = "its text function has no name: give its LanguageAgent one, as model="
-_NAME_THE_AGENT = "give it a name, as some text in its attribute `identity`"
 
 
 def identity(agent: AnyAgent, rules: Rules, may_ask: bool = True) -> Identity:
@@ -59,11 +58,9 @@ def _identity(agent: Any, rules: Rules, may_ask: bool, holders: tuple[int, ...])
         elif remembers(core):
             found["name"] = getattr(core, "name", None)
     else:
-        try:
-            found |= own_state(core, rules, may_ask)
-        except UnknownStateError as error:
-            if "probabilities" not in found:
-                found["unknown"] = f"{error}: {_NAME_THE_AGENT}"
+        found |= {key: one for key, one in own_state(core, rules, may_ask).items() if key not in found}
+        if (cause := found.pop("unknown", None)) and "probabilities" not in found:
+            found["unknown"] = f"{cause}: {NAME_THE_AGENT}"
     found["holds"] = list(held)
     for name, one in held.items():
         inner = _identity(one, rules, may_ask, holders)

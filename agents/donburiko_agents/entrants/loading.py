@@ -19,7 +19,7 @@ from donburiko_agents.language.servers import is_llm, llm
 from donburiko_agents.networks.network import Network, TrainedAgent
 from donburiko_agents.networks.row_network import LookaheadNetwork, RowNetwork
 from donburiko_agents.pretrained.champions import newest_generation
-from donburiko_agents.results.identities import differences
+from donburiko_agents.results.identities import NAME_THE_AGENT, differences
 from donburiko_agents.results.tensor_files import WEIGHTS_NAME, blame_file, read_tensors
 from donburiko_agents.search.improved import Improved
 from donburiko_agents.search.over_policy import ROLLOUTS
@@ -224,12 +224,19 @@ class _FactoryEntrant(Entrant):
 
 
 def _remake(name: str, rules: Rules, seed: int | None, may_ask: bool, identity: dict[str, Any]) -> Entrant:
-    fresh = replace(Loader().enter(name, rules, seed), may_ask=may_ask)
-    for _, words in differences(identity, fresh.identity):
-        raise ValueError(
-            f"{name} now makes another agent from the same seed: the first had {words}. "
-            "A factory that reads a file which changes must read it only once"
-        )
+    def make() -> Entrant:
+        return replace(Loader().enter(name, rules, seed), may_ask=may_ask)
+
+    fresh = make()
+    changed = dict(differences(identity, fresh.identity))
+    # What differs each time that it is made, such as the time or an unseeded draw, comes from no file.
+    unsteady = dict(differences(fresh.identity, make().identity)) if changed else {}
+    for key, words in changed.items():
+        if key not in unsteady or key.endswith("weights"):
+            raise ValueError(
+                f"{name} now makes another agent from the same seed: the first had {words}. A factory that reads a "
+                f"file which changes must read it only once. If that changes no move, {NAME_THE_AGENT}"
+            )
     return fresh
 
 

@@ -1,17 +1,22 @@
 """A resume goes on with the very same agent, or is refused with what differs."""
 
+import collections
+import dataclasses
 import functools
 import json
+import random
 import shutil
 import socket
 import threading
 
 import numpy as np
 import pytest
+import torch
 
 from donburiko_agents import LanguageAgent, enter, load, with_search, without_hiding
 from donburiko_agents.entrants.identity import identity
 from donburiko_agents.results.identities import differences
+from donburiko_agents.results.tensor_files import digest
 from donburiko_agents.search.adaptive import Adaptive
 from donburiko_env import Rules
 from donburiko_experiments import (
@@ -92,6 +97,70 @@ class Learnt:
         return np.flatnonzero(observation["action_mask"])[self.table.get("index", 1) % 2 - 1]
 
 
+class Holding:
+    def __init__(self, **attributes):
+        vars(self).update(attributes)
+
+    def act(self, observation):
+        return np.flatnonzero(observation["action_mask"])[0]
+
+
+@dataclasses.dataclass
+class Helper:
+    index: int
+    seen: list = dataclasses.field(default_factory=list)
+
+
+class Helped(Holding):
+    def act(self, observation):
+        self.helper.seen.append(random.random())
+        return super().act(observation)
+
+
+class Tempered(torch.nn.Module):
+    def __init__(self, temperature=1, activation=torch.nn.ReLU):
+        super().__init__()
+        self._temperature = temperature
+        self.layers = torch.nn.Sequential(activation())
+
+    act = Holding.act
+
+
+class Lazy(Holding):
+    @functools.cached_property
+    def table(self):
+        return {"index": 0}
+
+    def act(self, observation):
+        self.last = random.choice(np.flatnonzero(observation["action_mask"]))
+        return self.last + self.table["index"]
+
+
+class Tabular:
+    """Its table of values lacks most positions, and gains each one that it meets."""
+
+    def __init__(self, value):
+        self.values = collections.defaultdict(float, dict.fromkeys(range(200), value))
+
+    def act(self, observation):
+        return np.flatnonzero(observation["action_mask"])[int(self.values[observation["observation"].tobytes()])]
+
+
+def local(index):
+    class Local:
+        def act(self, observation):
+            return np.flatnonzero(observation["action_mask"])[index]
+
+    return Local()
+
+
+def with_a_lambda(late):
+    agent = Leaning(0.1)
+    agent.late = late
+    agent.log = lambda text: None
+    return agent
+
+
 def index_of(setting):
     return setting["index"]
 
@@ -134,8 +203,16 @@ PAIRS = {
     "private number": (lambda n: Private(-n, int), "_setting 0, not -1"),
     "private text": (lambda n: Private(str(-n), int), "other contents in _setting"),
     "private dict": (lambda n: Private({"index": -n}, index_of), "other contents in _setting"),
-    "private array": (lambda n: Private(np.array([-n]), sum), "other contents in _setting"),
+    "private array": (lambda n: Private(np.array([-n]), sum), '_setting "'),
     "private function": (lambda n: Private([0, -1], [min, max][n]), "other contents in _read"),
+    "name": (lambda n: Holding(name=f"style {n}"), 'name "style 0", not "style 1"'),
+    "a key of ours": (lambda n: Holding(probabilities=n, unknown=0, use_probabilities=True), "in probabilities"),
+    "none or a list": (lambda n: Holding(bias=[None, [1]][n]), "other contents in bias"),
+    "helper with a log": (lambda n: Helped(helper=Helper(n)), "other contents in helper"),
+    "module's private number": (Tempered, "_temperature 0, not 1"),
+    "module's layers": (lambda n: Holding(net=Tempered(1, [torch.nn.ReLU, torch.nn.Tanh][n])), "layers in its net"),
+    "local class": (lambda n: local(-n), "index 0, not -1"),
+    "policy with a lambda": (with_a_lambda, "late 0, not 1"),
     "slots": (lambda n: Slotted(-n), "index 0, not -1"),
     "held actor": (lambda n: Committee(Nth(-n)), r"index 0 in its members\[0\]"),
     "history": (lambda n: LanguageAgent(fixed, RULES, history=n, model="m"), "history 0, not 1"),
@@ -155,13 +232,74 @@ def test_a_tournament_resumes_only_with_the_same_agent(kind, tmp_path):
     with pytest.raises(ValueError, match="can't resume"):
         run(make(1), resume=True)
     assert run(make(0), resume=True) == run(used, resume=True) == first
-    assert enter(used, RULES).digest == enter(make(0), RULES).digest != enter(make(1), RULES).digest
+    assert enter(used, RULES).digest == enter(make(0), RULES).digest
+    assert (enter(used, RULES).digest == enter(make(1), RULES).digest) == (kind == "search's seed")
     with pytest.raises(ValueError, match=cause):
         raise ValueError(difference(identity(used, RULES), identity(make(1), RULES)))
 
 
 def test_a_table_that_grows_but_decides_moves_is_no_cache():
     assert difference(identity(Learnt(0), RULES), identity(Learnt(2), RULES)) == "other contents in table"
+
+
+@pytest.mark.parametrize("make", [Tabular, lambda n: Lazy(setting=n)])
+def test_what_an_agent_gains_as_it_plays_neither_hides_another_nor_bars_itself(make, tmp_path):
+    def run(agent, **more):
+        tournament({"a": agent, "b": "random"}, RULES, 2, out=tmp_path, **more)
+
+    used = make(0)
+    run(used)
+    with pytest.raises(ValueError, match=r"entries in values|setting 0, not 1"):
+        run(make(1), resume=True)
+    for same in (used, make(0), used):
+        run(same, resume=True)
+
+
+def test_an_identity_leaves_the_seeded_generators_of_the_process_alone():
+    class Drawing(Holding):
+        def act(self, observation):
+            draws()
+            return super().act(observation)
+
+    def draws():
+        return random.getstate(), random.random(), np.random.random(), torch.rand(1).item()  # noqa: NPY002
+
+    def seeded():
+        random.seed(0)
+        np.random.seed(0)  # noqa: NPY002
+        torch.manual_seed(0)
+
+    seeded()
+    first = draws()
+    seeded()
+    identity(Drawing(setting=0), RULES)
+    assert draws() == first
+
+
+def test_arrays_and_modules_are_known_by_the_hashes_that_a_release_stored():
+    net = torch.nn.Linear(2, 1)
+    table = np.arange(3)
+    weights = {name: one.numpy() for name, one in net.state_dict().items()}
+    found = identity(Holding(net=net, table=table), RULES)
+    assert (found["net"], found["table"]) == (digest(weights), digest({"table": table}))
+
+
+def test_a_name_vouches_for_an_agent_and_is_needed_from_then_on(tmp_path):
+    def run(agent, **more):
+        return tournament({"a": agent, "b": "random"}, RULES, 2, out=tmp_path, **more).to_dict()
+
+    run(Holding(began=1))
+    with pytest.raises(ValueError, match=r"began 1, not 2. If that changes no move, give it a name"):
+        run(Holding(began=2), resume=True)
+    assert run(Holding(began=2, identity="mine"), resume=True)["changes"] == ["the identity of a"]
+    with pytest.raises(ValueError, match='identity "mine", not null'):
+        run(Holding(began=3), resume=True)
+
+
+def test_an_agent_that_failed_in_a_comparison_may_be_mended(tmp_path):
+    with pytest.raises(TournamentError):
+        compare("random", Nth(99), "random", RULES, 2, out=tmp_path)
+    assert compare("random", Nth(0), "random", RULES, 2, out=tmp_path, resume=True).to_dict()["games"] == 2
 
 
 UNKNOWN = {
@@ -247,6 +385,12 @@ def test_stored_identities_still_know_their_agents(tmp_path):
     assert difference(stored["model"], identity(stored_entrants("large")["model"], RULES)).startswith('model "small"')
 
 
+def test_a_run_that_a_release_knew_by_no_weights_is_known_by_its_name():
+    was = {"source": "trusted:run", "sha256": None}
+    assert difference(was, {"source": "trusted:run", "sha256": "ab"}) == ""
+    assert difference(was, {"source": "other", "sha256": "ab"}) == "the name trusted:run, not other"
+
+
 def test_what_changes_no_move_is_no_difference(tmp_path):
     champion(False).save(tmp_path / "copy.safetensors")
     for one, other in [
@@ -276,7 +420,7 @@ def test_an_identity_asks_no_model_and_keeps_no_secret():
     secret = "sk-very-secret"
     asked = []
     agent = Committee(LanguageAgent(lambda prompt: asked.append(secret), RULES, model="m"))
-    agent.api_key = agent._headers = secret
+    agent.api_key = agent._headers = agent.token = agent.key = agent.authorization = secret
     agent.calls = 0
     found = identity(agent, RULES)
     assert not asked
