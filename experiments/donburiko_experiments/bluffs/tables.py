@@ -16,7 +16,6 @@ NO_BASELINE = (
     "These games have different rules, so their figures are pooled and there is no baseline of random play. "
     "To get one, analyse the games of each set of rules apart."
 )
-_NO_CASES = "A dash means that no such card was played in a finished round, or that no other player took one."
 _BLUFFING = {
     "Bluffing": (
         ("hide_rate", "bait_rate", "stash_rate", "information"),
@@ -29,6 +28,7 @@ _BLUFFING = {
     ),
     "Stashes": (("stash_stolen", "stash_thief_gains", "stash_collected", "stash_earns"), ""),
 }
+_COUNTS = {"bait": "baits", "stash": "stashes"}
 _BRIEF = {"Bluffing": (("hide_rate", "bait_taken", "stash_stolen"), "")}
 _ACTION = "Deception: how often the next opponent takes the row, when free not to"
 _ACTION_NOTE = (
@@ -60,8 +60,6 @@ def bluffing_parts(bluffing: Summary) -> Iterator[Part]:
     agents = _bluffers(bluffing)
     rows = [[figure.heading, *(bluffing_cell(own, key) for _, own in agents)] for key, figure in BLUFFING.items()]
     yield Table("Bluffing", ["", *(name for name, _ in agents)], rows)
-    if any(None in row for row in rows):
-        yield _NO_CASES
     if agents and bluffing["baseline"] is None:
         yield NO_BASELINE
 
@@ -140,8 +138,18 @@ def deception_figures(summary: Summary) -> Table:
     return Table("Deception", ["role", "name", "kind", "figure", "value", "low", "high", "cases", "missing"], rows)
 
 
-def bluffing_cell(figures: Summary, key: str) -> Estimate | None:
-    return Estimate(figures[key]["value"], figures[key]["interval"], BLUFFING[key].style) if figures[key] else None
+def bluffing_cell(figures: Summary, key: str) -> Estimate | str:
+    """The figure, or why it has no cases."""
+    if figures[key]:
+        return Estimate(figures[key]["value"], figures[key]["interval"], BLUFFING[key].style)
+    if not figures["plays"]:
+        return "played no card"
+    kind = key.partition("_")[0]
+    if key.endswith("_rate") or kind not in _COUNTS:
+        return "a member played no card"
+    if not figures[_COUNTS[kind]]:
+        return f"played no {kind}"
+    return "too few were taken" if figures[f"{kind}_earns"] else "too few in finished rounds"
 
 
 def _seats(summary: Summary) -> dict[str, Summary]:
@@ -159,8 +167,6 @@ def _bluffing(
     for title, (keys, note) in tables.items():
         rows = [[name, *(bluffing_cell(own, key) for key in keys)] for name, own in named]
         yield Table(title, [role, *(BLUFFING[key].heading for key in keys)], rows, note=note)
-    if any(own[key] is None for _, own in named for keys, _ in tables.values() for key in keys):
-        yield _NO_CASES
 
 
 def _deception(title: str, role: str, groups: Mapping[str, Summary], figures: Figures, note: str = "") -> Table:

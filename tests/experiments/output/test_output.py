@@ -6,7 +6,8 @@ import re
 
 import pytest
 
-from donburiko_experiments import tournament
+from donburiko_experiments import BenchmarkResult, tournament
+from tests.helpers import STORED
 
 NAMES = ["<script>alert(1)</script>", "=1+1", "a_b%", "[/bold]\\$x\x1b[2J", '@"é",\nx']
 
@@ -69,3 +70,19 @@ def test_tables_give_a_champions_generation_and_spreadsheets_its_label():
         assert name in shown
         assert not re.search(r"champion(?!:)", shown)
     assert {row["agent"] for row in csv.DictReader(io.StringIO(result.to_csv()))} == {"champion", "honest"}
+
+
+def test_a_report_leaves_out_tables_that_have_no_rows():
+    summary = BenchmarkResult.load(STORED / "benchmark-1").to_dict()
+    page = BenchmarkResult(summary | {"tracks": {}, "skipped": {"duel": "it has no weights"}}).to_html()
+    assert "it has no weights" in page
+    assert "<table" not in page
+
+
+def test_a_row_with_no_cases_says_why():
+    page = tournament(["honest", "random"], "mini", 40).to_html()
+    for heading, reason in [("Bait taken", "played no bait"), ("Stash stolen", "played no stash")]:
+        rows = page.partition(heading)[2].partition("</table>")[0].split("<tr")[1:]
+        assert [reason in row for row in rows] == [True, False, False]
+        assert "honest" in rows[0]
+        assert ">-<" not in rows[0]

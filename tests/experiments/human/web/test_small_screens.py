@@ -73,15 +73,6 @@ def test_on_a_phone_a_row_keeps_all_its_labels_in_view(page, tmp_path):
         assert 0 <= box["x"] < box["x"] + box["width"] < PHONE["width"] / 2
 
 
-def test_a_report_leaves_out_tables_that_have_no_rows():
-    summary = BenchmarkResult.load(STORED / "benchmark-1").to_dict()
-    html = BenchmarkResult(summary | {"tracks": {}, "skipped": {"duel": "it has no weights"}}).to_html()
-    assert "it has no weights" in html
-    assert "<table" not in html
-    baits = tournament(["honest", "random"], MINI, 40).to_html().partition("Bait taken")[2].partition("</table>")[0]
-    assert ("random" in baits, "honest" in baits) == (True, False)
-
-
 def test_the_payouts_and_keys_in_a_game_follow_its_rules(page, tmp_path):
     with table(page, tmp_path, Rules(**MINI.to_dict() | {"target": 9}), "4 1 2 5 3 L"):
         expect(page.locator("aside .payouts .best")).to_have_text(["9", "+9"])
