@@ -19,6 +19,7 @@ from donburiko_experiments import (
     read_config,
     tournament,
 )
+from tests.agents.entrants.test_identity import Nth
 from tests.agents.language.models import Counting
 
 STORED = Path(__file__).parent / "stored"
@@ -114,6 +115,16 @@ def test_a_comparisons_folder(tmp_path):
     stored = json.loads((folder / "result.json").read_text())
     resumed = compare("bluffer", "random", "honest", "mini", 8, out=folder, resume=True).to_dict()  # b is played again
     assert [resumed["difference"], *resumed["interval"]] == pytest.approx([stored["difference"], *stored["interval"]])
+
+
+def test_an_unfinished_comparison_refuses_another_agent_and_then_goes_on_with_its_live_champion(tmp_path):
+    def run(index):
+        return compare(Nth(index), "random", [load("champion:1", "mini")], "mini", 70, out=folder, resume=True)
+
+    folder = shutil.copytree(STORED / "comparison-unfinished-1", tmp_path / "run")
+    with pytest.raises(ValueError, match="index 0, not -1"):
+        run(-1)
+    assert run(0).to_dict()["against"]["RowNetwork"]["source"] == "champion:1"
 
 
 def test_a_benchmarks_folder(tmp_path):

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from donburiko_agents.results.identities import Identified, differences, stored
+from donburiko_agents.results.identities import NAME_THE_AGENT, Identified, differences, stored
 from donburiko_agents.results.tensor_files import blame_file, check_format, check_version
 from donburiko_env.rules import as_rules
 from donburiko_env.utils import (
@@ -34,6 +34,7 @@ SEARCH_IS_GONE = "That measure was unsound, and can't be finished: run exploit -
 # Beside a run of version 1.
 _IDENTITIES = "identities.json"
 _CHAMPION = "champion.json"
+_AS_IT_IS = "as_it_is"  # marks a run that was read, and is never written
 
 
 @dataclass(frozen=True)
@@ -44,11 +45,13 @@ class RunKind:
         format: its name in `run.json`.
         marker: the first thing that version 1 of this kind wrote.
         upgrade: from a marker that is JSON, the `settings` and the `entrants` that it names, and anything else to keep.
+        holds_runs: in version 1 only the runs inside it know their agents, so such a folder gets no new `run.json`.
     """
 
     format: str
     marker: str = RUN
     upgrade: Callable[[Json], Json] | None = None
+    holds_runs: bool = False
 
     def has_begun(self, path: Path) -> bool:
         return (path / RUN).exists() or (path / self.marker).exists()
@@ -67,6 +70,7 @@ class RunKind:
             if run.get("version", 1) == 1:
                 run = {"settings": {}, "entrants": {}} | (self.upgrade(run) if self.upgrade else {})
                 run |= {"format": self.format, "version": VERSION, "generation": generation_in(path)}
+                run |= {_AS_IT_IS: True} if self.holds_runs else {}
                 for role, identity in _older_identities(path).items():
                     run["entrants"][role] = run["entrants"].get(role, {}) | identity
             run["settings"] = dict(run["settings"])
@@ -105,8 +109,11 @@ class RunFolder:
         found = dict(differences(was, now))
         for key, words in found.items():
             if role != self.run.get("failed") or key.rpartition(".")[2] in ("model", "source", "sha256"):
-                raise ValueError(f"can't resume {self.path}, which began with other agents: its {role!r} has {words}")
-        return bool(found) or "unknown" in was
+                hint = f". If that changes no move, {NAME_THE_AGENT}" if f"{key} contents" in now or " " in key else ""
+                raise ValueError(
+                    f"can't resume {self.path}, which began with other agents: its {role!r} has {words}{hint}"
+                )
+        return bool(found) or "unknown" in was or ("identity" in now and "identity" not in was)
 
     def check_same(self, saved: Mapping[str, Any], asked: Mapping[str, Any]) -> None:
         """Refuse to resume a run that was asked for something else, and name the first difference."""
@@ -123,7 +130,8 @@ class RunFolder:
     def note(self, **values: Any) -> None:
         """Keep these in `run.json`."""
         self.run |= values
-        self.write_json(RUN, self.run)
+        if _AS_IT_IS not in self.run:
+            self.write_json(RUN, self.run)
 
     def write_json(self, name: str, content: Json) -> None:
         write_whole(self.path / name, json_text(content))

@@ -7,8 +7,10 @@ from typing import Annotated, Any
 import typer
 
 import donburiko_experiments
+from donburiko_env.utils import ConfigFile
 from donburiko_experiments.cli import shared
 from donburiko_experiments.cli.shared import Json, Out, Players, Ray, Resume, RulesOption, Workers, say, show, working
+from donburiko_experiments.tournaments.config import own_rules_in
 from donburiko_experiments.tournaments.entrants import numbered
 
 
@@ -61,7 +63,9 @@ def tournament(
     }
     settings = {key: value for key, value in given.items() if value is not None}
     if rule and config:
-        settings["rules"] = shared.chosen_rules(rules, players, rule, config=config)
+        file = ConfigFile(config)
+        own = None if rules or "rules" in file.values else own_rules_in(file, agents)
+        settings["rules"] = shared.chosen_rules(rules, players, rule, own or "standard", config)
         settings["players"] = settings["rules"].players  # in place of the config's
     if config is None and not agents:
         raise ValueError("name some agents, as in: donburiko tournament honest bluffer")

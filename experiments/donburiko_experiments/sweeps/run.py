@@ -33,7 +33,9 @@ from donburiko_experiments.tournaments.run import tournament
 MAX_RUNS = 150
 _OWN_KEYS = ("seeds", "variants", "against", "games", "seed", "exploit_rounds")
 _NAME = re.compile(r"\w[\w +.-]{0,60}")  # it names a folder
-_KIND = RunKind("sweep", marker="sweep.json", upgrade=lambda run: {"settings": {"per_round": None} | run})
+_KIND = RunKind(
+    "sweep", marker="sweep.json", upgrade=lambda run: {"settings": {"per_round": None} | run}, holds_runs=True
+)
 _BLUFFING = "hide_rate", "bait_rate", "stash_rate", "information"
 
 

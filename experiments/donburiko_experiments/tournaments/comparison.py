@@ -22,6 +22,7 @@ from donburiko_env.utils import PathLike, as_list, whole_number
 from donburiko_experiments.output.figures import FEW_DEALS, scores
 from donburiko_experiments.runs.estimates import mean_interval, paired_interval, t_quantile
 from donburiko_experiments.runs.runner import open_runner
+from donburiko_experiments.tournaments.chunks import TournamentError
 from donburiko_experiments.tournaments.entrants import enter_by_label, numbered
 from donburiko_experiments.tournaments.plan import MAX_GAMES
 from donburiko_experiments.tournaments.result import TournamentResult
@@ -41,7 +42,7 @@ def _by_role(entrants: Sequence[Any]) -> dict[str, Any]:
     return dict(zip(_SIDES, entrants, strict=False)) | {f"opponent {n}": one for n, one in enumerate(entrants[2:], 1)}
 
 
-_COMPARISON = RunKind(_FORMAT, upgrade=_from_version_1)
+_COMPARISON = RunKind(_FORMAT, upgrade=_from_version_1, holds_runs=True)
 
 
 def compare(
@@ -95,11 +96,15 @@ def compare(
     with open_runner(_COMPARISON, out, resume, workers, ray, executor) as runner:
         runner.begin({"opponents": len(field)}, _by_role([*sides, *field.values()]))
         play = functools.partial(tournament, rules=rules, games=games, seed=seed, versus=True, shared_noise=True)
-        first, second = (
-            play({names[index]: sides[index]} | field, progress=functools.partial(report, index), **runner.inside(side))
-            for index, side in enumerate(_SIDES)
-        )
-        result = Comparison(first, second)
+        played = []
+        for index, side in enumerate(_SIDES):
+            agents = {names[index]: sides[index]} | field
+            try:
+                played.append(play(agents, progress=functools.partial(report, index), **runner.inside(side)))
+            except TournamentError as error:
+                runner.note(failed={label: role for role, label in _by_role(names).items()}.get(error.entrant))
+                raise
+        result = Comparison(*played)
         runner.write_json("result.json", result.to_dict())
     return result
 

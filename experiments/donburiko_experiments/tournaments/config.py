@@ -3,11 +3,11 @@
 from collections.abc import Container
 from typing import Any
 
-from donburiko_agents.entrants import tidy_name
+from donburiko_agents.entrants import Loader, relative_to, tidy_name
 from donburiko_agents.recipe import written_agent
 from donburiko_env.rules import Rules
 from donburiko_env.settings import named_rules
-from donburiko_env.utils import ConfigFile, InvalidValueError, PathLike, plain, whole_number
+from donburiko_env.utils import ConfigFile, InvalidValueError, PathLike, as_list, plain, whole_number
 from donburiko_experiments.tournaments.entrants import checked_groups, numbered, spaced
 from donburiko_experiments.tournaments.plan import MAX_GAMES, MAX_MATCH, check_precision
 
@@ -30,16 +30,27 @@ def read_config(path: PathLike, **changes: Any) -> dict[str, Any]:
     if changes.keys() & {"games", "precision"}:
         values = {key: value for key, value in values.items() if key not in ("games", "precision")}
     values |= changes
+    if "rules" not in values:
+        values["rules"] = own_rules_in(config, changes.get("agents")) or "standard"
     with config.blame("rules"):
-        if values.keys() & {"rules", "players"}:
-            values["rules"] = named_rules(values.get("rules", "standard"), values.pop("players", None), config.folder)
+        values["rules"] = named_rules(values["rules"], values.pop("players", None), config.folder)
     if "agents" not in changes:
-        values["agents"] = written_agents(config, "agents", values.get("rules"), KEYS)
+        values["agents"] = written_agents(config, "agents", values["rules"], KEYS)
     if "groups" in values and "groups" not in changes:
         with config.blame("groups"):
             names = values["agents"] if isinstance(values["agents"], dict) else numbered(values["agents"])
             values["groups"] = checked_groups(_tidy_members(values["groups"], names), list(names))
     return values
+
+
+def own_rules_in(config: ConfigFile, agents: Any = None) -> Rules | None:
+    """Those that these agents were made for, or else the file's."""
+    with config.blame("agents"):
+        listed = agents or config.values.get("agents")
+        listed = list(listed.values()) if isinstance(listed, dict) else as_list(listed)
+        if not agents:
+            listed = [relative_to(config.folder, tidy_name(name)) for name in listed if isinstance(name, str)]
+        return Loader().shared_rules(listed)
 
 
 def _tidy_members(groups: Any, names: Any) -> Any:

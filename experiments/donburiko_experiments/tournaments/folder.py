@@ -3,7 +3,9 @@
 from pathlib import Path
 from typing import Any
 
+from donburiko_agents.entrants import Entrant
 from donburiko_agents.results.run_folder import RunKind
+from donburiko_env.utils import PathLike
 from donburiko_experiments.runs.runner import Part
 from donburiko_experiments.tournaments.plan import Plan
 
@@ -18,6 +20,19 @@ def _from_version_1(run: dict[str, Any]) -> dict[str, Any]:
 
 
 TOURNAMENT = RunKind("tournament", upgrade=_from_version_1)
+
+
+def labelled_as_before(entrants: dict[str, Entrant], out: PathLike) -> dict[str, Entrant]:
+    """A champion under its full name takes the label that its run has: a release labelled a live one by its class."""
+    path = Path(out).expanduser()
+    saved = TOURNAMENT.read(path)["settings"]["entrants"] if TOURNAMENT.has_begun(path) else ()
+    if len(saved) != len(entrants):
+        return entrants
+    relabelled = {
+        was if entrant.generation and label.partition("#")[0] == entrant.name else label: entrant
+        for was, (label, entrant) in zip(saved, entrants.items(), strict=True)
+    }
+    return relabelled if list(relabelled) == saved else entrants
 
 
 def chunk_parts(plan: Plan) -> list[Part]:

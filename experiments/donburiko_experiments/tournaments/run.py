@@ -27,7 +27,7 @@ from donburiko_experiments.tournaments.entrants import (
     code_hash,
     enter_by_label,
 )
-from donburiko_experiments.tournaments.folder import TOURNAMENT, changes_since, chunk_parts
+from donburiko_experiments.tournaments.folder import TOURNAMENT, changes_since, chunk_parts, labelled_as_before
 from donburiko_experiments.tournaments.plan import MAX_GAMES, MAX_MATCH, Plan, check_precision, seatings
 from donburiko_experiments.tournaments.result import TournamentResult
 
@@ -91,6 +91,8 @@ def tournament(
     seed = as_seed(seed)
     match = 1 if match is None else whole_number("match", match, 1, MAX_MATCH)
     entrants = enter_by_label(agents, rules, seed, Loader(generation_in(out, resume)))
+    if resume and out is not None:
+        entrants = labelled_as_before(entrants, out)
     groups = checked_groups(groups, list(entrants))
     for group, members in groups.items():
         check_different({name: entrants[name] for name in members}, f"the group {group!r}")

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 import warnings
 
 import pytest
@@ -10,6 +11,7 @@ from donburiko_agents import enter, load, play_games, with_oracle, with_resolvin
 from donburiko_agents.entrants import loading
 from donburiko_env import Rules
 from donburiko_experiments import benchmark, compare, read_config, round_exploitability, tournament
+from tests.agents.entrants.test_identity import Holding
 from tests.helpers import donburiko, some_row_network
 
 DUEL = Rules.preset("duel")
@@ -71,6 +73,16 @@ def test_so_it_is_in_a_config_and_in_the_benchmark(tmp_path):
     assert "made for other rules" in scores["skipped"]["duel"]
 
 
+def test_a_config_changes_its_agents_own_rules_and_loads_the_others_under_them(tmp_path):
+    config = tmp_path / "config.toml"
+    config.write_text(f'agents = ["{saved(tmp_path, "micro")}", "nash"]\ngames = 2\nplayers = 2')
+    assert read_config(config)["rules"] == MICRO
+    config.write_text(f'agents = ["{saved(tmp_path, "micro")}", "random"]\ngames = 2')
+    with warnings.catch_warnings(action="ignore"):
+        run = donburiko("tournament", "--config", config, "--rule", "hide_cost=2", "--json")
+    assert Rules(**json.loads(run.out)["rules"]) == Rules.preset("micro", hide_cost=2)
+
+
 def test_agents_whose_own_rules_disagree_are_refused_with_both_named(tmp_path):
     agents = [saved(tmp_path, "duel"), "random", saved(tmp_path, "mini")]
     with pytest.raises(ValueError, match=r"duel-0.safetensors and .*mini-0.safetensors were made for different rules"):
@@ -116,6 +128,14 @@ def test_a_factory_whose_file_changes_stops_the_run(training, tmp_path, monkeypa
     with pytest.raises(ValueError, match="reading:make now makes another agent from the same seed"):
         tournament(["reading:make", "random"], MICRO, 2)
     del sys.modules["reading"]
+
+
+def stamped(rules, seed):
+    return Holding(made=time.perf_counter_ns())
+
+
+def test_a_factory_whose_agents_differ_each_time_by_no_file_plays_on():
+    assert tournament([f"{__name__}:stamped", "random"], MICRO, 2).to_dict()["games"] == 2
 
 
 def test_a_group_that_holds_the_same_agent_twice_is_refused(tmp_path):

@@ -138,8 +138,12 @@ def test_a_stopped_comparison_resumes_to_the_same_result_on_any_executor(tmp_pat
     asked = {"a": "bluffer", "b": "honest", "against": "random", "rules": "mini", "games": 9000}
     with pytest.raises(KeyboardInterrupt):
         compare(**asked, out=tmp_path, progress=stop)
-    for change, cause in (({"b": "greedy"}, "entrants"), ({"games": 100}, "games"), ({"seed": 1}, "seed")):
-        with pytest.raises(ValueError, match=f"differs in {cause}"):
+    for change, cause in [
+        ({"b": "greedy"}, "its 'b' has class .Honest., not .Greedy"),
+        ({"games": 100}, "differs in games"),
+        ({"seed": 1}, "differs in seed"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
             compare(**asked | change, out=tmp_path, resume=True)
     with ThreadPoolExecutor(2) as pool:
         resumed = compare(**asked, out=tmp_path, resume=True, executor=pool).to_dict()
