@@ -18,7 +18,7 @@ from donburiko_agents.training.learner import DivergedError
 from donburiko_agents.training.runs import checkpoint
 from donburiko_agents.training.runs.curves import CurveSettings, Measure
 from donburiko_agents.training.runs.loop import Notes, Run
-from donburiko_agents.training.runs.resume import begin, warn_if_inexact, with_stored_defaults
+from donburiko_agents.training.runs.resume import begin, stored_workers, warn_if_inexact, with_stored_defaults
 from donburiko_agents.training.runs.run_settings import RunSettings
 from donburiko_env.rules import RulesLike
 from donburiko_env.utils import PathLike, as_list, require, whole_number
@@ -123,7 +123,7 @@ def train(
         saved = None if folder is None else _open(folder, settings)
         if folder is not None and folder.resumed:
             rules = folder.run["settings"]["rules"] if rules is None else rules
-            workers = workers or folder.run["settings"].get("workers")
+            workers = stored_workers(folder, workers)
             settings = with_stored_defaults(folder, settings)
         loader = Loader(None if folder is None else folder.run.get("generation"))
         asked = RunSettings.of(rules, seed, policy_kwargs, loader, workers=workers or 1, **settings)

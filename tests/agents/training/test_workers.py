@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import json
+import shutil
 import signal
 import socket
 import subprocess
@@ -25,7 +26,7 @@ from donburiko_agents.training.distributed.gradients import averaged
 from donburiko_agents.training.distributed.group import Group, WorkerLostError
 from donburiko_agents.training.runs.run_settings import RunSettings
 from experiments.examples.toy_learner import Reinforce
-from tests.helpers import COMMAND, donburiko
+from tests.helpers import COMMAND, STORED, donburiko
 
 SMALL = {"rules": "duel", "steps": 1500, "width": 16, "games": 16}
 
@@ -100,6 +101,11 @@ def test_a_method_that_cant_be_spread_is_refused_before_any_work(method, tmp_pat
 def test_workers_must_be_a_count(workers):
     with pytest.raises(ValueError, match="workers"):
         train("micro", workers=workers)
+
+
+def test_a_run_of_one_process_doesnt_resume_with_more(tmp_path):
+    place = shutil.copytree(STORED / "mmd-3", tmp_path / "run")
+    assert "differs in workers: it has 1, not 2" in donburiko("train", "--resume", "--out", place, "--workers", 2).err
 
 
 def test_workers_must_be_as_many_as_torchrun_started(monkeypatch):

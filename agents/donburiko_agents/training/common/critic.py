@@ -137,7 +137,8 @@ class Critic(nn.Module):
         return (first[:, None] + np.arange(self.rules.players)) % self.rules.players
 
     def _tensor(self, array: np.ndarray) -> torch.Tensor:
-        return as_tensor(array, self.layers["table"].weight.device)
+        layers: Any = self.layers
+        return as_tensor(array, layers["table"].weight.device)
 
 
 @entry_point

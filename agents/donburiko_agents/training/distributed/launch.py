@@ -27,7 +27,7 @@ _RUN_NUMBERS = itertools.count()  # a script under torchrun may train more than 
 def started(size: int, module: str) -> Iterator[Group]:
     """Start the other workers in `module.main`, which calls `join`. They never import the user's script."""
     with contextlib.ExitStack() as groups, contextlib.ExitStack() as stack:  # the processes end first
-        processes = []
+        processes: list[subprocess.Popen[bytes]] = []
 
         def check() -> None:
             if ended := [(code > 0, rank, code) for rank, one in enumerate(processes, 1) if (code := one.poll())]:

@@ -29,12 +29,18 @@ def with_stored_defaults(folder: RunFolder, given: dict[str, Any]) -> dict[str, 
     return kept | given | {"method": method}
 
 
+def stored_workers(folder: RunFolder, given: int | None) -> int:
+    """A run goes on with as many as it began with, since each has games of its own."""
+    saved = folder.run["settings"].get("workers", 1)
+    folder.check_same({"workers": saved}, {"workers": given or saved})
+    return saved
+
+
 def begin(folder: RunFolder, settings: RunSettings, learner: Learner) -> None:
     """Note what a new run is, or refuse to resume another."""
     described = json.loads(json.dumps(settings.policy_kwargs, default=_described, sort_keys=True))
     asked = settings.to_dict() | {"policy_kwargs": described}
     if folder.resumed:  # it may be older than a setting, which then had its default
-        folder.check_same({"workers": 1} | folder.run["settings"], {"workers": settings.workers})
         folder.run["settings"] = _defaults(settings.recipe.learner) | folder.run["settings"]
     entrants: dict[str, Entrant] = {}
     for setting, given in (getattr(learner, "given_agents", dict)() | settings.recipe.agents()).items():
