@@ -92,7 +92,7 @@ clean:
 	@touch .venv/.train $@
 
 .venv/.all: .venv/.made pyproject.toml constraints.txt
-	$(INSTALL) --editable ".[train,web,llm,dev,bench,openspiel,ray]"
+	$(INSTALL) --editable ".[train,web,llm,dev,bench,openspiel,ray,jax,test-jax]"
 	@touch .venv/.train .venv/.dev $@
 
 # An environment that sees .venv's packages behind its own, so that pip installs only the versions that differ.

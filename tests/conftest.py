@@ -12,7 +12,9 @@ settings.load_profile("compiled")
 EXTRAS = {
     "train": ["torch", "stable_baselines3", "sb3_contrib", "tensorboard"],
     "openspiel": ["pyspiel", "open_spiel"],
-    "bench": ["jax", "pgx", "rlcard"],
+    "jax": ["jax"],
+    "test-jax": ["mctx", "optax"],
+    "bench": ["pgx", "rlcard"],
     "ray": ["ray"],
     "llm": ["openai"],
     "dev": ["build", "nbclient", "nbformat", "IPython"],
