@@ -77,18 +77,23 @@ def _expand(states: Array, observations: Array, readings: Array, rows: Array) ->
     rules = states[0]["rules"]
     reading = readings[0]
     for index in range(len(observations)):
-        observation = as_record(observations[index], OBSERVATION)
-        features = as_record(rows[index], FEATURES)
-        info = InfoState(rules, observation, reading)
-        read(info)
-        _describe_players(info, features)
-        for row in range(MAX_ROWS):
-            if reading["size"][row]:
-                _describe_row(info, row, features)
-        if observation["phase"] == CHOOSING_FIVES and observation["mover"] == 0:
-            tally = reading["tally"][observation["took"][0]]
-            for fives in range(wild_acorns(tally) + 1):
-                features["fives_payout"][fives] = row_payout(rules, tally, fives) / 3
+        info = InfoState(rules, as_record(observations[index], OBSERVATION), reading)
+        describe(info, as_record(rows[index], FEATURES))
+
+
+@kernel
+def describe(info: InfoState, features: Record) -> None:
+    """Fill `features`, which start as zeros."""
+    rules, observation, reading = info
+    read(info)
+    _describe_players(info, features)
+    for row in range(MAX_ROWS):
+        if reading["size"][row]:
+            _describe_row(info, row, features)
+    if observation["phase"] == CHOOSING_FIVES and observation["mover"] == 0:
+        tally = reading["tally"][observation["took"][0]]
+        for fives in range(wild_acorns(tally) + 1):
+            features["fives_payout"][fives] = row_payout(rules, tally, fives) / 3
 
 
 @kernel
