@@ -1,5 +1,6 @@
 """Other libraries' Leduc poker, each driven as its own users would, and at its best where there is a choice."""
 
+import itertools
 import random
 from typing import Any
 
@@ -94,6 +95,44 @@ def pgx_leduc(games: int, seed: int, autoreset: bool) -> Work:
         if not live:
             (state, key), live = deal(key), games
         return moves
+
+    return play
+
+
+def jax_scan(env: Any, games: int, seed: int, unrolled: bool) -> Work:
+    """Random play of a game with Pgx's interface and its autoreset, in one jitted scan.
+
+    A move is drawn from the running sum of the mask. On a CPU, `cumsum` over 79 actions takes longer than the move
+    does, and the same sum `unrolled` takes a fraction of that.
+    """
+    jax = require("jax", "bench")
+    step = jax.vmap(require("pgx.experimental", "bench").auto_reset(env.step, env.init))
+    moves = 32
+
+    def move(state: Any, key: Any) -> Any:
+        choices, deals = jax.random.split(key)
+        mask, draws = state.legal_action_mask, jax.random.uniform(choices, (games,))
+        if unrolled:
+            counts = list(itertools.accumulate(mask[:, action].astype(int) for action in range(mask.shape[1])))
+            nth = (draws * counts[-1]).astype(int)
+            actions = sum(count <= nth for count in counts)
+        else:
+            sums = mask.cumsum(axis=1)
+            actions = (sums <= draws[:, None] * sums[:, -1:]).sum(axis=1)
+        return step(state, actions, jax.random.split(deals, games)), None
+
+    @jax.jit
+    def scan(state: Any, key: Any) -> Any:
+        keys = jax.random.split(key, moves + 1)
+        return jax.lax.scan(move, state, keys[1:])[0], keys[0]
+
+    key, deals = jax.random.split(jax.random.key(seed))
+    state = jax.jit(jax.vmap(env.init))(jax.random.split(deals, games))
+
+    def play() -> int:
+        nonlocal state, key
+        state, key = jax.block_until_ready(scan(state, key))
+        return games * moves
 
     return play
 

@@ -21,7 +21,7 @@ from donburiko_agents.solver.solve import build_trees
 from donburiko_env import BatchEnv, Rules, donburiko_v0
 from donburiko_env.core.random_keys import as_seed
 from donburiko_env.jit import available_cores, mapping
-from donburiko_env.utils import one_of, whole_number
+from donburiko_env.utils import one_of, require, whole_number
 from donburiko_experiments.speed import peers
 from donburiko_experiments.speed.timing import Clock, Work, figure
 from donburiko_experiments.tournaments.run import tournament
@@ -76,6 +76,16 @@ def _batch(clock: Clock, seed: int) -> Figures:
     yield figure("Time a move, at 10 times the games", rates[ours] / rates[larger], "x", at_most=2)
     memory = _peak_memory(lambda: _batch_steps(10 * GAMES, seed)())
     yield figure("Peak memory a game", memory / (10 * GAMES), "bytes", at_most=1000)
+
+
+def _jax(clock: Clock, seed: int) -> Figures:
+    ours, peer = "JAX Donburiko", "Pgx Leduc"
+    leduc = require("pgx", "bench").make("leduc_holdem")
+    envs = {ours: require("donburiko_env.jax", "bench").Donburiko("standard"), peer: leduc}
+    for draw, unrolled in {"cumsum": False, "unrolled sum": True}.items():
+        rates = clock.rates({name: peers.jax_scan(env, GAMES, seed % 2**31, unrolled) for name, env in envs.items()})
+        yield from (figure(f"{name}, scan with {draw}", rate, _MOVES) for name, rate in rates.items())
+        yield figure(f"{ours} / {peer}, with {draw}", rates[ours] / rates[peer], "x", at_least=1 if unrolled else None)
 
 
 def _start(clock: Clock, seed: int) -> Figures:
@@ -157,6 +167,7 @@ def _peak_memory(work: Work) -> int:
 SECTIONS: dict[str, Callable[[Clock, int], Figures]] = {
     "aec": _aec,
     "batch": _batch,
+    "jax": _jax,
     "start": _start,
     "tournament": _tournament,
     "search": _search,
