@@ -59,6 +59,15 @@ def test_open_spiels_algorithm_lowers_exact_exploitability(run):
     assert interval(output, "cfr")
 
 
+@slow
+def test_a_short_run_of_self_play_in_jax_does_better_than_random_play_from_each_seed(run):
+    output = run("jax_ppo", 100_000)
+    against_random = tournament(["honest", "random"], "duel").to_dict()["agents"]["honest"]
+    for seed in range(3):
+        assert interval(output, f"seed{seed}")[1] < 100 * against_random["interval"][0]  # honest's win share
+    assert "EV loss" in output
+
+
 @pytest.mark.frameworks
 @pytest.mark.parametrize(("example", "entrant"), [("rllib_ppo", "rllib"), ("torchrl_ppo", "torchrl")])
 def test_a_short_run_of_another_framework_does_better_than_random_play(example, entrant, tmp_path):
