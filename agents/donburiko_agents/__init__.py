@@ -16,6 +16,7 @@ from donburiko_agents.exact import exploitability, solve, subgame
 from donburiko_agents.games import collect_trajectories, play_games
 from donburiko_agents.language.agent import LanguageAgent
 from donburiko_agents.language.replies import parse_reply
+from donburiko_agents.language.rewards import move_reward
 from donburiko_agents.language.transcripts import read_transcript
 from donburiko_agents.networks.features import NUM_FEATURES, featurize
 from donburiko_agents.networks.network import Network
@@ -27,9 +28,11 @@ from donburiko_agents.search.beliefs import Beliefs
 from donburiko_agents.search.value_table import ValueTable, round_values
 from donburiko_agents.searching import beliefs, responder
 from donburiko_agents.seats.env import SeatEnv
+from donburiko_agents.seats.text_game import TextGame
 from donburiko_agents.seats.vector_env import SeatVectorEnv
 from donburiko_agents.settings import MirrorSettings, PPOSettings, Settings
 from donburiko_agents.solver.exploit import Exploitability
+from donburiko_agents.solver.positions.prompts import text_positions
 from donburiko_agents.solver.positions.solved import SolvedPositions, solved_positions
 from donburiko_agents.solver.solve import Solution
 from donburiko_agents.solver.subgames.subgame import Subgame
@@ -59,6 +62,7 @@ __all__ = [
     "Solution",
     "SolvedPositions",
     "Subgame",
+    "TextGame",
     "Trajectories",
     "Trajectory",
     "ValueTable",
@@ -68,6 +72,7 @@ __all__ = [
     "exploitability",
     "featurize",
     "load",
+    "move_reward",
     "parse_reply",
     "play_games",
     "read_recipe",
@@ -77,6 +82,7 @@ __all__ = [
     "solve",
     "solved_positions",
     "subgame",
+    "text_positions",
     "tokens",
     "with_oracle",
     "with_resolving",

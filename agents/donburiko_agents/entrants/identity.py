@@ -37,7 +37,8 @@ def _identity(agent: Any, rules: Rules, may_ask: bool, holders: tuple[int, ...])
     found: Identity = {"class": type(core).__name__, "hiding": "allowed" if core is agent else "barred"}
     if isinstance(core, LanguageAgent):
         named = {"model": core.model} if core.model else {"unknown": _NAME_THE_MODEL}
-        return found | named | {"history": core.history, "reask": core.reask}
+        style = {} if core.style == "full" else {"style": core.style}  # stored identities name none
+        return found | named | style | {"history": core.history, "reask": core.reask}
     if isinstance(name := getattr(core, "identity", None), str):
         return found | {"identity": name}
     holders = *holders, id(core)

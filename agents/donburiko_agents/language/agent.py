@@ -18,11 +18,11 @@ from donburiko_agents.language.replies import Reply, parse_reply
 from donburiko_agents.language.retries import with_retries
 from donburiko_agents.language.transcripts import TRANSCRIPT
 from donburiko_agents.language.turns import ASKED, TURN, Turn
+from donburiko_env import text
 from donburiko_env.actions import action_text
 from donburiko_env.agent import Observation
 from donburiko_env.core.random_keys import as_seed
-from donburiko_env.history import End, Event, Play, Showdown, Take
-from donburiko_env.render.words import history_in_words, observation_in_words, rules_in_words
+from donburiko_env.history import Event, Play, Showdown, Take
 from donburiko_env.rules import Rules, RulesLike, as_rules
 from donburiko_env.utils import PathLike, whole_number
 
@@ -55,6 +55,7 @@ class LanguageAgent:
         model: a name for `complete`, by which a cache and a resumed run know it. A `cache` needs one.
         retries: how often to ask again when `complete` raises an exception.
         reask: how often to ask again after a reply with no legal move in it.
+        style: of the prompt: `full`, or `short` for small models and small budgets.
     """
 
     def __init__(
@@ -69,12 +70,13 @@ class LanguageAgent:
         model: str = "",
         retries: int = 2,
         reask: int = 0,
+        style: str = "full",
     ) -> None:
         if isinstance(complete, str):
             raise ValueError("complete must be a function from a prompt to a reply: for a name, use load('llm:MODEL')")
         self.complete = complete
         self.rules = as_rules(rules)
-        self.history = None if history is None else whole_number("history", history, 0)
+        self.style, self.history = text.checked_style(style, history)
         self.concurrency = whole_number("concurrency", concurrency, 1, MAX_CONCURRENCY)
         self.model = str(model)
         self._retries = whole_number("retries", retries, 0, MAX_RETRIES)
@@ -102,16 +104,7 @@ class LanguageAgent:
         self._counts["games"] = 0
 
     def prompt(self, observation: Observation, events: Sequence[Event] = (), seat: int | None = None) -> str:
-        told = events if self.history is None else events[max(0, len(events) - self.history) :]
-        start = _start_of_game(told)
-        parts = (
-            rules_in_words(self.rules),
-            f"Your earlier games against the same players:\n{history_in_words(told[:start], seat)}" if start else "",
-            f"The game so far:\n{history_in_words(told[start:], seat)}" if told[start:] else "",
-            observation_in_words(dict(observation)),
-            "Choose one of the legal moves. End your reply with 'Move:' and that move.",
-        )
-        return "\n\n".join(filter(None, parts))
+        return text.prompt(self.rules, observation, events, seat, self.style, self.history)
 
     def new_memory(self, seat: int) -> _Memory:
         return _Memory(seat, self._new_game())
@@ -229,14 +222,9 @@ def with_rules(agent: LanguageAgent, rules: Rules) -> LanguageAgent:
     return other
 
 
-def _start_of_game(events: Sequence[Event]) -> int:
-    """In a match, the events of earlier games come first."""
-    return max((index for index, event in enumerate(events, 1) if isinstance(event, End)), default=0)
-
-
 def _steps(events: Sequence[Event]) -> int:
     """The number of actions made so far in this game."""
     return sum(
         isinstance(event, Play | Take) or (isinstance(event, Showdown) and event.fives is not None)
-        for event in events[_start_of_game(events) :]
+        for event in events[text.start_of_game(events) :]
     )

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -55,6 +55,18 @@ class Reply(str):
     @property
     def is_cut_off(self) -> bool:
         return self.details.get("finish_reason", "").lower() in _TOKEN_LIMIT
+
+
+def text_in(content: Any, kinds: tuple[str, ...] = ("text", "output_text")) -> str:
+    """That of a message's content, which may be text, None or a list of parts. Only parts of these kinds count."""
+    texts = []
+    for part in content if isinstance(content, list) else [content]:
+        if isinstance(part, str):
+            part = {"text": part}
+        if isinstance(part, dict) and (kind := part.get("type", "text")) in kinds:
+            inner = part.get(kind) or part.get("text")
+            texts.append(inner if isinstance(inner, str) else text_in(inner))
+    return "".join(texts)
 
 
 def parse_reply(reply: str, mask: np.ndarray) -> int | None:

@@ -13,7 +13,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from donburiko_agents.language.agent import MAX_CONCURRENCY, MAX_RETRIES, LanguageAgent
-from donburiko_agents.language.replies import Reply
+from donburiko_agents.language.replies import Reply, text_in
 from donburiko_agents.language.retries import ModelError, retry_after
 from donburiko_env.rules import Rules
 from donburiko_env.utils import one_of, require, whole_number
@@ -29,6 +29,7 @@ _SETTINGS: dict[str, Callable[[str], Any]] = {
     "reasoning_effort": str,
     "history": int,
     "reask": int,
+    "style": str,
     "system": str,
     "extra": str,
 }
@@ -94,26 +95,16 @@ def _reply_in(answer: Any) -> Reply:
     if not isinstance(message, dict) or choice.get("error"):
         raise ValueError(f"the answer is no chat completion: {choice}")
     content = message.get("content")
-    thoughts = [message.get("reasoning_content") or message.get("reasoning"), _text(content, "thinking", "reasoning")]
+    thoughts = [
+        message.get("reasoning_content") or message.get("reasoning"),
+        text_in(content, ("thinking", "reasoning")),
+    ]
     return Reply(
-        _without_key(content if isinstance(content, str) else _text(content, "text", "output_text")),
+        _without_key(text_in(content)),
         finish_reason=choice.get("finish_reason"),
         reasoning=_without_key("".join(str(thought) for thought in thoughts if thought)),
-        refusal=_without_key(str(message.get("refusal") or _text(content, "refusal"))),
+        refusal=_without_key(str(message.get("refusal") or text_in(content, ("refusal",)))),
     )
-
-
-def _text(content: Any, *kinds: str) -> str:
-    """That of the parts of these kinds."""
-    texts = []
-    for part in content if isinstance(content, list) else [content] if isinstance(content, dict) else []:
-        if isinstance(part, str):
-            part = {"text": part}
-        kind = part.get("type", "text")
-        inner = part.get(kind) or part.get("text")
-        if kind in kinds:
-            texts.append(inner if isinstance(inner, str) else _text(inner, "text"))
-    return "".join(texts)
 
 
 def is_llm(name: str) -> bool:
@@ -128,6 +119,7 @@ def llm(name: str, rules: Rules, seed: int | None) -> LanguageAgent:
     settings = dict(sorted(map(_setting, written)))
     history = settings.pop("history", None)
     reask = settings.pop("reask", 0)
+    style = settings.pop("style", "full")
     system = _written_out(settings.pop("system", ""))
     extra = _extra_fields(settings.pop("extra", "{}"))
     cited = model + "".join(f":{key}={value}" for key, value in settings.items())
@@ -143,6 +135,7 @@ def llm(name: str, rules: Rules, seed: int | None) -> LanguageAgent:
         cache=os.environ.get("DONBURIKO_LLM_CACHE") or None,
         model=cited,
         reask=reask,
+        style=style,
     )
 
 

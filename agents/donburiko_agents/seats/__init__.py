@@ -1,1 +1,1 @@
-"""One seat against opponents, for Gymnasium."""
+"""A learner's seat against opponents: as arrays for Gymnasium, or as text for language models."""

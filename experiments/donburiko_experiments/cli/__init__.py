@@ -19,6 +19,7 @@ from donburiko_experiments.cli import (
     grade,
     highlight,
     play,
+    positions,
     replay,
     serve,
     solve,
@@ -30,7 +31,7 @@ from donburiko_experiments.cli.shared import say
 
 _COMMANDS: dict[str, list[Any]] = {
     "Play": [play.play, serve.serve],
-    "Train": [training.demo, training.train, solve.solve],
+    "Train": [training.demo, training.train, solve.solve, positions.positions],
     "Score": [
         tournament.tournament,
         compare.compare,

@@ -49,7 +49,9 @@ class _Handler(BaseHTTPRequestHandler):
             status = server.status(len(server.requests))
             server.requests.append(body | {"status": status, "key": key})
             server.ports.append(self.client_address[1])
-        answer = {"choices": [{"message": {"role": "assistant", "content": f"{server.aside}{fixed(prompt)}"}}]}
+        message = {"role": "assistant", "content": server.aside + server.complete(prompt)}
+        answer = {"id": "1", "object": "chat.completion", "created": 0, "model": body["model"]}
+        answer["choices"] = [{"index": 0, "message": message, "finish_reason": server.finish_reason}]
         content = json.dumps(server.answer or (answer if status == 200 else {"error": {"message": f"Bad: {key}"}}))
         self.send_response(status)
         self.send_header("Content-Length", str(len(content)))
@@ -73,6 +75,7 @@ def chat_server():
     with _Server(("127.0.0.1", 0), _Handler) as server:
         server.requests, server.ports, server.lock = [], [], threading.Lock()
         server.status, server.aside, server.answer = lambda number: 200, "", None
+        server.complete, server.finish_reason = fixed, None
         server.extra_headers = {"Retry-After-Ms": "1"}
         server.url = f"http://127.0.0.1:{server.server_port}/v1"
         thread = threading.Thread(target=server.serve_forever, args=(0.01,))
