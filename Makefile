@@ -8,14 +8,14 @@ PIP := -m pip install --quiet --disable-pip-version-check
 INSTALL := $(BIN)/python $(PIP) --constraint constraints.txt
 # Tests run side by side, so each keeps torch to one thread.
 TEST := -m pytest --numprocesses auto --maxprocesses 4
-QUICK := -m "not (slow or frameworks or install)"
+QUICK := -m "not (slow or frameworks or language or install)"
 # The tests that lean on each library. The others check our own logic, which other versions don't change.
 LIBRARY_TESTS := tests/test_docs.py tests/test_stored.py tests/env --ignore tests/env/core \
     tests/agents/seats tests/agents/test_recipe.py \
     tests/agents/language/test_servers.py tests/agents/language/test_answers_of_servers.py \
     tests/experiments/cli tests/experiments/output tests/experiments/replays \
     tests/experiments/human/web/test_serve.py tests/experiments/tournaments/test_statistics.py
-TESTS := test test-slow test-frameworks test-install test-floors test-newest
+TESTS := test test-slow test-frameworks test-language test-install test-floors test-newest
 $(TESTS): export OMP_NUM_THREADS = 1
 $(TESTS): export PYTHONPATH = $(CURDIR)/tests/startup
 # These compile kernels only to see that they work, which is quicker with less optimisation.
@@ -34,6 +34,12 @@ test-slow: .venv/.all
 
 test-frameworks: .venvs/frameworks/.made
 	.venvs/frameworks/bin/python -m pytest -m frameworks tests/test_examples.py
+
+# It downloads a small model from Hugging Face.
+test-language: export HF_HUB_DISABLE_TELEMETRY = 1
+test-language: export HF_UPDATE_DOWNLOAD_COUNTS = 0
+test-language: .venvs/language/.made
+	.venvs/language/bin/python -m pytest -m language tests/agents/language
 
 test-install: .venv/.dev
 	$(BIN)/python -m pytest -m install tests/test_install.py
@@ -107,6 +113,13 @@ PURELIB := import sysconfig; print(sysconfig.get_path("purelib"))
 	$(over_venv)
 	grep -v '^gymnasium==' constraints.txt > $(@D)/constraints.txt
 	$(@D)/bin/python $(PIP) --no-warn-conflicts --constraint $(@D)/constraints.txt --editable ".[frameworks]"
+	@touch $@
+
+# verifiers needs an older openai.
+.venvs/language/.made: .venv/.dev
+	$(over_venv)
+	grep -v '^openai==' constraints.txt > $(@D)/constraints.txt
+	$(@D)/bin/python $(PIP) --no-warn-conflicts --constraint $(@D)/constraints.txt --editable ".[trl,textarena,verifiers]"
 	@touch $@
 
 # Each "name>=version" in pyproject.toml becomes "name==version".

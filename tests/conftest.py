@@ -17,6 +17,9 @@ EXTRAS = {
     "bench": ["pgx", "rlcard"],
     "ray": ["ray"],
     "llm": ["openai"],
+    "trl": ["datasets", "transformers", "trl"],
+    "textarena": ["textarena"],
+    "verifiers": ["verifiers"],
     "dev": ["build", "nbclient", "nbformat", "IPython"],
 }
 

@@ -19,7 +19,12 @@ from donburiko_experiments import tournament
 pytestmark = [pytest.mark.install, pytest.mark.skipif(os.name == "nt", reason="these checks use POSIX permissions")]
 
 ROOT = Path(__file__).parents[1]
-PACKAGES = {"donburiko_env": ".", "donburiko_agents": "agents", "donburiko_experiments": "experiments"}
+PACKAGES = {
+    "donburiko_env": ".",
+    "donburiko_agents": "agents",
+    "donburiko_verifiers": "agents",
+    "donburiko_experiments": "experiments",
+}
 MATCH = ["tournament", "champion:1", "honest"]
 GAME = """
 from donburiko_env import donburiko_v0
