@@ -83,6 +83,18 @@ def own_state(agent: Any, rules: Rules, may_ask: bool) -> Identity:
     return _summary(kept) | found | unknown
 
 
+def pickled_hash(agent: Any) -> str | None:
+    """Far quicker than `own_state` for a large table. Equal agents may have different ones, or none."""
+    file = io.BytesIO()
+    pickler = pickle.Pickler(file)
+    pickler.dispatch_table = dict.fromkeys((*_GENERATORS, *_PLUMBING), lambda _: (int, ()))
+    try:
+        pickler.dump((type(agent), _attributes(agent)))
+    except Exception:
+        return None
+    return hashlib.sha256(file.getbuffer()).hexdigest()
+
+
 def held_agents(agent: Any) -> Iterator[tuple[str, Any]]:
     """The agents among its attributes, alone or in a list or a dict. Ours keep only their helpers private."""
     for name, value in _attributes(agent).items():

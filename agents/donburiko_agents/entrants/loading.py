@@ -1,17 +1,18 @@
 """From what a user gives as an agent to its entrant."""
 
 import copy
+import functools
 import os
 import pkgutil
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol
 
 from donburiko_agents.arena.play import own_seeds, reseed
 from donburiko_agents.base.no_hiding import unwrapped, without_hiding
 from donburiko_agents.base.policy import OtherRulesWarning, PolicyAgent
+from donburiko_agents.entrants.attributes import pickled_hash
 from donburiko_agents.entrants.entrant import Entrant, name_of, resolves, searches
 from donburiko_agents.entrants.names import BUILT_IN, HONEST, TRUSTED, is_factory, is_file, split_name, with_setting
 from donburiko_agents.language.agent import LanguageAgent, with_rules
@@ -27,7 +28,7 @@ from donburiko_agents.search.rollout_oracle import RolloutOracle
 from donburiko_agents.solver import tabular
 from donburiko_agents.solver.subgames.resolver import Resolver
 from donburiko_agents.solver.tabular import TabularPolicy
-from donburiko_env.agent import AnyAgent
+from donburiko_env.agent import AnyAgent, has_policy
 from donburiko_env.rules import Rules, RulesLike, as_rules
 from donburiko_env.utils import PathLike
 from donburiko_env.utils.checks import suggestion
@@ -208,29 +209,41 @@ class _FactoryEntrant(Entrant):
     def __reduce__(self) -> tuple[Any, ...]:
         return _remake, self._origin
 
+    @functools.cached_property
+    def pickled(self) -> str | None:
+        """Of an agent with no policy, whose parts are small and many. Where it is the same, so is the identity."""
+        return None if has_policy(self.agent) else pickled_hash(unwrapped(self.agent))
+
     @property
-    def _origin(self) -> tuple[str, Rules, int | None, bool, dict[str, Any]]:
+    def _origin(self) -> tuple[str, Rules, int | None, bool, dict[str, Any], str | None]:
         # Without trial moves, a log that the factory's agents share can't be told from a setting.
         kept = {
             key: value for key, value in self.identity.items() if self.may_ask or key.endswith(("class", "weights"))
         }
-        return self.name, self.rules, self.seed, self.may_ask, kept
+        return self.name, self.rules, self.seed, self.may_ask, kept, self.pickled
 
     def made_anew(self, seed: int) -> AnyAgent:
-        fresh = replace(Loader().enter(self.name, self.rules, seed), may_ask=self.may_ask)
+        fresh = _made(self.name, self.rules, seed, self.may_ask)
+        if self.pickled and self.pickled == fresh.pickled:
+            return fresh.agent
         if any(differences(self.identity, fresh.identity)):  # by its new seed, or by a file that has changed
             _remake(*self._origin)
         return fresh.agent
 
 
-def _remake(name: str, rules: Rules, seed: int | None, may_ask: bool, identity: dict[str, Any]) -> Entrant:
-    def make() -> Entrant:
-        return replace(Loader().enter(name, rules, seed), may_ask=may_ask)
+def _made(name: str, rules: Rules, seed: int | None, may_ask: bool) -> _FactoryEntrant:
+    return _FactoryEntrant(load(name, rules, seed), rules, name, seed, may_ask)
 
-    fresh = make()
+
+def _remake(
+    name: str, rules: Rules, seed: int | None, may_ask: bool, identity: dict[str, Any], pickled: str | None
+) -> Entrant:
+    fresh = _made(name, rules, seed, may_ask)
+    if pickled and pickled == fresh.pickled:
+        return fresh
     changed = dict(differences(identity, fresh.identity))
     # What differs each time that it is made, such as the time or an unseeded draw, comes from no file.
-    unsteady = dict(differences(fresh.identity, make().identity)) if changed else {}
+    unsteady = dict(differences(fresh.identity, _made(name, rules, seed, may_ask).identity)) if changed else {}
     for key, words in changed.items():
         if key not in unsteady or key.endswith("weights"):
             raise ValueError(

@@ -1,14 +1,17 @@
 """An agent is resolved once, under its own rules unless others are given."""
 
 import json
+import random
 import sys
 import time
 import warnings
+from unittest import mock
 
 import pytest
 
 from donburiko_agents import enter, load, play_games, with_oracle, with_resolving, with_search, without_hiding
 from donburiko_agents.entrants import loading
+from donburiko_agents.entrants.attributes import own_state
 from donburiko_env import Rules
 from donburiko_experiments import benchmark, compare, read_config, round_exploitability, tournament
 from tests.agents.entrants.test_identity import Holding
@@ -136,6 +139,35 @@ def stamped(rules, seed):
 
 def test_a_factory_whose_agents_differ_each_time_by_no_file_plays_on():
     assert tournament([f"{__name__}:stamped", "random"], MICRO, 2).to_dict()["games"] == 2
+
+
+TABLE = {}
+
+
+def from_a_table(rules, seed):
+    return Holding(table=dict(TABLE), seed=seed, random=random.Random(seed))
+
+
+def test_a_factory_of_actors_is_identified_once_unless_what_it_reads_changes(monkeypatch):
+    def change(done, total):
+        if done:
+            monkeypatch.setitem(TABLE, "position", 1)
+
+    agents = [f"{__name__}:from_a_table", "random"]
+    with mock.patch("donburiko_agents.entrants.identity.own_state", wraps=own_state) as reading:
+        tournament(agents, MICRO, 200)
+    assert reading.call_count == 1
+    with pytest.raises(ValueError, match=r"now makes another agent.*other contents in table"):
+        tournament(agents, MICRO, 200, progress=change)
+
+
+def test_any_label_can_be_typed_in_a_group(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    labels = ["lr=1,seed=2", "a+honest", "x#2"]
+    for seed, label in enumerate(labels):
+        some_row_network("micro", seed).save(label)
+    run = donburiko("tournament", *labels, "--group", f"g={','.join(labels)}", "--games", 2, "--json")
+    assert json.loads(run.out)["groups"]["g"]["members"] == labels
 
 
 def test_a_group_that_holds_the_same_agent_twice_is_refused(tmp_path):
