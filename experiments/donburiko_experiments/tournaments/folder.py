@@ -11,7 +11,7 @@ from donburiko_experiments.tournaments.plan import Plan
 
 
 def _from_version_1(run: dict[str, Any]) -> dict[str, Any]:
-    settings = {"match": None, "shared_noise": None, "moves": None, **run["asked"]}
+    settings: dict[str, Any] = {"match": None, "shared_noise": None, "moves": None, **run["asked"]}
     entrants = dict(settings.pop("entrants"))
     for name, fingerprint in run.get("policies", {}).items():
         entrants[name] = entrants[name] | {"probabilities": fingerprint}
