@@ -112,7 +112,7 @@ def _is_agent(value: Any) -> bool:
 
 
 def _attributes(thing: Any) -> dict[str, Any]:
-    state = object.__getstate__(thing) or {}
+    state: Any = object.__getstate__(thing) or {}
     parts = state if isinstance(state, tuple) else [state]  # with slots, it is a pair
     found = {name: value for part in parts for name, value in (part or {}).items()}
     if "<locals>" in type(thing).__qualname__:  # its methods may read the variables of the function that made it
@@ -121,8 +121,9 @@ def _attributes(thing: Any) -> dict[str, Any]:
                 found |= inspect.getclosurevars(inspect.unwrap(method)).nonlocals
     if _is_module(thing):  # torch's hooks and flags are no state of the agent
         plain = vars(sys.modules["torch"].nn.Module())
-        is_torchs = type(thing).__module__.startswith("torch.")
-        found = {name: one for name, one in found.items() if name not in plain and not (is_torchs and name[0] == "_")}
+        found = {name: one for name, one in found.items() if name not in plain}
+        if type(thing).__module__.startswith("torch."):
+            found = {name: one for name, one in found.items() if name[0] != "_" and name != "forward"}
     return {name: value for name, value in found.items() if not _NO_SETTING.fullmatch(name)}
 
 
@@ -170,9 +171,9 @@ def _leaves(value: Any, place: Place, above: tuple[int, ...]) -> Iterator[tuple[
     elif isinstance(value, Mapping):
         yield (*place, ""), len(value)
         for key, one in value.items():
-            yield from _leaves(one, (*place, repr(key)), above)
+            yield from _leaves(one, (*place, _as_key(key, above)), above)
     elif isinstance(value, list | tuple | deque | set | frozenset):
-        members = sorted(value, key=repr) if isinstance(value, set | frozenset) else value
+        members = sorted(value, key=lambda one: _as_key(one, above)) if isinstance(value, set | frozenset) else value
         yield from _leaves(dict(enumerate(members)), place, above)
     elif isinstance(value, functools.partial):
         yield from _leaves([value.func, value.args, value.keywords], place, above)
@@ -194,6 +195,12 @@ def _leaves(value: Any, place: Place, above: tuple[int, ...]) -> Iterator[tuple[
             yield place, _weights(value)
 
 
+def _as_key(value: Any, above: tuple[int, ...]) -> str:
+    """Text that is the same in every process, which an address and the order of a set are not."""
+    text = repr(value)
+    return repr(list(_leaves(value, ("",), above))) if " at 0x" in text or "frozenset" in text else text
+
+
 def _parts(thing: Any) -> dict[str, Any]:
     if _is_module(thing):
         return _attributes(thing) | {"layers": _layers(thing)}
@@ -204,7 +211,7 @@ def _parts(thing: Any) -> dict[str, Any]:
 def _containers(agent: Any, state: Leaves) -> dict[Place, Any]:
     """Those among the attributes that its `state` covers, and among the attributes of those."""
     covered = {place[0] for place in state}
-    found = {}
+    found: dict[Place, Any] = {}
     for name, value in _attributes(agent).items():
         if name in covered:
             found[(name,)] = value

@@ -211,6 +211,7 @@ PAIRS = {
     "helper with a log": (lambda n: Helped(helper=Helper(n)), "other contents in helper"),
     "module's private number": (Tempered, "_temperature 0, not 1"),
     "module's layers": (lambda n: Holding(net=Tempered(1, [torch.nn.ReLU, torch.nn.Tanh][n])), "layers in its net"),
+    "objects as keys": (lambda n: Holding(table={Slotted(n): 0}), "other contents in table"),
     "local class": (lambda n: local(-n), "index 0, not -1"),
     "policy with a lambda": (with_a_lambda, "late 0, not 1"),
     "slots": (lambda n: Slotted(-n), "index 0, not -1"),
@@ -361,6 +362,14 @@ def test_so_does_the_learned_exploiter(tmp_path):
     learn_exploiter(Leaning(0.1), RULES, steps=1000, games=2, out=tmp_path)
     with pytest.raises(ValueError, match=r"can't resume.*other probabilities"):
         learn_exploiter(Leaning(0.9), RULES, steps=1000, games=2, out=tmp_path, resume=True)
+
+
+@pytest.mark.filterwarnings("ignore:steps is 1,000")
+def test_the_learned_exploiter_plays_one_round_for_the_margin_unless_its_run_did_not(tmp_path):
+    run = functools.partial(learn_exploiter, "random", "micro", steps=1000, games=2)
+    assert run().reward == "margin"
+    run(reward="win", out=tmp_path)
+    assert run(out=tmp_path, resume=True).reward == "win"
 
 
 def test_resolving_is_known_by_its_base_and_its_depth():
