@@ -1,6 +1,6 @@
 """Solve the shipped test positions anew, and say what share of the decisions they cover.
 
-    python experiments/scripts/positions.py [micro] [mini] [duel] [standard-2]
+    python experiments/scripts/positions.py [micro] [mini] [small] [duel] [standard-2]
 
 They are part of the benchmark, so other ones need a new `VERSION` in solver/positions/solved.py.
 """
@@ -11,7 +11,7 @@ from donburiko_agents.solver.positions.drawing import ENDGAME_CARDS
 from donburiko_agents.solver.positions.solved import SHIPPED, Store
 
 # Each is enough for a grade of 5,000 calls. Few of micro's public states need mixing.
-COUNTS = {"micro": 5000, "mini": 2600, "duel": 2600, "standard-2": 2600}
+COUNTS = {"micro": 5000, "mini": 2600, "small": 2600, "duel": 2600, "standard-2": 2600}
 
 for rules, path in SHIPPED.items():
     name = path.stem.removeprefix("positions-")

@@ -32,7 +32,7 @@ from donburiko_env.utils import one_of, user_cache, whole_number
 FORMAT = "solved_positions"
 VERSION = 1
 SHIPPED = {
-    **{Rules.preset(name): FOLDER / f"positions-{name}.safetensors" for name in ("micro", "mini", "duel")},
+    **{Rules.preset(name): FOLDER / f"positions-{name}.safetensors" for name in ("micro", "mini", "small", "duel")},
     Rules(players=2): FOLDER / "positions-standard-2.safetensors",
 }
 MAX_COUNT = 1_000_000
