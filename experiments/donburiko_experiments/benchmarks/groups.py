@@ -18,8 +18,8 @@ _SCORES = {
     "margin": ("margin_interval", _ANY),
     "nash_conv": ("nash_conv_interval", (0, math.inf)),
     "round_exploitability": ("round_exploitability_interval", _GAIN),
-    "ev_loss": ("ev_loss_interval", _ANY),
-    "locked_loss": ("locked_loss_interval", _ANY),
+    "ev_loss": ("ev_loss_interval", (0, math.inf)),
+    "locked_loss": ("locked_loss_interval", (0, math.inf)),
 }
 _RANGES = {"share": _SHARE, "points": _ANY, "bits": (0, math.inf)}
 
