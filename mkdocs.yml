@@ -21,8 +21,10 @@ nav:
       - Training: training.md
       - The environment: environment.md
       - Other frameworks: frameworks.md
+      - Language models: language.md
   - Score:
       - Tournaments: tournaments.md
+      - The grade: grade.md
       - Exploitability: exploitability.md
       - Bluffs and deception: deception.md
       - The benchmark: benchmark.md

@@ -30,7 +30,9 @@ def blocks(language):
     found = (re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL) for page in PAGES)
     return [
         pytest.param(
-            textwrap.dedent(code), id=f"{page.stem}-{number}", marks=[pytest.mark.slow] * ("open_spiel" in code)
+            textwrap.dedent(code),
+            id=f"{page.stem}-{number}",
+            marks=[pytest.mark.slow] * ("open_spiel" in code or "jax" in code),
         )
         for page, codes in zip(PAGES, found, strict=True)
         for number, code in enumerate(codes)

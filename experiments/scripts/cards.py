@@ -2,7 +2,7 @@
 
 python experiments/scripts/cards.py standard-2
 
-The responder's figures, which take far longer, are read from experiments/results/responder.
+The responder's figures, which take far longer, are read from experiments/results/benchmark.
 """
 
 import json
