@@ -30,7 +30,7 @@ _INTEGER = record_type(value="i8")
 _ASKS_FOR_METADATA = 1
 
 _compiled = functools.cache(entry_point)
-_handlers = []  # XLA keeps only their addresses
+_handlers: list[Any] = []  # XLA keeps only their addresses
 _registering = threading.Lock()  # XLA refuses a second function of the same name
 
 
