@@ -87,7 +87,7 @@ class DonburikoEnv(vf.Env[DonburikoConfig]):
                     return  # the server failed, which is no move of the model's: the episode has no rewards
                 else:
                     game.step(None)  # it has used up its turns or tokens
-        for seat, chat in chats.items():
-            chat.trace.record_reward("game", game.rewards[seat])
-            chat.trace.record_metrics({"fallbacks": game.fallbacks[seat], "forfeits": game.forfeits[seat]})
-            chat.trace.info.update(seat=seat, points=game.points)
+            for seat, chat in chats.items():
+                chat.trace.record_reward("game", game.rewards[seat])
+                chat.trace.record_metrics({"fallbacks": game.fallbacks[seat], "forfeits": game.forfeits[seat]})
+                chat.trace.info.update(seat=seat, points=game.points)

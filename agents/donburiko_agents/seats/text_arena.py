@@ -21,7 +21,7 @@ class DonburikoEnv(ta.Env):
         if settings.get("history") is not None:
             raise ValueError("history is for TextGame and LanguageAgent: in TextArena a wrapper chooses what is kept")
         self.game = TextGame(rules, **settings)
-        self._settings = settings | {"opponents": self.game.opponents}
+        self._settings: dict[str, Any] = settings | {"opponents": self.game.opponents}
 
     def reset(self, num_players: int, seed: int | None = None) -> None:
         if num_players != len(self.game.seats):
