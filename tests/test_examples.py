@@ -32,7 +32,7 @@ def interval(output, entrant):
 
 @pytest.mark.parametrize("example", ["acting_agent", "remembering_agent", "language_model", "live_model"])
 def test_the_examples_reach_a_tournament(example, run):
-    assert re.search(r"with 95% intervals(.|\n)*Bluffing", run(example, 4096))
+    assert re.search(r"Intervals are 95%(.|\n)*Bluffing", run(example, 4096))
 
 
 @slow

@@ -45,7 +45,7 @@ def test_a_whole_number_may_have_an_exponent(written):
 
 
 def test_a_bare_memory_error_gets_a_reason():
-    with mock.patch("donburiko_experiments.tournaments.run.enter", side_effect=MemoryError):
+    with mock.patch("donburiko_experiments.tournaments.run.enter_by_label", side_effect=MemoryError):
         run = donburiko("tournament", "honest", "random")
     assert run.status == 1
     assert "error: there is not enough memory" in run.err

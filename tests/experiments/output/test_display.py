@@ -74,4 +74,4 @@ def test_json_survives_any_encoding(tmp_path):
 
 def test_the_help_groups_the_commands_by_what_they_are_for():
     sections = {part.split(":")[0]: re.findall(r"(?m)^  (\w+)", part) for part in donburiko("--help").out.split("\n\n")}
-    assert (sections["Play"], sections["Train"]) == (["play", "serve"], ["demo", "train", "solve"])
+    assert (sections["Play"], sections["Train"]) == (["play", "serve"], ["demo", "train", "solve", "positions"])
