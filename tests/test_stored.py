@@ -143,6 +143,12 @@ def test_a_grades_folder(tmp_path):
         assert resumed[key] == pytest.approx(stored[key], abs=0.002)
 
 
+def test_a_benchmarks_result_of_version_3():
+    shown = str(BenchmarkResult.load(STORED / "benchmark-result-3.json"))
+    assert "82.5% [65.1, 92.3]" in shown
+    assert "+2.37 [+1.80, +3.12]" in shown
+
+
 def test_an_unfinished_tournament_goes_on(tmp_path):
     folder = shutil.copytree(STORED / "tournament-unfinished-1", tmp_path / "run")
     kept = {path: path.read_bytes() for path in folder.glob("chunks/*")}
