@@ -184,7 +184,16 @@ def addresses(*processes):
     return {one.laddr.ip.removeprefix("::ffff:") for process in processes for one in process.net_connections()}
 
 
+@pytest.fixture
+def interruptible():
+    """A shell's background job inherits SIGINT as ignored."""
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, usual)
+
+
 @pytest.mark.slow
+@pytest.mark.usefixtures("interruptible")
 def test_a_run_that_loses_a_worker_or_is_interrupted_resumes_to_the_same_weights(unbroken, tmp_path, monkeypatch):
     monkeypatch.setattr("donburiko_agents.training.runs.loop.CHECKPOINT_SECONDS", 0)
     before = set(psutil.Process().children())
