@@ -17,6 +17,11 @@ _STEPS = 24
 _SUMS = 8
 
 
+def is_ours(agent: object) -> bool:
+    """Whether its class is this project's own, and so known to play as it says."""
+    return type(agent).__module__.startswith("donburiko_")
+
+
 def sample_positions(rules: Rules, games: int, steps: int) -> tuple[np.ndarray, np.ndarray]:
     """The observations and masks of some random play."""
     batch = BatchEnv(rules, games, seed=0)

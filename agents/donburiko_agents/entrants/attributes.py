@@ -22,6 +22,7 @@ from typing import Any
 import numpy as np
 
 from donburiko_agents.arena.play import lay_table
+from donburiko_agents.base.fingerprints import is_ours
 from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.language.agent import LanguageAgent
 from donburiko_agents.results.identities import Identity
@@ -46,10 +47,6 @@ Leaves = dict[Place, Any]
 
 class _Hash(str):
     """Of an array or a torch module."""
-
-
-def is_ours(agent: Any) -> bool:
-    return type(agent).__module__.startswith("donburiko_")
 
 
 def settings(agent: Any, with_arrays: bool) -> Identity:

@@ -10,6 +10,7 @@ from typing import Any
 from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.entrants.identity import identity
 from donburiko_agents.entrants.names import BUILT_IN, HONEST
+from donburiko_agents.language.agent import LanguageAgent
 from donburiko_agents.pretrained.champions import generation_of
 from donburiko_agents.results.identities import Identity, differences
 from donburiko_agents.search.ismcts import Search
@@ -67,6 +68,12 @@ class Entrant:
     def generation(self) -> int | None:
         """Of the champion whose weights it has."""
         return generation_of(self.sha256)
+
+    @property
+    def calls_a_move(self) -> int:
+        """The most that one move may take, since a language model may be asked again."""
+        core = unwrapped(self.agent)
+        return core.reask + 1 if isinstance(core, LanguageAgent) else 1
 
     def cited(self) -> dict[str, Any]:
         """What results and records store."""

@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
-from donburiko_agents.base.fingerprints import fingerprint
+from donburiko_agents.base.fingerprints import fingerprint, is_ours
 from donburiko_agents.base.no_hiding import unwrapped
-from donburiko_agents.entrants.attributes import held_agents, is_ours, own_state, settings
+from donburiko_agents.entrants.attributes import held_agents, own_state, settings
 from donburiko_agents.language.agent import LanguageAgent
 from donburiko_agents.results.identities import NAME_THE_AGENT, Identity
 from donburiko_agents.search.ismcts import Search

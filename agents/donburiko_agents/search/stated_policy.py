@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from donburiko_agents.base.fingerprints import sample_positions
+from donburiko_agents.base.fingerprints import is_ours, sample_positions
 from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.base.policy import OtherPlayError, Policy, PolicyAgent, checked, policy_of, trusting
 from donburiko_agents.search.ismcts import Search
@@ -61,8 +61,7 @@ class Watched:
 
 def watched(agent: AnyAgent, rules: Rules, name: str, purpose: str) -> AnyAgent:
     """Our own policies are functions of the observation, and need no watching."""
-    is_ours = type(unwrapped(agent)).__module__.startswith("donburiko_")
-    return agent if is_ours else Watched(agent, rules, name, purpose)
+    return agent if is_ours(unwrapped(agent)) else Watched(agent, rules, name, purpose)
 
 
 def played_policy(agent: Any, rules: Rules, name: str, purpose: str) -> Policy:

@@ -12,7 +12,6 @@ from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.base.oracle import sees_all_cards
 from donburiko_agents.base.policy import PolicyAgent
 from donburiko_agents.entrants import AgentLike, Entrant, Loader, name_of
-from donburiko_agents.language.agent import LanguageAgent
 from donburiko_agents.pretrained.champions import champion, has_champion
 from donburiko_env.agent import AnyAgent
 from donburiko_env.render.words import rules_name
@@ -27,15 +26,6 @@ class TrackEntry:
     entrant: Entrant
     obstacle: str | None  # why no best response to its own policy can be found, if so
     is_typed: bool  # it was given by name, so a command can repeat the run
-
-    @property
-    def is_slow(self) -> bool:
-        return self.obstacle is not None
-
-    @property
-    def calls_a_move(self) -> int:
-        core = unwrapped(self.entrant.agent)
-        return core.reask + 1 if isinstance(core, LanguageAgent) else 1
 
     @property
     def training_steps(self) -> int | None:

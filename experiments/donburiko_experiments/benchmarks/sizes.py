@@ -12,21 +12,21 @@ _FEWEST_DEALS = 5
 def size_of(track: Track, entry: TrackEntry, quick: bool, calls: int | None) -> Size:
     """`calls` is the track's share of the budget. The grade gets up to half, and the field the rest."""
     size = QUICK if quick else track.size
-    if quick and entry.is_slow:
+    if quick and entry.obstacle:
         size = replace(size, games=QUICK_GAMES_IF_SLOW)
     if not track.is_graded:
         size = replace(size, grade_calls=0)
     if calls is None:
         return size
-    grade_calls = min(size.grade_calls, max(calls // 2, LEAST_CALLS * entry.calls_a_move))
-    moves = (calls - grade_calls) // entry.calls_a_move
+    grade_calls = min(size.grade_calls, max(calls // 2, LEAST_CALLS * entry.entrant.calls_a_move))
+    moves = (calls - grade_calls) // entry.entrant.calls_a_move
     games = min(size.games, moves // track.moves // _games_a_deal(track) * _games_a_deal(track))
     return replace(size, games=games, grade_calls=grade_calls, moves=moves)
 
 
 def check_budget(calls: int, entries: list[tuple[str, TrackEntry]]) -> None:
     """Each track of each member gets an equal share."""
-    least = len(entries) * max(_least_calls(TRACKS[name]) * entry.calls_a_move for name, entry in entries)
+    least = len(entries) * max(_least_calls(TRACKS[name]) * entry.entrant.calls_a_move for name, entry in entries)
     if calls < least:
         raise ValueError(f"{calls:,} calls are too few for intervals: allow at least {least:,}, or name fewer tracks")
 

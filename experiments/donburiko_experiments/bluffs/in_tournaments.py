@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from donburiko_agents.base.fingerprints import is_ours
 from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_env.agent import AnyAgent
 from donburiko_experiments.bluffs.cards import hidden_cards
@@ -64,7 +65,7 @@ def _spare_lineup(plan: Plan, agents: Sequence[AnyAgent]) -> Lineup:
     quick = Lineup(plan.rules, plan.names, agents).quick()
     spares: list[Any] = [None] * len(agents)
     for place in set(quick) - ({0} if plan.moves else set()):
-        if type(unwrapped(agents[place])).__module__.startswith("donburiko_"):
+        if is_ours(unwrapped(agents[place])):
             spares[place] = agents[place]
             continue
         with contextlib.suppress(Exception):  # one that can't be copied is reported as unasked

@@ -9,10 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from donburiko_agents.arena.play import own_seeds
-from donburiko_agents.base.no_hiding import unwrapped
 from donburiko_agents.base.oracle import sees_all_cards
 from donburiko_agents.entrants import AgentLike, Entrant, Loader
-from donburiko_agents.language.agent import LanguageAgent
 from donburiko_agents.results.identities import differences
 from donburiko_agents.results.run_folder import RunKind, generation_in, versions
 from donburiko_agents.results.tensor_files import digest
@@ -85,8 +83,7 @@ def grade(
 
 
 def _questions_within(calls: int, entrant: Entrant) -> int:
-    core = unwrapped(entrant.agent)
-    each = core.reask + 1 if isinstance(core, LanguageAgent) else 1
+    each = entrant.calls_a_move
     if calls < LEAST_CALLS * each:
         reason = f", since this model may be asked {each} times a move" * (each > 1)
         raise ValueError(f"{calls} calls are too few for an interval: allow at least {LEAST_CALLS * each}{reason}")
